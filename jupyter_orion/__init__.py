@@ -1,0 +1,23 @@
+"""AI sub-agents that are notebooks."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jupyter_orion.runtime import Orion
+
+__all__ = ["Orion"]
+
+
+def __getattr__(name: str) -> Any:
+    # Kernels import `jupyter_orion.profiling`, and should not pay for the runtime.
+    if name == "Orion":
+        from jupyter_orion.runtime import Orion
+
+        return Orion
+    raise AttributeError(name)
+
+
+def _jupyter_server_extension_points() -> list[dict[str, Any]]:
+    from jupyter_orion.server import OrionExtension
+
+    return [{"module": "jupyter_orion", "app": OrionExtension}]

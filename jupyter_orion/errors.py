@@ -1,0 +1,69 @@
+"""Errors whose message is written for the user."""
+
+
+class OrionError(Exception):
+    pass
+
+
+class WrongCall(OrionError):
+    """The request cannot be carried out as given, and nothing has run."""
+
+
+class NotFound(WrongCall):
+    pass
+
+
+class Conflict(WrongCall):
+    """The request does not fit the state that a run is in."""
+
+
+class Denied(OrionError):
+    pass
+
+
+class BadChain(OrionError):
+    """A delegation that loops or goes too deep. It fails every run above it."""
+
+
+class WorkflowFailed(OrionError):
+    pass
+
+
+class NeedsModel(OrionError):
+    HOW = "To connect one, set JUPYTER_ORION_MODEL (such as ollama/qwen3 or openai/gpt-5) and its key, and start again."
+
+    def __init__(self, agent: str, *, can_run_all: bool) -> None:
+        self.can_run_all = can_run_all
+        why = "lets a model choose its cells" if can_run_all else "has no cells to run, so it needs a model"
+        instead = ' Or run every cell in order with --all ("Run all cells").' if can_run_all else ""
+        super().__init__(f"/{agent} {why}, and no model is connected. {self.HOW}{instead}")
+
+
+class KernelError(OrionError):
+    pass
+
+
+class ModelError(OrionError):
+    pass
+
+
+class ModelUnavailable(ModelError):
+    """The provider cannot be reached, or does not serve this model to this user."""
+
+
+class ToolsRefused(ModelError):
+    pass
+
+
+class ContextOverflow(ModelError):
+    pass
+
+
+class LimitReached(OrionError):
+    def __init__(self, message: str, ceiling: object) -> None:
+        super().__init__(message)
+        self.ceiling = ceiling
+
+
+class StorageError(OrionError):
+    pass

@@ -1,0 +1,199 @@
+"""What a run reports. These types feed the panel, the CLI and the store alike."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+from uuid import uuid4
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from jupyter_orion.errors import NotFound
+
+Status = Literal["running", "waiting", "done", "failed", "stopped", "limit", "interrupted"]
+Route = Literal["slash", "picker", "keyword", "router", "parent", "delegated"]
+CellState = Literal["pending", "running", "ok", "failed", "stopped"]
+Author = Literal["author", "parameters", "model"]
+Decision = Literal["once", "chat", "workspace", "deny"]
+
+
+def new_id() -> str:
+    return uuid4().hex[:12]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def root_id(run_id: str) -> str:
+    """A delegated run's id is its parent's plus a number."""
+    return run_id.partition("-")[0]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True, defer_build=True)
+
+
+class Usage(Record):
+    model_calls: int = 0
+    tool_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    """In US dollars, where the model's price is known."""
+    estimated: bool = False
+    """The provider did not report tokens, so they are reckoned from the text."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            model_calls=self.model_calls + other.model_calls,
+            tool_calls=self.tool_calls + other.tool_calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost=sum(costs) if costs else None,
+            estimated=self.estimated or other.estimated,
+        )
+
+
+class UsageRow(Usage):
+    day: str
+    agent: str
+    model: str
+
+
+class Question(Record):
+    """What a waiting run needs from the user: an approval of `code`, trust in a definition, or words."""
+
+    id: str = Field(default_factory=new_id)
+    kind: Literal["approval", "trust", "words"]
+    agent: str = ""
+    text: str
+    code: str = ""
+    language: str = ""
+
+
+class Answer(Record):
+    """`text` is the reason for a denial, or the answer in words."""
+
+    decision: Decision
+    text: str = ""
+
+
+class Result(Record):
+    """A run as it stands, finished or not."""
+
+    run_id: str = Field(default_factory=new_id)
+    agent: str
+    route: Route
+    status: Status = "running"
+    summary: str = ""
+    error: str | None = None
+    notebook: str | None = None
+    cells_run: int = 0
+    cells_failed: int = 0
+    notices: list[str] = []
+    usage: Usage = Field(default_factory=Usage)
+    children: "list[Result]" = []
+
+    title: str
+    icon: str
+    message: str
+    attachments: list[str] = []
+    follows: str | None = None
+    """The first run of the conversation that this one continues."""
+    chat_id: str | None = None
+    workspace: str
+    definition: str | None = None
+    parameters: dict[str, Any] = {}
+    model: str | None = None
+    started: datetime = Field(default_factory=now)
+    ended: datetime | None = None
+    step: str = ""
+    cells_planned: int = 0
+    question: Question | None = None
+    figure_cells: list[str] = []
+    offers_run_all: bool = False
+    suggestions: list[str] = []
+    skills: list[str] = []
+
+    @property
+    def live(self) -> bool:
+        return self.status in ("running", "waiting")
+
+    def find(self, run_id: str) -> "Result":
+        for run in self.tree():
+            if run.run_id == run_id:
+                return run
+        raise NotFound(f"There is no run {run_id}.")
+
+    def tree(self) -> "Iterator[Result]":
+        yield self
+        for child in self.children:
+            yield from child.tree()
+
+
+class CellView(Record):
+    """A cell of the run notebook, with outputs cut to the size of a preview."""
+
+    id: str
+    label: str
+    author: Author
+    state: CellState
+    source: str
+    language: str
+    outputs: list[dict[str, Any]]
+
+
+class RunChanged(Record):
+    type: Literal["run"] = "run"
+    seq: int = 0
+    run: Result
+
+
+class CellChanged(Record):
+    type: Literal["cell"] = "cell"
+    seq: int = 0
+    run_id: str
+    order: int
+    """Where the cell comes in the order of execution."""
+    cell: CellView
+
+
+class TextAdded(Record):
+    """A piece of a model's reply. A new `draft` number starts the text afresh."""
+
+    type: Literal["text"] = "text"
+    seq: int = 0
+    run_id: str
+    draft: int
+    text: str
+
+
+Event = Annotated[RunChanged | CellChanged | TextAdded, Field(discriminator="type")]
+
+
+class EventPage(Record):
+    events: list[Event]
+    live: bool
+
+
+class Chat(Record):
+    id: str = Field(default_factory=new_id)
+    title: str
+    workspace: str
+    updated: datetime = Field(default_factory=now)
+
+
+class Request(Record):
+    """A message to run. Without `agent`, its text decides who answers."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    text: str = ""
+    agent: str | None = None
+    parameters: dict[str, Any] = {}
+    attachments: list[str] = []
+    run_all: bool = False
+    follow_up: str | None = None
+    """The id of a finished run to continue."""
+    chat_id: str | None = None

@@ -1,0 +1,70 @@
+"""Settings, as traitlets in Jupyter's config."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from jupyter_core.paths import jupyter_config_path, jupyter_data_dir
+from traitlets import Bool, Dict, Enum, Float, Int, List, TraitError, Unicode, default
+from traitlets.config import Application, Config, Configurable
+
+from jupyter_orion.errors import WrongCall
+
+# The server's own file is among them so that the CLI sees what the server sees.
+CONFIG_FILES = ("jupyter_config", "jupyter_server_config", "jupyter_orion_config")
+
+
+class OrionSettings(Configurable):
+    model = Unicode(help="The default model: `provider/model`, or a bare id at OPENAI_BASE_URL.").tag(config=True)
+    providers: "Dict[str, dict[str, Any]]" = Dict(
+        value_trait=Dict(), help="Providers by name, each with any of base_url, key_variable, api and local."
+    ).tag(config=True)
+    model_timeout = Float(600, min=0, help="Seconds that a model server may stay silent.").tag(config=True)
+    send_images = Bool(True, help="Show plots to the model, if it takes images.").tag(config=True)
+    output_characters = Int(6000, min=200, help="How much of a cell's output the model reads.").tag(config=True)
+
+    context_tokens = Int(100_000, min=500, help="A longer conversation is compacted before it is sent.").tag(
+        config=True
+    )
+
+    routing = Enum(["parent", "router"], "parent", help="Who picks the agent for a plain message.").tag(config=True)
+    router_model = Unicode(help="The router's model, if not the default one.").tag(config=True)
+    max_depth = Int(2, min=0, max=50, help="Hops of delegation from the agent that a message reached.").tag(config=True)
+
+    daily_tokens = Int(0, min=0, help="Tokens for all runs in a day; 0 for no quota.").tag(config=True)
+    max_model_calls = Int(40, min=1, help="Model calls for one message.").tag(config=True)
+    max_tool_calls = Int(100, min=0, help="Tool calls for one message.").tag(config=True)
+    max_tokens = Int(1_000_000, min=1, help="Tokens, in and out, for one message.").tag(config=True)
+    cell_seconds = Float(600, min=0, help="The deadline of a cell that a model wrote or started.").tag(config=True)
+
+    max_kernels = Int(8, min=1, help="Kernels at once; further runs queue.").tag(config=True)
+    kernel_start_seconds = Float(60, min=0, help="The deadline for a kernel to start.").tag(config=True)
+    keep_kernel_seconds = Float(300, min=0, help="How long a finished run's kernel awaits a follow-up.").tag(
+        config=True
+    )
+    pass_keys = List(Unicode(), help="Provider key variables that kernels may see.").tag(config=True)
+
+    data_dir = Unicode(help="The folder of the store.").tag(config=True)
+
+    @default("model")
+    def _model_from_environment(self) -> str:
+        return os.environ.get("JUPYTER_ORION_MODEL", "").strip()
+
+    @default("data_dir")
+    def _under_jupyter_data(self) -> str:
+        return str(Path(jupyter_data_dir(), "orion"))
+
+
+def load_settings(overrides: Config | None = None) -> OrionSettings:
+    """Read Jupyter's config folders, and never the workspace."""
+    loader = Application(raise_config_file_errors=True)
+    for name in CONFIG_FILES:
+        try:
+            loader.load_config_file(name, path=jupyter_config_path())
+        except Exception as error:
+            raise WrongCall(f"Jupyter's config file {name} cannot be read: {error}") from error
+    loader.config.merge(overrides or Config())
+    try:
+        return OrionSettings(config=loader.config)
+    except TraitError as error:
+        raise WrongCall(f"A setting is wrong: {error}") from error

@@ -1,0 +1,68 @@
+"""Small helpers for text that people and models read."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\0-\x08\x0b-\x1f\x7f-\x9f]")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~#&!]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    by_folded = {name.casefold(): name for name in known}
+    matches = difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=cutoff)
+    return by_folded[matches[0]] if matches else None
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing when no name is close."""
+    match = nearest(word, known)
+    return f" Did you mean {match}?" if match else ""
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shorten(text: str, length: int) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def omission(characters: int) -> str:
+    return f"\n[… {characters:,} characters left out …]\n"
+
+
+def head_and_tail(text: str, budget: int) -> str:
+    if len(text) <= budget:
+        return text
+    half = budget // 2
+    return text[:half] + omission(len(text) - 2 * half) + text[len(text) - half :]
+
+
+def without_terminal_codes(text: str) -> str:
+    return _TERMINAL_CODES.sub("", text)
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "[redacted]")
+    return text
+
+
+def escape_markdown(text: str) -> str:
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", text)
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that nothing in `text` can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def without_remote_loads(markdown: str) -> str:
+    """Markdown that reads the same but fetches nothing: a word joiner breaks images and HTML tags."""
+    if re.search(r"(?:src|srcset|style|background|poster|href|data)\s*=", markdown, re.IGNORECASE):
+        markdown = re.sub(r"<(?=[A-Za-z])", "<\u2060", markdown)
+    return markdown.replace("![", "!\u2060[")
