@@ -1,0 +1,1 @@
+"""From notebook files to frozen definitions."""

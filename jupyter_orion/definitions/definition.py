@@ -1,0 +1,83 @@
+"""A parsed agent, and what can be wrong with one."""
+
+import re
+import unicodedata
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from jupyter_orion.definitions.options import Options, RunMode
+from jupyter_orion.definitions.parameters import Parameter
+from jupyter_orion.definitions.workspace import Source
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import Record
+
+SUFFIX = ".agent.ipynb"
+GENERAL = "general"
+
+
+def agent_name(text: str) -> str:
+    """`Paper Reviewer` and `paper_reviewer` are both `paper-reviewer`."""
+    unaccented = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", unaccented).lower()))
+
+
+def slash_command(name: str, text: str) -> str:
+    """The message that runs an agent by name."""
+    if not agent_name(name):
+        raise WrongCall(f"{name!r} is not an agent's name.")
+    return f"/{agent_name(name)}" + (f" {text}" if text else "")
+
+
+class Problem(Record):
+    """An error keeps the agent from running; a warning does not."""
+
+    name: str
+    path: str
+    severity: Literal["error", "warning"]
+    message: str
+
+
+class Definition(Record):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    title: str
+    icon: str
+    description: str
+    path: str
+    source: Source
+    model: str | None
+    run: RunMode
+    options: Options
+    parameters: list[Parameter]
+
+    system_prompt: str = Field(exclude=True)
+    language: str = Field(exclude=True)
+    kernel_name: str | None = Field(exclude=True)
+    metadata: dict[str, Any] = Field(exclude=True)
+    cells: list[dict[str, Any]] = Field(exclude=True)
+    workflow_start: int = Field(exclude=True)
+    fingerprint: str = Field(exclude=True)
+    overrides: "Definition | None" = Field(default=None, exclude=True)
+
+    def in_full(self) -> dict[str, Any]:
+        return {**self.model_dump(mode="json"), "system_prompt": self.system_prompt}
+
+    @property
+    def has_code(self) -> bool:
+        return any(cell["cell_type"] == "code" and cell["source"].strip() for cell in self.cells)
+
+    @property
+    def is_from_workspace(self) -> bool:
+        return self.source in ("agents", "orion")
+
+    @property
+    def can_be_chosen(self) -> bool:
+        """Whether a model may pick it."""
+        return bool(self.description) and not (self.options.archived or self.options.disable_model_invocation)
+
+    @property
+    def can_be_called(self) -> bool:
+        """Whether a person may."""
+        return self.options.user_invocable and not self.options.archived

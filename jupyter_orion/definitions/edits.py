@@ -1,0 +1,29 @@
+"""What a save would do to the links between agents."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from jupyter_orion.definitions.catalog import Catalog
+from jupyter_orion.definitions.links import EVERYONE, chain, cycle_through, links_of, named_collaborators
+from jupyter_orion.definitions.notebook_file import NotebookFile, notebook_from, read_notebook
+from jupyter_orion.definitions.options import read_options
+from jupyter_orion.errors import WrongCall
+
+
+def changed_links(catalog: Catalog, name: str, path: Path, content: Any) -> set[str]:
+    """The collaborators that saving `content` adds or removes. Raises WrongCall if it would close a cycle."""
+    before = _links(lambda: read_notebook(path))
+    after = _links(lambda: notebook_from(content))
+    if cycle := cycle_through(name, {**links_of(catalog.agents), name: sorted(after - before)}):
+        raise WrongCall(f"This would make agents delegate in a circle: {chain(cycle)}. Remove that collaborator.")
+    return before ^ after
+
+
+def _links(read: Callable[[], NotebookFile]) -> set[str]:
+    """A draft that does not load can still be saved. It delegates to no one."""
+    try:
+        options, _ = read_options(read().metadata)
+    except WrongCall:
+        return set()
+    return {*named_collaborators(options), *({EVERYONE} & set(options.collaborators))}

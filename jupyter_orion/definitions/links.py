@@ -1,0 +1,41 @@
+"""Who may delegate to whom."""
+
+from collections.abc import Mapping
+
+from jupyter_orion.definitions.definition import Definition, agent_name
+from jupyter_orion.definitions.options import Options
+
+EVERYONE = "*"
+
+
+def named_collaborators(options: Options) -> list[str]:
+    return list(dict.fromkeys(agent_name(name) for name in options.collaborators if name != EVERYONE))
+
+
+def collaborators(agent: Definition, agents: Mapping[str, Definition]) -> list[Definition]:
+    """Whether or not a model may choose them just now."""
+    if EVERYONE in agent.options.collaborators:
+        return list(agents.values())
+    return [agents[name] for name in named_collaborators(agent.options) if name in agents]
+
+
+def links_of(agents: Mapping[str, Definition]) -> dict[str, list[str]]:
+    return {name: named_collaborators(agent.options) for name, agent in agents.items()}
+
+
+def chain(names: list[str]) -> str:
+    return " → ".join(names)
+
+
+def cycle_through(start: str, links: Mapping[str, list[str]]) -> list[str] | None:
+    """The shortest way from `start` back to itself."""
+    paths = [[start]]
+    reached = set()
+    for path in paths:
+        for name in links.get(path[-1], []):
+            if name == start:
+                return [*path, start]
+            if name not in reached:
+                reached.add(name)
+                paths.append([*path, name])
+    return None

@@ -1,0 +1,108 @@
+"""Reads a notebook as people save it, into the cells of nbformat 4.5."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import new_id
+
+_CELL_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+
+
+@dataclass(frozen=True)
+class NotebookFile:
+    metadata: dict[str, Any]
+    cells: list[dict[str, Any]]
+    has_outputs: bool
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all that decides what a run does. Outputs and a front end's bookkeeping are not in it."""
+        cells = [(cell["cell_type"], cell["source"], sorted(tags_of(cell))) for cell in self.cells]
+        settings = as_object(self.metadata.get("orion")).get("subagent")
+        kernel = as_object(self.metadata.get("kernelspec")).get("name")
+        return hashlib.sha256(
+            json.dumps([cells, settings, kernel, self.saved_by_orion], sort_keys=True).encode()
+        ).hexdigest()
+
+    @property
+    def saved_by_orion(self) -> bool:
+        return any("id" in as_object(cell["metadata"].get("orion")) for cell in self.cells)
+
+
+def read_notebook(path: Path) -> NotebookFile:
+    return notebook_from(_read_json(path))
+
+
+def notebook_from(notebook: Any) -> NotebookFile:
+    if isinstance(notebook, dict) and "worksheets" in notebook:
+        notebook = _upgrade(notebook)
+    if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):
+        raise WrongCall("It is JSON but not a notebook: it has no list of cells. Save it from JupyterLab.")
+    cells: dict[str, dict[str, Any]] = {}
+    for number, saved in enumerate(notebook["cells"], 1):
+        cell = _clean_cell(saved, number)
+        usable = (
+            candidate
+            for candidate in (saved.get("id"), f"cell-{number}", new_id())
+            if isinstance(candidate, str) and _CELL_ID.fullmatch(candidate) and candidate not in cells
+        )
+        cell["id"] = next(usable)
+        cells[cell["id"]] = cell
+    has_outputs = any(saved.get("outputs") for saved in notebook["cells"])
+    return NotebookFile(as_object(notebook.get("metadata")), list(cells.values()), has_outputs)
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise WrongCall(f"It cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise WrongCall(f"It is not UTF-8 text (byte {error.start}). Save it again as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise WrongCall("The file is empty. Start one with `jupyter orion new NAME`.") from None
+        if re.search("^<{7} ", error.doc, re.MULTILINE):
+            raise WrongCall("It holds an unresolved merge conflict (<<<<<<<). Resolve it first.") from None
+        raise WrongCall(
+            f"It is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. Mend it in a text editor."
+        ) from None
+
+
+def _upgrade(notebook: dict[str, Any]) -> Any:
+    # nbformat takes over a second to import, so only these rare files pay for it.
+    import nbformat.reader
+
+    try:
+        return nbformat.convert(nbformat.reader.reads(json.dumps(notebook)), 4)
+    except Exception as error:
+        raise WrongCall(f"This old notebook format cannot be upgraded: {error}") from None
+
+
+def _clean_cell(saved: Any, number: int) -> dict[str, Any]:
+    if not isinstance(saved, dict) or saved.get("cell_type") not in ("markdown", "code", "raw"):
+        raise WrongCall(f"Cell {number} is not a markdown, code or raw cell. Change its type or remove it.")
+    try:
+        source = re.sub(r"\r\n?", "\n", "".join(saved.get("source") or "")).removeprefix("\ufeff")
+    except TypeError:
+        raise WrongCall(f"The source of cell {number} is not text. Mend it in a text editor.") from None
+    metadata = {key: value for key, value in as_object(saved.get("metadata")).items() if key != "execution"}
+    if tags := metadata.pop("tags", None):
+        metadata["tags"] = list(dict.fromkeys(map(str, tags if isinstance(tags, list) else [tags])))
+    cell = {"cell_type": saved["cell_type"], "source": source, "metadata": metadata}
+    if saved["cell_type"] != "code" and saved.get("attachments"):
+        cell["attachments"] = saved["attachments"]
+    return cell
+
+
+def tags_of(cell: dict[str, Any]) -> list[str]:
+    return list(cell["metadata"].get("tags", []))

@@ -1,0 +1,87 @@
+"""The settings in a definition's `metadata.orion.subagent`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import Record
+from jupyter_orion.text import did_you_mean
+
+RunMode = Literal["all", "model"]
+MAX_COLLABORATORS = 12
+
+
+def _as_list(value: Any) -> Any:
+    """People write `"a, b"` for a list."""
+    return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+Switch = Annotated[bool, BeforeValidator(_lower)]
+
+
+class _Hyphenated(Record):
+    model_config = ConfigDict(
+        alias_generator=lambda name: name.replace("_", "-"),
+        serialize_by_alias=True,
+        str_strip_whitespace=True,
+        frozen=True,
+    )
+
+
+class Limits(_Hyphenated):
+    model_calls: PositiveInt | None = None
+    tool_calls: Annotated[int, Field(ge=0)] | None = None
+    tokens: PositiveInt | None = None
+    seconds: PositiveFloat | None = None
+    cell_seconds: PositiveFloat | None = None
+
+
+class Options(_Hyphenated):
+    model: str | None = None
+    disable_model_invocation: Switch = False
+    user_invocable: Switch = True
+    keywords: Names = Field(default_factory=list)
+    collaborators: Names = Field(default_factory=list, max_length=MAX_COLLABORATORS)
+    archived: Switch = False
+    run: Annotated[RunMode, BeforeValidator(_lower)] | None = None
+    limits: Limits = Field(default_factory=Limits)
+    examples: list[Any] = Field(default_factory=list)
+    mcp_servers: Names = Field(default_factory=list)
+
+
+def read_options(metadata: dict[str, Any]) -> tuple[Options, list[str]]:
+    """The options, and warnings about keys that were ignored."""
+    orion = metadata.get("orion")
+    given = (orion.get("subagent") if isinstance(orion, dict) else None) or {}
+    if not isinstance(given, dict):
+        raise WrongCall('metadata.orion.subagent must be an object, such as {"run": "all"}.')
+    given = {key: value for key, value in given.items() if value is not None}
+    warnings = _unknown_keys(given, Options, "")
+    # Orion ignores a wrong type for its own two keys, and what it accepts must load.
+    if not isinstance(given.get("model", ""), str):
+        warnings.append(f'The setting model is ignored: {given.pop("model")!r} is not text like "provider/model".')
+    try:
+        options = Options.model_validate(given)
+    except ValidationError as error:
+        wrong = error.errors()[0]
+        key = ".".join(map(str, wrong["loc"]))
+        if key != "disable-model-invocation" or error.error_count() > 1:
+            raise WrongCall(f"metadata.orion.subagent.{key} is {wrong['input']!r}. {wrong['msg']}.") from None
+        warnings.append(f"The setting {key} is taken as true: {wrong['input']!r} is neither true nor false.")
+        options = Options.model_validate({**given, key: True})
+    return options, warnings + _unknown_keys(given.get("limits", {}), Limits, "limits.")
+
+
+def _unknown_keys(given: dict[str, Any], shape: type[Record], prefix: str) -> list[str]:
+    known = [str(field.alias) for field in shape.model_fields.values()]
+    return [
+        f"The setting {prefix}{key} is unknown and ignored.{did_you_mean(key, known)}"
+        for key in given
+        if key not in known
+    ]

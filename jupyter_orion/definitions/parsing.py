@@ -1,0 +1,74 @@
+"""Turns one notebook file into a definition."""
+
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.header import read_header
+from jupyter_orion.definitions.notebook_file import as_object, read_notebook, tags_of
+from jupyter_orion.definitions.options import read_options
+from jupyter_orion.definitions.parameters import Parameter, read_parameters
+from jupyter_orion.definitions.workspace import Source
+
+
+def parse_definition(name: str, path: Path, source: Source) -> tuple[Definition, list[str]]:
+    """The definition and its warnings. Raises WrongCall, with the fix, where it cannot load."""
+    notebook = read_notebook(path)
+    header = read_header(notebook.cells)
+    options, warnings = read_options(notebook.metadata)
+    kernelspec = as_object(notebook.metadata.get("kernelspec"))
+    language_info = as_object(notebook.metadata.get("language_info"))
+    language = str(kernelspec.get("language") or language_info.get("name") or "python").lower()
+    parameters, parameter_warnings = _parameters(notebook.cells, language)
+    warnings += parameter_warnings
+    if not header.description:
+        warnings.append("The description is empty: the agent can be called by name, but will never be chosen.")
+    if notebook.has_outputs:
+        warnings.append("It holds saved outputs, which may carry data or secrets. Clear them before sharing it.")
+    definition = Definition(
+        name=name,
+        title=header.title,
+        icon=_icon(header.title, name),
+        description=header.description,
+        path=str(path),
+        source=source,
+        model=options.model or None,
+        run=options.run or ("model" if notebook.saved_by_orion else "all"),
+        options=options,
+        parameters=parameters,
+        system_prompt=header.system_prompt,
+        language=language,
+        kernel_name=str(kernelspec.get("name") or "") or None,
+        metadata=notebook.metadata,
+        cells=notebook.cells,
+        workflow_start=header.end,
+        fingerprint=notebook.fingerprint,
+    )
+    return definition, warnings
+
+
+def _icon(title: str, name: str) -> str:
+    """The emoji that opens the title, or else the name's initials."""
+    first_word = title.split()[0]
+    if unicodedata.category(first_word[0]) == "So" and not any(map(str.isalnum, first_word)):
+        return first_word
+    return "".join(word[0] for word in name.split("-")[:2]).upper()
+
+
+def is_parameters_cell(cell: dict[str, Any]) -> bool:
+    return cell["cell_type"] == "code" and "parameters" in tags_of(cell)
+
+
+def _parameters(cells: list[dict[str, Any]], language: str) -> tuple[list[Parameter], list[str]]:
+    numbers = [number for number, cell in enumerate(cells, 1) if is_parameters_cell(cell)]
+    if not numbers:
+        return [], []
+    first, *others = numbers
+    if language != "python":
+        return [], [f"Cell {first} is tagged parameters, but only Python agents can be given values."]
+    warnings = [f"Cell {n} is tagged parameters too, but only cell {first} counts. Join them." for n in others]
+    try:
+        return read_parameters(cells[first - 1]["source"]), warnings
+    except SyntaxError as error:
+        return [], [f"Cell {first} gives no parameters, as line {error.lineno} is not Python: {error.msg}."]

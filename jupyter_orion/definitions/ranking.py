@@ -1,0 +1,77 @@
+"""Ranks agents for a request, locally, with the BM25 of SQLite's FTS5."""
+
+import re
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from jupyter_orion.definitions.definition import Definition
+
+_STOP_WORDS = """
+    a about also am an and any are as at be been but by can could did do does for from give had has have help how i
+    if in into is it its know like me my need of on or our please s should so some t tell than that the their them
+    then there these they this to us use using want was we were what when where which who will with would you your
+"""
+_STOPPED = frozenset(_STOP_WORDS.split())
+_LONGEST_QUERY = 200
+# Two descriptions overlap when each scores this share of what the other scores for its own words.
+_OVERLAP = 0.5
+
+
+class _Index:
+    def __init__(self, texts: tuple[str, ...]) -> None:
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect(":memory:", check_same_thread=False)
+        self._database.execute("CREATE VIRTUAL TABLE agents USING fts5(words, tokenize='porter unicode61')")
+        rows = [(number, " ".join(_words(text))) for number, text in enumerate(texts)]
+        self._database.executemany("INSERT INTO agents(rowid, words) VALUES (?, ?)", rows)
+
+    def __del__(self) -> None:
+        self._database.close()
+
+    def scores(self, text: str, limit: int = -1) -> dict[int, float]:
+        """By position in `texts`, best first."""
+        query = " OR ".join(f'"{word}"' for word in list(dict.fromkeys(_words(text)))[:_LONGEST_QUERY])
+        sql = "SELECT rowid, -rank FROM agents WHERE agents MATCH ? ORDER BY rank, rowid LIMIT ?"
+        with self._lock:
+            return dict(self._database.execute(sql, [query, limit])) if query else {}
+
+
+_index = lru_cache(maxsize=4)(_Index)
+
+
+def rank(agents: Sequence[Definition], text: str) -> list[Definition]:
+    """The agents that share a word with `text`, best first."""
+    index = _index(tuple(f"{agent.name} {agent.description}" for agent in agents))
+    return [agents[number] for number in index.scores(text)]
+
+
+def shortlist(agents: Sequence[Definition], text: str, length: int) -> list[Definition]:
+    """The best `length` in their own order, so that the same choice gives the same prompt."""
+    if len(agents) <= length:
+        return list(agents)
+    names = list(dict.fromkeys(agent.name for agent in (*rank(agents, text), *agents)))[:length]
+    return [agent for agent in agents if agent.name in names]
+
+
+def overlaps(agents: Sequence[Definition]) -> Iterator[tuple[Definition, Definition]]:
+    """Each agent with its closest rival, where it has one."""
+    # BM25 gives no weight to a word in half of all texts, so blanks keep a small catalogue's words rare.
+    index = _Index((*(agent.description for agent in agents), *[""] * 50))
+    scores = [index.scores(agent.description, limit=8) for agent in agents]
+
+    def share(one: int, other: int) -> float:
+        return scores[one].get(other, 0) / (scores[one].get(one) or max(scores[one].values(), default=1))
+
+    for one, agent in enumerate(agents):
+        rivals = (
+            other for other in scores[one] if other != one and min(share(one, other), share(other, one)) >= _OVERLAP
+        )
+        if (other := next(rivals, None)) is not None:
+            yield agent, agents[other]
+
+
+def _words(text: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text)
+    return [word for word in re.findall(r"[^\W_]+", spaced.lower()) if word not in _STOPPED]

@@ -1,0 +1,67 @@
+"""Skills: instructions in `skills/NAME/SKILL.md` that load into a chat on demand."""
+
+import os
+import re
+from pathlib import Path
+
+from pydantic import Field
+
+from jupyter_orion.definitions.definition import Problem, agent_name
+from jupyter_orion.definitions.notebook_file import as_object
+from jupyter_orion.definitions.workspace import Workspace, read_markdown
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import Record
+
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+class Skill(Record):
+    name: str
+    description: str
+    folder: str
+    can_be_chosen: bool = Field(exclude=True)
+    body: str = Field(exclude=True)
+
+    def holds(self, path: Path) -> bool:
+        """Whether `path` is one of its own files, and not a link out of its folder."""
+        return "\0" not in str(path) and Path(os.path.realpath(path)).is_relative_to(self.folder)
+
+
+def scan_skills(workspace: Workspace) -> tuple[dict[str, Skill], list[Problem]]:
+    skills: dict[str, Skill] = {}
+    problems = []
+    for agents_folder in dict.fromkeys(workspace.agent_folders().values()):
+        for path in sorted(agents_folder.parent.glob("skills/*/SKILL.md")):
+            name = agent_name(path.parent.name)
+            skills.pop(name, None)
+            try:
+                skills[name] = _read_skill(name, path)
+            except WrongCall as error:
+                problems.append(Problem(name=name, path=str(path), severity="error", message=str(error)))
+    return dict(sorted(skills.items())), problems
+
+
+def _read_skill(name: str, path: Path) -> Skill:
+    text = read_markdown(path)
+    front = _FRONT_MATTER.match(text)
+    settings = _settings(front[1]) if front else {}
+    body = text[front.end() :].strip() if front else text
+    if not body:
+        raise WrongCall("The skill has no instructions. Write them below the front matter.")
+    return Skill(
+        name=name,
+        description=str(settings.get("description") or body.partition("\n")[0].lstrip("# ")).strip(),
+        folder=str(path.parent),
+        can_be_chosen=str(settings.get("disable-model-invocation")).lower() != "true",
+        body=body,
+    )
+
+
+def _settings(front_matter: str) -> dict[str, object]:
+    import yaml
+
+    try:
+        return as_object(yaml.safe_load(front_matter))
+    except yaml.YAMLError:
+        # Published skills often leave a colon unquoted in their description, which YAML refuses.
+        return dict(re.findall(r"^([\w-]+):[ \t]*(.*)", front_matter, re.MULTILINE))

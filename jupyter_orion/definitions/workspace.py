@@ -1,0 +1,88 @@
+"""The workspace, and the folders that hold definitions."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from jupyter_orion.errors import NotFound, WrongCall
+
+Source = Literal["built-in", "home-agents", "home-orion", "agents", "orion"]
+
+_MARKERS = (".agents", ".orion", ".git")
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the built-ins; an editable install reads them from the checkout.
+BUILT_IN = _PACKAGE / "built_in" if (_PACKAGE / "built_in").is_dir() else _PACKAGE.parent / ".agents/subagents"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    current: Path
+    """The folder that the user is looking at, where file names are tried first."""
+
+    @classmethod
+    def at(cls, root: Path, current: Path | None = None) -> Self:
+        if not root.is_dir():
+            raise NotFound(f"The folder {root} does not exist.")
+        return cls(root.resolve(), (current or root).resolve())
+
+    @classmethod
+    def around(cls, current: Path, ceiling: Path | None = None) -> Self:
+        """The nearest project at or above `current`, and not above `ceiling`."""
+        home = Path.home().resolve()
+        for folder in (current, *current.parents):
+            if folder.resolve() != home and any(os.path.exists(folder / name) for name in _MARKERS):  # noqa: PTH110
+                return cls.at(folder, current)
+            if folder == ceiling:
+                break
+        return cls.at(current)
+
+    def agent_folders(self) -> dict[Source, Path]:
+        """Lowest precedence first."""
+        home = Path.home().resolve()
+        return {
+            "built-in": BUILT_IN,
+            "home-agents": home / ".agents/subagents",
+            "home-orion": home / ".orion/subagents",
+            "agents": self.root / ".agents/subagents",
+            "orion": self.root / ".orion/subagents",
+        }
+
+    def runs_folder(self, source: Source) -> Path:
+        return self.agent_folders()["orion" if source == "orion" else "agents"] / "tmp"
+
+    def find_file(self, name: str) -> str | None:
+        """The file that the user means by `name`, as a kernel in the workspace can open it."""
+        for base in (self.current, self.root):
+            # Unlike pathlib, os.path takes any word without raising: too long, a NUL, `~nobody`.
+            path = base / os.path.expanduser(name)  # noqa: PTH111
+            if os.path.isfile(path):  # noqa: PTH113
+                return self.relative(path.parent.resolve() / path.name)
+        return None
+
+    def relative(self, path: Path) -> str:
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+    def is_plainly_inside(self, name: str) -> bool:
+        """Whether the path is in the workspace and not hidden, once links are followed."""
+        if "\0" in name or name.startswith("~"):
+            return False
+        path = Path(os.path.realpath(self.root / name))
+        return path.is_relative_to(self.root) and not any(
+            part.startswith(".") for part in path.relative_to(self.root).parts
+        )
+
+    def rules(self) -> str:
+        path = self.root / "AGENTS.md"
+        return read_markdown(path) if path.resolve().is_relative_to(self.root) else ""
+
+
+def read_markdown(path: Path) -> str:
+    """Empty if there is no such file, or if it is a link that would send some other kind to a model."""
+    if not (path.is_file() and path.resolve().suffix.lower() == ".md"):
+        return ""
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        raise WrongCall(f"{path} cannot be read: {error.strerror}.") from None
