@@ -1,0 +1,140 @@
+"""The copy of a definition that a run works in."""
+
+import copy
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.notebook_file import tags_of
+from jupyter_orion.definitions.parameters import assignments
+from jupyter_orion.definitions.parsing import is_parameters_cell
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.execution.cell import SKIP, Cell, cells_from_json
+from jupyter_orion.text import without_remote_loads
+
+INJECTED = "injected-parameters"
+
+
+@dataclass
+class RunNotebook:
+    metadata: dict[str, Any]
+    cells: list[Cell]
+    header_ids: set[str]
+
+    @classmethod
+    def copy_of(cls, agent: Definition) -> Self:
+        cells = []
+        heading = ""
+        for number, saved in enumerate(agent.cells, 1):
+            if INJECTED in tags_of(saved):
+                continue  # Left by papermill or an earlier run; it would override this run's values.
+            cell = _copy_of(saved, number, "Set the defaults" if is_parameters_cell(saved) else heading)
+            cell.required = agent.run == "all" and cell.runnable and SKIP not in cell.tags
+            cells.append(cell)
+            headings = re.findall(r"^#+ +(.+)", cell.source, re.MULTILINE)
+            heading = headings[-1] if headings and cell.kind == "markdown" and number > agent.workflow_start else ""
+        metadata = {key: value for key, value in agent.metadata.items() if key not in ("widgets", "orig_nbformat")}
+        return cls(metadata, cells, _header_ids(agent))
+
+    @classmethod
+    def reopen(cls, path: Path, agent: Definition) -> Self:
+        """For a follow-up. Nothing in it is required, so no cell runs again unless it is asked for."""
+        import nbformat
+
+        try:
+            saved = nbformat.read(path, as_version=4)
+        except Exception as error:
+            raise WrongCall(f"The run cannot be continued, as its notebook {path} cannot be read: {error}") from None
+        return cls(saved.metadata, cells_from_json(saved.cells), _header_ids(agent))
+
+    def require_nothing(self) -> None:
+        for cell in self.cells:
+            cell.required = False
+
+    def inject(self, values: dict[str, Any]) -> None:
+        defaults = self.parameter_cells()[0]
+        cell = Cell(assignments(values), "parameters", metadata={"tags": [INJECTED]}, heading="Set the parameters")
+        cell.required = any(other.required for other in self.cells)
+        self.add(cell, after=defaults)
+
+    @property
+    def workflow(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.id not in self.header_ids and cell.source.strip()]
+
+    @property
+    def code(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.runnable]
+
+    def outstanding(self) -> list[Cell]:
+        """The workflow cells that have yet to succeed, in order."""
+        return [cell for cell in self.cells if cell.required and cell.state != "ok"]
+
+    def parameter_cells(self) -> list[Cell]:
+        """The defaults, then the injected values."""
+        return [cell for cell in self.code if not cell.successor and {"parameters", INJECTED} & set(cell.tags)]
+
+    def find(self, address: str) -> Cell | None:
+        """The latest version of the code cell with this id, or with this number in the definition."""
+        by_id = (cell for cell in self.code if cell.id == address)
+        by_number = (cell for cell in self.code if str(cell.number) == address)
+        cell = next(by_id, None) or next(by_number, None)
+        while cell and cell.successor:
+            cell = cell.successor
+        return cell
+
+    def add(self, cell: Cell, after: Cell | None = None) -> Cell:
+        """By default it goes where execution has got to, so that the notebook reads in the order it ran."""
+        if after:
+            index = self.cells.index(after) + 1
+        elif outstanding := self.outstanding():
+            index = self.cells.index(outstanding[0])
+        else:
+            index = len(self.cells)
+        self.cells.insert(index, cell)
+        return cell
+
+    def replace(self, old: Cell, source: str) -> Cell:
+        """The old cell stays, retired, and the new one takes over its duties."""
+        new = self._version_of(old, source)
+        new.required = old.required and old.state != "ok"
+        old.required, old.retired, old.successor = False, True, new
+        return self.add(new, after=old)
+
+    def to_run(self, cell: Cell) -> Cell:
+        """`cell`, or a copy if it has run before."""
+        if cell.state == "pending" and not cell.retired:
+            return cell
+        if cell.state != "ok":
+            return self.replace(cell, cell.source)
+        cell.successor = self.add(self._version_of(cell, cell.source))
+        return cell.successor
+
+    def add_markdown(self, source: str, tag: str | None = None) -> Cell:
+        metadata = {"tags": [tag]} if tag else {}
+        cell = Cell(without_remote_loads(source), "model", kind="markdown", metadata=metadata)
+        self.cells.append(cell)
+        return cell
+
+    @staticmethod
+    def _version_of(old: Cell, source: str) -> Cell:
+        author = old.author if source == old.source else "model"
+        return Cell(source, author, metadata={"tags": old.tags}, number=old.number, heading=old.heading)
+
+
+def _header_ids(agent: Definition) -> set[str]:
+    return {saved["id"] for saved in agent.cells[: agent.workflow_start]}
+
+
+def _copy_of(saved: dict[str, Any], number: int, heading: str) -> Cell:
+    return Cell(
+        saved["source"],
+        "author",
+        id=saved["id"],
+        kind=saved["cell_type"],
+        metadata=copy.deepcopy(saved["metadata"]),
+        attachments=saved.get("attachments"),
+        number=number,
+        heading=heading,
+    )

@@ -1,0 +1,133 @@
+"""A run's notebook and kernel together. Neither exists outside memory until a cell runs."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.execution.cell import Cell
+from jupyter_orion.execution.kernel_pool import KernelPool
+from jupyter_orion.execution.notebook_writer import NotebookWriter
+from jupyter_orion.execution.run_notebook import RunNotebook
+
+if TYPE_CHECKING:
+    from jupyter_orion.execution.kernel import Kernel
+
+_LIVE_OUTPUT_SECONDS = 0.2
+
+
+class Observer(Protocol):
+    def step(self, text: str) -> None: ...
+    def notice(self, text: str) -> None: ...
+    def notebook_saved(self, path: Path) -> None: ...
+    def cell_changed(self, cell: Cell) -> None: ...
+
+
+class Workbench:
+    def __init__(
+        self,
+        agent: Definition,
+        notebook: RunNotebook,
+        path: Path,
+        workspace: Path,
+        pool: KernelPool,
+        observer: Observer,
+    ) -> None:
+        self.notebook = notebook
+        self._agent = agent
+        self._workspace = workspace
+        self._pool = pool
+        self._observer = observer
+        self._writer = NotebookWriter(notebook, path)
+        self._on_disk = False
+        self._ran: set[Cell] = set()
+        self._waits = 0
+        self._set_aside = ExitStack()
+        self._kernel: Kernel | None = None
+        self._unreported: set[Cell] = set()
+
+    @property
+    def has_kernel(self) -> bool:
+        return self._kernel is not None
+
+    async def reopen(self) -> None:
+        """Carry on in a notebook that is on disk, with the kernel that was kept for it if that still lives."""
+        self._kernel = await self._pool.reclaim(str(self._writer.path))
+        self._saved()
+
+    @contextmanager
+    def waiting_for_others(self) -> Iterator[None]:
+        if self._kernel and not self._waits:
+            self._set_aside.enter_context(self._pool.set_aside(self._kernel))
+        self._waits += 1
+        try:
+            yield
+        finally:
+            self._waits -= 1
+            if not self._waits:
+                self._set_aside.close()
+
+    async def run(self, cell: Cell, seconds: float | None) -> None:
+        kernel = self._kernel or await self._start()
+        cell.state = "running"
+        self._ran.add(cell)
+        self._observer.step(cell.label)
+        self._observer.cell_changed(cell)
+        try:
+            await kernel.run(cell, seconds, self._output_arrived)
+        finally:
+            self._unreported.add(cell)
+            self._report_outputs()
+            if not kernel.alive:
+                self.release_kernel()
+
+    def edited(self, cell: Cell) -> None:
+        if self._on_disk:
+            self._writer.changed(cell)
+
+    def release_kernel(self) -> None:
+        if self._kernel:
+            self.notebook.metadata |= self._kernel.notebook_metadata()
+            self._pool.give_back(self._kernel)
+            self._kernel = None
+
+    async def finish(self, closing_words: str, *, keep_kernel: bool) -> None:
+        if self._kernel and keep_kernel and self._on_disk:
+            self.notebook.metadata |= self._kernel.notebook_metadata()
+            self._pool.keep(str(self._writer.path), self._kernel)
+        else:
+            self.release_kernel()
+        if self._on_disk:
+            self.notebook.add_markdown(closing_words, tag="run-summary")
+            await self._writer.flush()
+
+    async def _start(self) -> "Kernel":
+        chosen = self._pool.choose(self._agent)
+        if chosen.notice:
+            self._observer.notice(chosen.notice)
+        self._kernel = await self._pool.take(chosen, self._workspace, self._observer.step)
+        self.notebook.metadata |= self._kernel.notebook_metadata()
+        # No cell runs unless its record can be kept.
+        await self._writer.flush()
+        self._saved()
+        return self._kernel
+
+    def _saved(self) -> None:
+        self._on_disk = True
+        self._observer.notebook_saved(self._writer.path)
+
+    def _output_arrived(self, cell: Cell) -> None:
+        if cell not in self._ran:
+            return  # A kept kernel updated a display of the run before.
+        if not self._unreported:
+            asyncio.get_running_loop().call_later(_LIVE_OUTPUT_SECONDS, self._report_outputs)
+        self._unreported.add(cell)
+
+    def _report_outputs(self) -> None:
+        while self._unreported:
+            cell = self._unreported.pop()
+            if cell.state != "running":
+                self._writer.changed(cell)
+            self._observer.cell_changed(cell)
