@@ -1,0 +1,1 @@
+"""A small protocol for language models, and its adapters."""

@@ -1,0 +1,112 @@
+"""The Chat Completions format, read tolerantly since every server bends it."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from jupyter_orion.models.protocol import Message, Reply, ToolSpec
+from jupyter_orion.models.wire import Json, PartialCall, arguments_text, well_formed_turns
+
+_ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
+
+
+class ChatCompletions:
+    path = "/chat/completions"
+
+    def request(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json:
+        body: Json = {
+            "messages": [_message(message) for message in well_formed_turns(messages)],
+            "stream_options": {"include_usage": True},
+        }
+        if tools:
+            body["tools"] = [{"type": "function", "function": vars(tool)} for tool in tools]
+        return body
+
+    def reader(self) -> "_Reader":
+        return _Reader()
+
+
+def _message(message: Message) -> Json:
+    sent: Json = {"role": message.role, "content": message.text, **message.echo}
+    if message.role == "tool":
+        sent["tool_call_id"] = message.call_id
+    elif message.images:
+        images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+        sent["content"] = [{"type": "text", "text": message.text}, *images]
+    elif message.calls:
+        sent["content"] = message.text or None
+        sent["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": arguments_text(call)},
+            }
+            | call.echo
+            for call in message.calls
+        ]
+    return sent
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.finished = False
+        self._cut_off = False
+        self._text: list[str] = []
+        self._calls: list[PartialCall] = []
+        self._echo: Json = {}
+        self._usage: Json = {}
+
+    def read(self, chunk: Json) -> str:
+        self._usage = chunk.get("usage") or self._usage
+        choice = (chunk.get("choices") or [{}])[0]
+        if reason := choice.get("finish_reason"):
+            self.finished, self._cut_off = True, reason in ("length", "content_filter")
+        delta = choice.get("delta") or choice.get("message") or {}
+        for part in delta.get("tool_calls") or []:
+            self._read_call(part)
+        for key in _ECHOED:
+            if value := delta.get(key):
+                joins = isinstance(value, str | list) and key in self._echo
+                self._echo[key] = self._echo[key] + value if joins else value
+        text = _text_of(delta.get("content") or delta.get("refusal"))
+        self._text.append(text)
+        return text
+
+    def reply(self, model: str) -> Reply:
+        calls = [call.finish() for call in self._calls]
+        message = Message(role="assistant", text="".join(self._text), calls=calls, model=model, echo=self._echo)
+        usage = self._usage
+        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+        return Reply(message, usage.get("prompt_tokens"), usage.get("completion_tokens"), cached, self._cut_off)
+
+    def _read_call(self, part: Json) -> None:
+        function = part.get("function") or {}
+        call = self._call_continued_by(part)
+        # A name and arguments after complete arguments start the next call, whatever its index says.
+        if call is None or (
+            function.get("name")
+            and function.get("arguments")
+            and call.arguments
+            and call.parsed_arguments() is not None
+        ):
+            is_new_id = all(other.id != part.get("id") for other in self._calls)
+            call = PartialCall(id=part.get("id") or "" if is_new_id else "", index=part.get("index"))
+            self._calls.append(call)
+        call.name = call.name or function.get("name") or ""
+        arguments = function.get("arguments") or ""
+        call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call.echo |= {key: part[key] for key in _ECHOED if part.get(key)}
+
+    def _call_continued_by(self, part: Json) -> PartialCall | None:
+        newest_first = self._calls[::-1]
+        if part.get("id"):
+            return next((call for call in newest_first if call.id == part["id"]), None)
+        if part.get("index") is not None:
+            return next((call for call in newest_first if call.index == part["index"]), None)
+        return next(iter(newest_first), None)
+
+
+def _text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(part.get("text", "") for part in content if part.get("type") == "text")
+    return str(content or "")

@@ -1,0 +1,65 @@
+"""What the agent loop knows about a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from jupyter_orion.events import Record
+
+
+class ToolCall(Record):
+    id: str
+    name: str
+    arguments: dict[str, Any] | None
+    """None where they were not valid JSON, as when the reply was cut off."""
+    echo: dict[str, Any] = {}
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    images: list[str] = []
+    calls: list[ToolCall] = []
+    call_id: str = ""
+    essential: bool = False
+    """A prompt or a task, which is never shortened to make room."""
+    model: str = ""
+    echo: dict[str, Any] = {}
+    """Reasoning that the provider wants back. Only `model` is ever sent it."""
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    input_tokens: int | None
+    output_tokens: int | None
+    cached_tokens: int = 0
+    cut_off: bool = False
+
+
+class Listener(Protocol):
+    def draft_started(self) -> None:
+        """Text from before this call is void, as when a broken stream is asked for again."""
+
+    def text_added(self, text: str) -> None: ...
+
+
+class Model(Protocol):
+    async def reply(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSpec],
+        listener: Listener,
+        *,
+        steady: bool = False,
+    ) -> Reply:
+        """`steady` asks for temperature 0, where the model takes it."""
+
+    def price(self, reply: Reply) -> float | None: ...

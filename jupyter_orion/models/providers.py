@@ -1,0 +1,103 @@
+"""Where models are served. Only the environment and the user's settings have a say in it."""
+
+import os
+from dataclasses import dataclass, fields, replace
+from typing import Literal
+from urllib.parse import urlsplit
+
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.settings import OrionSettings
+from jupyter_orion.text import did_you_mean
+
+_OPENAI = "https://api.openai.com/v1"
+_SHORTEST_SECRET = 8  # Local servers get placeholders such as "none", which must not be blanked out.
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    base_url: str = ""
+    key_variable: str = ""
+    local: bool = False
+    api: Literal["chat", "responses"] | None = None
+
+    @property
+    def key(self) -> str:
+        return os.environ.get(self.key_variable, "").strip()
+
+    @property
+    def uses_responses(self) -> bool:
+        return self.api == "responses" if self.api else urlsplit(self.base_url).hostname == "api.openai.com"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: Provider
+    model_id: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider.name}/{self.model_id}"
+
+
+def presets() -> list[Provider]:
+    azure = os.environ.get("AZURE_OPENAI_ENDPOINT", "").rstrip("/").removesuffix("/openai/v1")
+    return [
+        Provider("openai", os.environ.get("OPENAI_BASE_URL") or _OPENAI, "OPENAI_API_KEY"),
+        Provider("azure", azure and f"{azure}/openai/v1", "AZURE_OPENAI_API_KEY"),
+        Provider("anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
+        Provider("google", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
+        Provider("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+        Provider("ollama", "http://127.0.0.1:11434/v1", local=True),
+        Provider("llama.cpp", "http://127.0.0.1:8080/v1", "LLAMA_API_KEY", local=True),
+        Provider("vllm", "http://127.0.0.1:8000/v1", "VLLM_API_KEY", local=True),
+        Provider("lmstudio", "http://127.0.0.1:1234/v1", "LM_API_TOKEN", local=True),
+    ]
+
+
+def _key(name: str) -> str:
+    """`llama.cpp`, `llama-cpp` and `LlamaCpp` are one provider."""
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+class Providers:
+    def __init__(self, settings: OrionSettings) -> None:
+        self._by_key = {_key(preset.name): preset for preset in presets()}
+        known = [field.name for field in fields(Provider) if field.name != "name"]
+        for name, changes in settings.providers.items():
+            for unknown in changes.keys() - set(known):
+                raise WrongCall(f"The provider {name} has no setting {unknown}. It takes {', '.join(known)}.")
+            self._by_key[_key(name)] = replace(self._by_key.get(_key(name), Provider(name)), **changes)
+        self.configured = {self._by_key[_key(name)] for name in settings.providers}
+
+    def named_in(self, model: str) -> Endpoint | None:
+        prefix, slash, model_id = model.partition("/")
+        provider = self._by_key.get(_key(prefix))
+        return Endpoint(provider, model_id) if provider and slash else None
+
+    def endpoint(self, model: str) -> Endpoint:
+        """The endpoint for a model that the user set. Raises WrongCall if it cannot be called."""
+        openai = self._by_key["openai"]
+        endpoint = self.named_in(model) or Endpoint(openai, model)
+        provider = endpoint.provider
+        if provider.base_url == _OPENAI and "/" in endpoint.model_id:
+            prefix, names = model.partition("/")[0], [known.name for known in self._by_key.values()]
+            hint = did_you_mean(prefix, names) or f" Known providers: {', '.join(names)}."
+            raise WrongCall(f"The model {model} names an unknown provider, {prefix}.{hint}")
+        if not provider.base_url:
+            variable = "AZURE_OPENAI_ENDPOINT, or " if provider.name == "azure" else ""
+            raise WrongCall(f"The model {model} has no address. Set {variable}the provider's base_url.")
+        is_own_server = (
+            provider.local or provider in self.configured or (provider is openai and provider.base_url != _OPENAI)
+        )
+        if not provider.key and not is_own_server:
+            raise WrongCall(f"The model {model} needs a key. Set {provider.key_variable}.")
+        return endpoint
+
+    def key_variables(self) -> set[str]:
+        used = {provider.key_variable for provider in (*presets(), *self._by_key.values())}
+        return used - {""} | {"GOOGLE_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"}
+
+    def secrets(self) -> list[str]:
+        values = {os.environ.get(name, "").strip() for name in self.key_variables()}
+        return [value for value in values if len(value) >= _SHORTEST_SECRET]
