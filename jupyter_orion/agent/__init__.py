@@ -1,0 +1,1 @@
+"""The agent loop, with its tools, prompts and budget."""

@@ -1,0 +1,73 @@
+"""Parameter values that a model chooses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jupyter_orion.agent.caller import Caller
+from jupyter_orion.agent.host import Host
+from jupyter_orion.agent.tools import object_schema
+from jupyter_orion.definitions.binding import convert
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.parameters import Parameter, assignments
+from jupyter_orion.definitions.risky_values import risk_of
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.errors import Denied, WrongCall
+from jupyter_orion.events import Question
+from jupyter_orion.models.protocol import Message, ToolSpec
+
+_JSON_TYPES = {"int": "integer", "float": "number", "bool": "boolean"}
+_FILL = (
+    "The user's message is for this agent: {description}\n"
+    "Call set_parameters with the values that the message states, and leave out all others. "
+    "If it states none, reply: none"
+)
+
+
+def parameter_schemas(parameters: Sequence[Parameter]) -> dict[str, Any]:
+    """Lists and objects travel as JSON text, since several providers take flat schemas only."""
+    return {
+        parameter.name: {
+            "type": _JSON_TYPES.get(parameter.type, "string"),
+            "description": " ".join(
+                filter(None, [parameter.help, _as_json(parameter), f"(default: {parameter.default!r})"])
+            ),
+        }
+        for parameter in parameters
+    }
+
+
+def _as_json(parameter: Parameter) -> str:
+    return f"(a JSON {'list' if parameter.type == 'list' else 'object'})" if parameter.type in ("list", "dict") else ""
+
+
+async def values_in_prose(
+    agent: Definition,
+    workspace: Workspace,
+    unset: Sequence[Parameter],
+    text: str,
+    call_model: Caller,
+    host: Host,
+) -> dict[str, Any]:
+    """One model call, which may well find nothing."""
+    spec = ToolSpec("set_parameters", "Set the agent's parameters.", object_schema(parameter_schemas(unset), []))
+    prompt = Message(role="system", text=_FILL.format(description=agent.description), essential=True)
+    reply = await call_model([prompt, Message(role="user", text=text, essential=True)], [spec])
+    host.draft_started()
+    proposed = next((call.arguments or {} for call in reply.calls if call.name == spec.name), {})
+    values = {}
+    for parameter in unset:
+        if proposed.get(parameter.name) not in (None, "", parameter.default):
+            try:
+                values[parameter.name] = convert(agent, workspace, parameter.name, proposed[parameter.name])
+            except WrongCall as error:
+                raise WrongCall(f"The model misread the message. {error} Give it as {parameter.name}=VALUE.") from None
+    return values
+
+
+async def approve_values(agent: Definition, workspace: Workspace, values: dict[str, Any], host: Host) -> None:
+    risks = [risk for name, value in values.items() if (risk := risk_of(agent, workspace, name, value))]
+    if risks:
+        text = f"The model chose these values, and {' and '.join(risks)}. Use them?"
+        answer = await host.ask(Question(kind="approval", text=text, code=assignments(values), language="python"))
+        if answer.decision == "deny":
+            raise Denied(f"The values that the model chose were denied, so nothing ran. {answer.text}".strip())

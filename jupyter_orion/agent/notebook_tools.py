@@ -1,0 +1,145 @@
+"""The tools that work on the run notebook. They keep the Orion IDE's names, as prompts mention them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from jupyter_orion.agent.tools import Arguments, Tool, ToolResult, page, typed_tool
+from jupyter_orion.agent.workflow import Workflow
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.execution import outputs
+from jupyter_orion.execution.cell import Cell
+
+CellId = Annotated[str, Field(description="A cell id", validation_alias=AliasChoices("cell", "cell_id", "id"))]
+Code = Annotated[str, Field(pattern=r"\S")]
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+class ExecuteCell(Arguments):
+    """Run existing cells in order, stopping at an error."""
+
+    tool_name = "execute_cell"
+    cells: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1, description="Cell ids")]
+
+
+class InsertCell(Arguments):
+    """Add a cell and run it. Variables from earlier cells are available."""
+
+    tool_name = "insert_cell"
+    source: Code
+    after: str = Field(default="", description="A cell id; omit to add at the end")
+    cell_type: Literal["code", "markdown"] = "code"
+
+
+class OverwriteCellSource(Arguments):
+    """Replace a cell's code and run it."""
+
+    tool_name = "overwrite_cell_source"
+    cell: CellId
+    source: Code
+
+
+class DeleteCell(Arguments):
+    """Retire a cell."""
+
+    tool_name = "delete_cell"
+    cell: CellId
+
+
+class ReadCellOutput(Arguments):
+    """Read a cell's output, from a character offset."""
+
+    tool_name = "read_cell_output"
+    cell: CellId
+    offset: int = Field(0, ge=0)
+
+
+class RestartNotebook(Arguments):
+    """Restart the kernel. All variables are lost."""
+
+    tool_name = "restart_notebook"
+    reason: str = ""
+
+
+class Bash(Arguments):
+    """Run a shell command in the workspace."""
+
+    tool_name = "bash"
+    command: Code
+
+
+class NotebookTools:
+    def __init__(self, workflow: Workflow, language: str, page_size: int) -> None:
+        self._workflow = workflow
+        self._notebook = workflow.notebook
+        self._language = language
+        self._page_size = page_size
+
+    def tools(self) -> list[Tool]:
+        shell = [typed_tool(Bash, self._bash)] if self._language == "python" else []
+        return [
+            typed_tool(ExecuteCell, self._execute),
+            typed_tool(InsertCell, self._insert),
+            typed_tool(OverwriteCellSource, self._overwrite),
+            typed_tool(DeleteCell, self._delete),
+            typed_tool(ReadCellOutput, self._read_output),
+            typed_tool(RestartNotebook, self._restart),
+            *shell,
+        ]
+
+    async def _execute(self, arguments: ExecuteCell) -> ToolResult:
+        cells = [self._cell(address) for address in arguments.cells]
+        # Defaults bring the injected values with them, so naming both must not run either twice.
+        setters = self._notebook.parameter_cells()
+        named = [cell for cell in cells if cell in setters]
+        return await self._run(*(cell for cell in cells if cell not in named[1:] or cell.required))
+
+    async def _insert(self, arguments: InsertCell) -> ToolResult:
+        if arguments.cell_type == "markdown":
+            self._workflow.bench.edited(self._notebook.add_markdown(arguments.source))
+            return ToolResult("Added.")
+        after = self._cell(arguments.after) if arguments.after else None
+        await self._workflow.approve(arguments.source, "Run this code?")
+        return await self._run(self._notebook.add(Cell(arguments.source, "model"), after))
+
+    async def _overwrite(self, arguments: OverwriteCellSource) -> ToolResult:
+        old = self._cell(arguments.cell)
+        await self._workflow.approve(arguments.source, f"Replace {old.name.lower()} with this code, and run it?")
+        new = self._notebook.replace(old, arguments.source)
+        self._workflow.bench.edited(old)
+        return await self._run(new)
+
+    async def _delete(self, arguments: DeleteCell) -> ToolResult:
+        cell = self._cell(arguments.cell)
+        if cell in self._notebook.outstanding():
+            raise WrongCall("This workflow cell has to succeed, and deleting it is no repair.")
+        cell.retired = True
+        self._workflow.bench.edited(cell)
+        return ToolResult("Retired. Its effects on the kernel remain.")
+
+    async def _read_output(self, arguments: ReadCellOutput) -> ToolResult:
+        cell = self._cell(arguments.cell)
+        text = outputs.as_text(cell.outputs)
+        if not text:
+            return self._workflow.report([cell])
+        return ToolResult(page(text, arguments.offset, self._page_size), list(outputs.images(cell.outputs)))
+
+    async def _restart(self, _: RestartNotebook) -> ToolResult:
+        self._workflow.bench.release_kernel()
+        return ToolResult("Restarted. All variables are gone.")
+
+    async def _bash(self, arguments: Bash) -> ToolResult:
+        return await self._insert(InsertCell(source=f"%%bash\n{arguments.command}"))
+
+    async def _run(self, *cells: Cell) -> ToolResult:
+        return self._workflow.report(await self._workflow.run(cells))
+
+    def _cell(self, address: str) -> Cell:
+        cell = self._notebook.find(address)
+        if cell is None:
+            known = ", ".join(cell.id for cell in self._notebook.code if not cell.retired)
+            raise WrongCall(f"There is no code cell {address}. The ids are: {known or 'none yet'}.")
+        return cell

@@ -1,0 +1,88 @@
+"""One agent doing one task: its values, its workflow, and then its model's turn."""
+
+from dataclasses import dataclass
+
+from jupyter_orion.agent import prompts
+from jupyter_orion.agent.caller import Caller
+from jupyter_orion.agent.chosen_values import approve_values, values_in_prose
+from jupyter_orion.agent.digest import digest
+from jupyter_orion.agent.host import Host
+from jupyter_orion.agent.loop import converse
+from jupyter_orion.agent.tools import Toolbox
+from jupyter_orion.agent.workflow import Workflow
+from jupyter_orion.definitions.binding import Binding
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.errors import NeedsModel, WorkflowFailed
+from jupyter_orion.models.protocol import Message
+from jupyter_orion.settings import OrionSettings
+from jupyter_orion.text import shorten
+
+
+@dataclass
+class Work:
+    agent: Definition
+    workspace: Workspace
+    task: str
+    binding: Binding
+    workflow: Workflow
+    call_model: Caller | None
+    toolbox: Toolbox
+    settings: OrionSettings
+    host: Host
+    messages: list[Message]
+    """The prompt, any history and the task. The conversation grows here."""
+    _answer: str = ""
+    _is_owed_a_cell: bool = False
+
+    async def begin(self) -> None:
+        """Returns only if the run is done; otherwise the error says why not."""
+        notebook = self.workflow.notebook
+        if not self.call_model and not notebook.outstanding():
+            raise NeedsModel(self.agent.name, can_run_all=self.agent.run == "model" and bool(notebook.code))
+        await self._set_parameters()
+        await self.workflow.advance()
+        self._is_owed_a_cell = bool(notebook.code)
+        if self.call_model:
+            if notebook.workflow:
+                self.messages.append(prompts.notebook(notebook.workflow, self.settings.output_characters))
+            self.messages += [Message(role="user", text=advice) for advice in self.workflow.advice()]
+            await self.converse()
+        for cell in notebook.outstanding()[:1]:
+            raise WorkflowFailed(f"{cell.name} failed: {cell.error}")
+        if notebook.code and not self.workflow.ran:
+            self.host.notice("No cell ran: this answer comes from the model alone.")
+
+    async def converse(self) -> None:
+        if not self.call_model:
+            raise NeedsModel(self.agent.name, can_run_all=False)
+        self._answer = await converse(
+            self.call_model, self.messages, self.toolbox, self._resume_workflow, self._objection
+        )
+
+    def summary(self, *, done: bool) -> str:
+        return self._answer or digest(self.workflow.ran, complete=done)
+
+    async def _set_parameters(self) -> None:
+        values, prose = self.binding.values, self.binding.prose
+        chosen = {name: values[name] for name in self.binding.chosen_by_model}
+        unset = [parameter for parameter in self.agent.parameters if parameter.name not in values]
+        if prose and unset and self.call_model:
+            chosen |= await values_in_prose(self.agent, self.workspace, unset, self.task, self.call_model, self.host)
+        elif prose and not self.call_model and "task" not in values:
+            self.host.notice(f"With no model connected, these words were unused: “{shorten(prose, 200)}”")
+        await approve_values(self.agent, self.workspace, chosen, self.host)
+        if values := values | chosen:
+            self.workflow.notebook.inject(values)
+        defaults = {parameter.name: parameter.default for parameter in self.agent.parameters}
+        self.host.planned(defaults | values, len(self.workflow.notebook.outstanding()))
+
+    async def _resume_workflow(self, last_result: Message) -> None:
+        if cells := await self.workflow.advance():
+            rest = self.workflow.report(cells)
+            last_result.text += f"\n\nThe rest of the workflow then ran.\n\n{rest.text}"
+            last_result.images += rest.images
+
+    def _objection(self) -> str | None:
+        was_owed, self._is_owed_a_cell = self._is_owed_a_cell, False
+        return prompts.NOTHING_RAN if was_owed and not self.workflow.ran else None

@@ -1,0 +1,89 @@
+"""Runs cells on an agent's behalf: in order, with their deadlines, and approved where they must be."""
+
+from collections.abc import Sequence
+
+from jupyter_orion.agent import prompts
+from jupyter_orion.agent.host import Host
+from jupyter_orion.agent.tools import ToolResult
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import Question
+from jupyter_orion.execution.cell import SKIP, Cell
+from jupyter_orion.execution.workbench import Workbench
+from jupyter_orion.settings import OrionSettings
+
+
+class Workflow:
+    def __init__(
+        self,
+        agent: Definition,
+        bench: Workbench,
+        settings: OrionSettings,
+        host: Host,
+        *,
+        started_by_name: bool,
+    ) -> None:
+        self.bench = bench
+        self.notebook = bench.notebook
+        self.ran: list[Cell] = []
+        self._agent = agent
+        self._settings = settings
+        self._host = host
+        self._started_by_name = started_by_name
+
+    async def advance(self) -> list[Cell]:
+        """Run the outstanding workflow cells, unless an unrepaired one is in the way."""
+        outstanding = self.notebook.outstanding()
+        if not outstanding or outstanding[0].state != "pending":
+            return []
+        return await self.run(outstanding)
+
+    async def run(self, cells: Sequence[Cell]) -> list[Cell]:
+        """Run `cells` up to the first that fails, and return those that ran."""
+        start = len(self.ran)
+        for cell in cells:
+            if SKIP in cell.tags and cell.author != "model":
+                await self.approve(cell.source, f"Run {cell.name.lower()}, which its author marked to be skipped?")
+            for step in self._with_parameters(cell):
+                if not await self._run_one(step):
+                    return self.ran[start:]
+        return self.ran[start:]
+
+    async def approve(self, source: str, question: str) -> None:
+        """Raises WrongCall, which the model reads, if the user says no."""
+        answer = await self._host.ask(
+            Question(kind="approval", text=question, code=source, language=self._agent.language)
+        )
+        if answer.decision == "deny":
+            raise WrongCall(f"The user denied this, so it did not run. {answer.text}".strip())
+
+    def report(self, cells: Sequence[Cell]) -> ToolResult:
+        parts = [prompts.outcome(cell, self._settings.output_characters) for cell in cells]
+        return ToolResult("\n\n".join([*parts, *self.advice()]), prompts.plots(cells))
+
+    def advice(self) -> list[str]:
+        gone = [prompts.KERNEL_GONE] if self.ran and not self.bench.has_kernel else []
+        return gone + [prompts.repair(cell) for cell in self.notebook.outstanding()[:1] if cell.state == "failed"]
+
+    def _with_parameters(self, cell: Cell) -> list[Cell]:
+        """A model that picks its own cells must not end up without the run's values, or on the defaults."""
+        if cell.required or self.notebook.outstanding():
+            return [cell]
+        setters = self.notebook.parameter_cells()
+        if cell in setters:
+            return setters[setters.index(cell) :]
+        # The defaults may rest on cells above them, so those cells run without.
+        order = self.notebook.cells.index
+        is_due = setters and order(cell) > order(setters[0])
+        return [*(setter for setter in setters if is_due and setter.state == "pending"), cell]
+
+    async def _run_one(self, cell: Cell) -> bool:
+        cell = self.notebook.to_run(cell)
+        self.ran.append(cell)
+        await self.bench.run(cell, self._deadline(cell))
+        return cell.state == "ok"
+
+    def _deadline(self, cell: Cell) -> float | None:
+        if by_author := self._agent.options.limits.cell_seconds:
+            return by_author
+        return None if self._started_by_name and cell.author != "model" else self._settings.cell_seconds

@@ -1,0 +1,5 @@
+"""Wires definitions, kernels, models and the store together."""
+
+from jupyter_orion.runtime.orion import Orion
+
+__all__ = ["Orion"]

@@ -1,0 +1,38 @@
+"""The messages that a run opens with. An agent's isolation is decided here."""
+
+from collections.abc import Sequence
+
+from jupyter_orion.agent import prompts
+from jupyter_orion.definitions.skills import Skill
+from jupyter_orion.events import Result
+from jupyter_orion.execution.workbench import Workbench
+from jupyter_orion.models.protocol import Message
+from jupyter_orion.runtime.job import Thread
+from jupyter_orion.runtime.run import Run
+
+
+def opening(run: Run, chat: Sequence[Result], skills: Sequence[Skill]) -> list[Message]:
+    return [
+        prompts.system(run.job.agent, run.tree.workspace, skills),
+        *prompts.chat_history(chat),
+        _task(run),
+    ]
+
+
+def continuation(run: Run, thread: Thread, bench: Workbench, budget: int) -> list[Message]:
+    messages = thread.messages or opening(run, [thread.latest], [])[:-1]
+    for earlier in messages[1:]:
+        earlier.essential = False
+    if not thread.messages and thread.latest.notebook:
+        messages.append(prompts.notebook(bench.notebook.workflow, budget))
+    if messages[-1].role != "assistant" and thread.messages:
+        messages.append(Message(role="assistant", text=f"[The run ended as {thread.latest.status}.]"))
+    if thread.latest.notebook and not bench.has_kernel:
+        run.notice(prompts.VARIABLES_GONE)
+        messages.append(Message(role="user", text=prompts.VARIABLES_GONE, essential=True))
+    return [*messages, _task(run)]
+
+
+def _task(run: Run) -> Message:
+    users_words = run.tree.request.text if run.parent else ""
+    return prompts.task(run.job.task, run.job.binding.attachments, users_words)

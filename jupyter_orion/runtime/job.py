@@ -1,0 +1,32 @@
+"""What a run is to do."""
+
+from dataclasses import dataclass, field
+
+from jupyter_orion.definitions.binding import Binding
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.events import Result, Route
+from jupyter_orion.models.protocol import Message
+
+
+@dataclass(frozen=True)
+class Thread:
+    """The conversation with one agent that a follow-up continues."""
+
+    id: str
+    latest: Result
+    messages: list[Message]
+
+
+@dataclass(frozen=True)
+class Job:
+    agent: Definition
+    route: Route
+    task: str
+    binding: Binding
+    skills: list[str] = field(default_factory=list)
+    thread: Thread | None = None
+
+    @property
+    def by_name(self) -> bool:
+        """Whether a person picked the agent."""
+        return self.route in ("slash", "picker")

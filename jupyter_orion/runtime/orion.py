@@ -1,0 +1,242 @@
+"""The Python API, on which the server and the CLI stand."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, Self
+
+from jupyter_client.kernelspec import KernelSpecManager
+
+from jupyter_orion.definitions.binding import Binding, find_attachments
+from jupyter_orion.definitions.catalog import scan
+from jupyter_orion.definitions.definition import slash_command
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.errors import Conflict, NeedsModel, WrongCall
+from jupyter_orion.events import Answer, Chat, Event, EventPage, Request, Result, UsageRow, now, root_id
+from jupyter_orion.execution.kernel_pool import KernelPool
+from jupyter_orion.models.registry import Models
+from jupyter_orion.runtime.job import Job
+from jupyter_orion.runtime.journal import Journal
+from jupyter_orion.runtime.questions import Questions
+from jupyter_orion.runtime.routing import route
+from jupyter_orion.runtime.run import Run, Tree, new_result
+from jupyter_orion.runtime.runner import Runner, Services
+from jupyter_orion.runtime.suggestions import matching
+from jupyter_orion.runtime.threads import Threads
+from jupyter_orion.runtime.trust import Trust
+from jupyter_orion.settings import OrionSettings, load_settings
+from jupyter_orion.store.store import Store
+from jupyter_orion.text import redact
+
+Files = Sequence[str | PathLike[str]]
+
+_POLL_SECONDS = 0.25
+
+
+class Orion:
+    """Runs agents. `root` is the workspace; by default it is found from the current folder."""
+
+    def __init__(
+        self,
+        root: str | PathLike[str] | Workspace | None = None,
+        *,
+        settings: OrionSettings | None = None,
+        kernel_specs: KernelSpecManager | None = None,
+    ) -> None:
+        if isinstance(root, Workspace):
+            self.workspace = root
+        else:
+            self.workspace = Workspace.around(Path.cwd()) if root is None else Workspace.at(Path(root))
+        self.settings = settings = settings or load_settings()
+        self.store = Store(Path(settings.data_dir))
+        self.trust = Trust(self.store.permissions)
+        self._trees: dict[str, Tree] = {}
+        self._journals: dict[str, Journal] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._models = Models(settings)
+        providers = self._models.providers
+        self._kernels = KernelPool(settings, kernel_specs, providers.key_variables(), providers.secrets())
+        self._threads = Threads(self.store, self._journals)
+        self._services = Services(settings, self._kernels, self._models, self.store, self._threads, self.trust)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        for run_id, tree in self._trees.items():
+            tree.runs[run_id].stop("interrupted", "Its process shut down while it was running.")
+        await asyncio.gather(*self._tasks)
+        await self._kernels.close()
+        await self._models.close()
+        await self.store.aclose()
+
+    async def run(
+        self,
+        name: str,
+        text: str = "",
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        attachments: Files = (),
+        run_all: bool = False,
+        yes: bool = False,
+    ) -> Result:
+        """Run an agent by name. Nobody is asked anything: without `yes`, what needs approval is denied."""
+        request = Request(text=slash_command(name, text), parameters=dict(parameters or {}), run_all=run_all)
+        return await self._complete(request, attachments, yes)
+
+    async def ask(
+        self,
+        text: str,
+        *,
+        agent: str | None = None,
+        chat_id: str | None = None,
+        attachments: Files = (),
+        yes: bool = False,
+    ) -> Result:
+        """Send a message, as the panel does."""
+        return await self._complete(Request(text=text, agent=agent, chat_id=chat_id), attachments, yes)
+
+    async def follow_up(self, run_id: str, text: str, *, attachments: Files = (), yes: bool = False) -> Result:
+        return await self._complete(Request(text=text, follow_up=run_id), attachments, yes)
+
+    def rank(self, text: str) -> list[str]:
+        """The names of the agents that match `text`, best first. No model is called."""
+        return [agent.name for agent in matching(scan(self.workspace), text)]
+
+    async def new_chat(self, title: str, workspace: Workspace | None = None) -> Chat:
+        """Messages sent with its id share a history, and keep its workspace."""
+        chat = Chat(title=title, workspace=str((workspace or self.workspace).root))
+        await self.store.save_chat(chat)
+        return chat
+
+    async def usage(self, days: int = 30) -> list[UsageRow]:
+        return await self.store.usage.rows(days)
+
+    async def start(
+        self,
+        request: Request,
+        workspace: Workspace | None = None,
+        *,
+        attended: bool = True,
+        yes: bool = False,
+    ) -> Result:
+        """Start a run and return its result so far. An attended run waits for `answer` when it has a question."""
+        request = request.model_copy(update={"text": redact(request.text, self._models.providers.secrets())})
+        chat = await self.store.chat(request.chat_id) if request.chat_id else None
+        workspace = workspace or self.workspace
+        if chat and chat.workspace != str(workspace.root):
+            workspace = Workspace.at(Path(chat.workspace))
+        job, workspace = await self._job(request, workspace)
+        self._models.choose(job.agent.model)  # A model that is set up wrongly is refused before anything runs.
+        result = new_result(job, request.text, workspace, request.chat_id)
+        journal = Journal(self.store, result)
+        questions = Questions(self.store, result, attended=attended, yes=yes)
+        run = Run(job, result, Tree(request, workspace, journal, questions, self.store.usage))
+        run.step("Starting")
+        if chat:
+            await self.store.save_chat(chat.model_copy(update={"updated": now()}))
+        await journal.flush()
+        self._trees[result.run_id], self._journals[result.run_id] = run.tree, journal
+        task = asyncio.create_task(self._carry_out(run))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return journal.result
+
+    async def result(self, run_id: str, wait: float = 0) -> Result:
+        """With `wait`, as soon as the run is no longer `running` or that many seconds have passed."""
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + wait
+        while (result := await self._threads.result(run_id)).status == "running" and loop.time() < deadline:
+            await self._news(run_id, deadline - loop.time())
+        return result
+
+    async def events(self, run_id: str, after: int = 0, wait: float = 0) -> EventPage:
+        """The events of the run's tree past the number `after`, waiting up to `wait` seconds for one."""
+        if journal := self._journals.get(root_id(run_id)):
+            return await journal.read(after, wait)
+        state = await self.store.run(run_id)
+        if state.run.live and state.seq <= after:
+            await self._news(run_id, wait)
+        events: list[Event] = [*await self.store.cells(root_id(run_id), after, state.seq)]
+        is_news = state.seq > after or not state.run.live
+        return EventPage(events=[*events, state] if is_news else events, live=state.run.live)
+
+    async def watch(self, run_id: str) -> AsyncIterator[Event]:
+        """Every event, until the run has ended."""
+        after, live = 0, True
+        while live:
+            page = await self.events(run_id, after, wait=60)
+            live = page.live
+            for event in page.events:
+                after = event.seq
+                yield event
+
+    async def stop(self, run_id: str) -> Result:
+        """Stop a run and all below it, and return once they have ended."""
+        if (await self._threads.result(run_id)).live:
+            self._live_run(run_id).stop()
+        while (result := await self._threads.result(run_id)).live:
+            await self._news(run_id, _POLL_SECONDS)
+        return result
+
+    async def answer(self, run_id: str, question_id: str, answer: Answer) -> Result:
+        """Answer the question that a run is waiting on, and return its result once it has moved on."""
+        if not (await self._threads.result(run_id)).live:
+            raise Conflict(f"Run {run_id} has ended.")
+        self._live_run(run_id).tree.questions.answer(question_id, answer)
+        while (result := await self._threads.result(run_id)).question and result.question.id == question_id:
+            await self._news(run_id, _POLL_SECONDS)
+        return result
+
+    def live_results(self) -> list[Result]:
+        return [run for journal in self._journals.values() for run in journal.result.tree() if run.live]
+
+    async def _job(self, request: Request, workspace: Workspace) -> tuple[Job, Workspace]:
+        if not request.follow_up:
+            use_router = self.settings.routing == "router" and bool(self.settings.model)
+            return route(request, scan(workspace), workspace, use_router=use_router), workspace
+        if not request.text.strip() or request.parameters:
+            raise WrongCall("A follow-up takes a message, and no parameters.")
+        thread = await self._threads.open(request.follow_up)
+        attachments = find_attachments(request.attachments, workspace)
+        if thread.latest.workspace != str(workspace.root):
+            attachments = [str(workspace.root / path) for path in attachments]
+            workspace = Workspace.at(Path(thread.latest.workspace))
+        agent = scan(workspace).get(thread.latest.agent)
+        if agent.options.archived:
+            raise WrongCall(f"/{agent.name} is archived.")
+        if not self._models.choose(agent.model).endpoint:
+            raise WrongCall(f"A follow-up needs a model, and none is connected. {NeedsModel.HOW}")
+        return Job(agent, "picker", request.text, Binding({}, attachments, ""), thread=thread), workspace
+
+    async def _complete(self, request: Request, attachments: Files, yes: bool) -> Result:
+        request.attachments = [fspath(path) for path in attachments]
+        started = await self.start(request, attended=False, yes=yes)
+        try:
+            return await self.result(started.run_id, wait=float("inf"))
+        except asyncio.CancelledError:
+            await self.stop(started.run_id)
+            raise
+
+    async def _carry_out(self, run: Run) -> None:
+        await Runner(self._services, run).carry_out()
+        is_stored = await run.tree.journal.close()
+        del self._trees[run.result.run_id]
+        if is_stored:
+            del self._journals[run.result.run_id]
+
+    def _live_run(self, run_id: str) -> Run:
+        if root_id(run_id) not in self._trees:
+            raise Conflict(f"Run {run_id} belongs to another process. Use the terminal or server that started it.")
+        return self._trees[root_id(run_id)].runs[run_id]
+
+    async def _news(self, run_id: str, seconds: float) -> None:
+        """A run of another process gives no signal, so it is polled."""
+        if journal := self._journals.get(root_id(run_id)):
+            await journal.news(min(seconds, 3600))
+        else:
+            await asyncio.sleep(min(seconds, _POLL_SECONDS))

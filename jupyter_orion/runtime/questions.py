@@ -1,0 +1,52 @@
+"""Gets a run its approvals and answers: from a standing grant, from the user, or as a refusal."""
+
+import asyncio
+from collections.abc import Callable
+
+from jupyter_orion.errors import Conflict
+from jupyter_orion.events import Answer, Question, Result
+from jupyter_orion.store.store import Store
+
+
+class Questions:
+    def __init__(self, store: Store, root: Result, *, attended: bool, yes: bool) -> None:
+        self._store = store
+        self._root = root
+        self.attended = attended
+        self.yes = yes
+        self.turn = asyncio.Lock()
+        """The runs of a tree ask one at a time."""
+        self._all_code = False
+        self._open: dict[str, asyncio.Future[Answer]] = {}
+
+    async def settled(self, question: Question) -> Answer | None:
+        """The answer, where nobody has to be asked for it."""
+        if (self.yes and question.kind != "words") or (question.kind == "approval" and await self._allows_code()):
+            return Answer(decision="once")
+        return None if self.attended else Answer(decision="deny", text="Nobody is there to ask.")
+
+    async def put(self, question: Question, show: Callable[[Question | None], None]) -> Answer:
+        self._open[question.id] = asyncio.get_running_loop().create_future()
+        show(question)
+        try:
+            answer = await self._open[question.id]
+        finally:
+            del self._open[question.id]
+            show(None)
+        if question.kind == "approval" and answer.decision == "workspace":
+            await self._store.permissions.grant("workspace", self._root.workspace)
+        elif question.kind == "approval" and answer.decision == "chat":
+            self._all_code = True
+            if self._root.chat_id:
+                await self._store.permissions.grant("chat", self._root.chat_id)
+        return answer
+
+    def answer(self, question_id: str, answer: Answer) -> None:
+        """The id ties an approval to exactly the code that was shown."""
+        waiting = self._open.get(question_id)
+        if waiting is None or waiting.done():
+            raise Conflict("The run is no longer waiting for that answer.")
+        waiting.set_result(answer)
+
+    async def _allows_code(self) -> bool:
+        return self._all_code or await self._store.permissions.is_granted(self._root.chat_id, self._root.workspace)

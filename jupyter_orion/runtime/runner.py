@@ -1,0 +1,230 @@
+"""Carries one run from its job to its final result."""
+
+import asyncio
+from dataclasses import dataclass
+
+from jupyter_orion.agent import router
+from jupyter_orion.agent.budget import Budget
+from jupyter_orion.agent.caller import Caller
+from jupyter_orion.agent.digest import figure_cells
+from jupyter_orion.agent.notebook_tools import NotebookTools
+from jupyter_orion.agent.tools import Tool, Toolbox
+from jupyter_orion.agent.work import Work
+from jupyter_orion.agent.workflow import Workflow
+from jupyter_orion.agent.workspace_tools import ask_user_tool, load_skill_tool, read_file_tool
+from jupyter_orion.definitions.catalog import scan
+from jupyter_orion.definitions.definition import GENERAL
+from jupyter_orion.definitions.links import named_collaborators
+from jupyter_orion.definitions.options import Limits
+from jupyter_orion.definitions.skills import Skill, scan_skills
+from jupyter_orion.errors import ModelError, NeedsModel, StorageError
+from jupyter_orion.events import Result, Status, now
+from jupyter_orion.execution.kernel_pool import KernelPool
+from jupyter_orion.execution.run_notebook import RunNotebook
+from jupyter_orion.execution.workbench import Workbench
+from jupyter_orion.models.registry import Models
+from jupyter_orion.runtime import briefing
+from jupyter_orion.runtime.delegation import Delegation
+from jupyter_orion.runtime.routing import job_for
+from jupyter_orion.runtime.run import Run
+from jupyter_orion.runtime.suggestions import suggest
+from jupyter_orion.runtime.threads import Threads
+from jupyter_orion.runtime.trust import Trust
+from jupyter_orion.settings import OrionSettings
+from jupyter_orion.store.store import Store
+from jupyter_orion.text import fenced
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: OrionSettings
+    kernels: KernelPool
+    models: Models
+    store: Store
+    threads: Threads
+    trust: Trust
+
+
+class Runner:
+    def __init__(self, services: Services, run: Run, above: Budget | None = None) -> None:
+        self._services = services
+        self._settings = services.settings
+        self._run = run
+        self._above = above or Budget(services.settings, Limits(), run)
+        self._bench: Workbench | None = None
+        self._work: Work | None = None
+
+    async def carry_out(self) -> None:
+        run, result = self._run, self._run.result
+        status, error = await run.supervise(self._do)
+        if self._work:
+            result.summary = self._work.summary(done=status == "done")
+            result.figure_cells = figure_cells(self._work.workflow.ran)
+        if status != "done":
+            found = (f"**/{child.agent}**\n\n{child.summary}" for child in result.children if child.summary)
+            result.summary = "\n\n".join(filter(None, [result.summary, *found]))
+        try:
+            await self._save(status, error)
+        except StorageError as unsaved:
+            status, error = "failed", str(unsaved)
+        result.offers_run_all = isinstance(run.failure, NeedsModel) and run.failure.can_run_all
+        result.status, result.error, result.ended, result.step = status, error, now(), ""
+
+    async def _do(self) -> None:
+        run = self._run
+        if run.job.route == "router":
+            await self._consult_router()
+        job = run.job
+        if job.thread:
+            await self._claim_thread()
+        if job.agent.name == GENERAL and not self._settings.model and not job.agent.has_code and not job.skills:
+            run.result.summary, run.result.suggestions = suggest(scan(run.tree.workspace), job.task)
+            return
+        await self._services.trust.require(job, run)
+        run.start_clock()
+        self._work = await self._prepare()
+        await (self._work.converse() if job.thread else self._work.begin())
+
+    async def _consult_router(self) -> None:
+        run, models = self._run, self._services.models
+        agents = [
+            agent for agent in scan(run.tree.workspace).agents.values() if agent.can_be_chosen and agent.can_be_called
+        ]
+        endpoint = models.providers.endpoint(self._settings.router_model or self._settings.model)
+        call_model = Caller(models, endpoint, None, self._above, run, self._settings.context_tokens)
+        run.result.agent = "router"  # Its tokens are its own in the usage book.
+        try:
+            agent = await router.pick(agents, run.job.task, call_model) if agents else None
+        except ModelError as error:
+            run.notice(f"The router failed, so /{GENERAL} answered. {error}")
+            agent = None
+        finally:
+            run.hand_to(run.job)
+            run.draft_started()
+        if agent:
+            run.hand_to(job_for(agent, "router", run.job.task, run.tree.request, run.tree.workspace))
+
+    async def _claim_thread(self) -> None:
+        run, thread = self._run, self._run.job.thread
+        assert thread is not None
+        # Later follow-ups go by the latest run, so it must be stored, with the notebook, before it is the latest.
+        run.result.notebook, run.result.parameters = thread.latest.notebook, thread.latest.parameters
+        run.step("Continuing")
+        await run.tree.journal.flush()
+        await self._services.threads.claim(thread, run.result.run_id)
+
+    async def _prepare(self) -> Work:
+        run, job, settings, services = self._run, self._run.job, self._settings, self._services
+        bench = self._bench = await self._open_bench()
+        chat = await self._chat()
+        skills = scan_skills(run.tree.workspace)[0] if self._leads_chat else {}
+        run.result.skills = [
+            name
+            for name in dict.fromkeys([*(name for turn in chat for name in turn.skills), *job.skills])
+            if name in skills
+        ]
+        budget = Budget(settings, job.agent.options.limits, run, self._above)
+        workflow = Workflow(job.agent, bench, settings, run, started_by_name=job.by_name)
+        delegation = Delegation(
+            run,
+            bench,
+            budget,
+            chat,
+            services.threads,
+            settings.max_depth,
+            lambda child: Runner(services, child, budget).carry_out(),
+        )
+        if job.thread:
+            messages = briefing.continuation(run, job.thread, bench, settings.output_characters)
+        else:
+            messages = briefing.opening(run, chat, [skills[name] for name in run.result.skills])
+        return Work(
+            agent=job.agent,
+            workspace=run.tree.workspace,
+            task=job.task,
+            binding=job.binding,
+            workflow=workflow,
+            call_model=self._caller(budget),
+            toolbox=Toolbox(
+                self._tools(workflow, skills),
+                delegation.team() if job.agent.options.collaborators else None,
+                budget,
+            ),
+            settings=settings,
+            host=run,
+            messages=messages,
+        )
+
+    @property
+    def _leads_chat(self) -> bool:
+        return self._run.job.agent.name == GENERAL and not self._run.parent
+
+    async def _chat(self) -> list[Result]:
+        """The earlier turns, which only the general agent sees."""
+        me = self._run.result
+        if not (self._leads_chat and me.chat_id):
+            return []
+        turns = await self._services.store.runs_in_chat(me.chat_id)
+        return [turn for turn in turns if turn.started < me.started and not turn.suggestions]
+
+    async def _open_bench(self) -> Workbench:
+        run, agent, workspace = self._run, self._run.job.agent, self._run.tree.workspace
+        if earlier := run.result.notebook:
+            path = workspace.root / earlier
+            notebook = await asyncio.to_thread(RunNotebook.reopen, path, agent)
+        else:
+            file_name = f"{run.result.started.astimezone():%Y%m%d-%H%M%S}-{run.result.run_id}.ipynb"
+            path = workspace.runs_folder(agent.source) / agent.name / file_name
+            notebook = RunNotebook.copy_of(agent)
+            if run.job.thread:
+                notebook.require_nothing()
+        bench = Workbench(agent, notebook, path, workspace.root, self._services.kernels, run)
+        if earlier:
+            await bench.reopen()
+        return bench
+
+    def _caller(self, budget: Budget) -> Caller | None:
+        agent, models = self._run.job.agent, self._services.models
+        choice = models.choose(agent.model)
+        if choice.notice:
+            self._run.notice(choice.notice)
+        if not choice.endpoint:
+            return None
+        must_delegate = bool(named_collaborators(agent.options))
+        return Caller(
+            models,
+            choice.endpoint,
+            choice.fallback,
+            budget,
+            self._run,
+            self._settings.context_tokens,
+            must_delegate,
+        )
+
+    def _tools(self, workflow: Workflow, skills: dict[str, Skill]) -> list[Tool]:
+        run, page_size = self._run, self._settings.output_characters
+
+        def is_granted(path: str) -> bool:
+            in_skill = (skills[name].holds(run.tree.workspace.root / path) for name in run.result.skills)
+            return path in run.job.binding.attachments or any(in_skill)
+
+        tools = NotebookTools(workflow, run.job.agent.language, page_size).tools()
+        tools += [
+            read_file_tool(run.tree.workspace, is_granted, self._services.models.providers.secrets(), page_size),
+            ask_user_tool(run),
+        ]
+        if open_skills := {name: skill for name, skill in skills.items() if skill.can_be_chosen}:
+            tools.append(load_skill_tool(open_skills, lambda skill: run.result.skills.append(skill.name)))
+        return tools
+
+    async def _save(self, status: Status, error: str | None) -> None:
+        result, work = self._run.result, self._work
+        has_spoken = bool(work and work.call_model and any(message.role == "assistant" for message in work.messages))
+        if self._bench:
+            asked = f"## Follow-up\n\n{fenced(self._run.job.task)}" if self._run.job.thread else "## Summary"
+            verdict = f"**The run ended as `{status}`.**" if status != "done" else ""
+            closing = "\n\n".join(filter(None, [asked, result.summary, verdict, error and fenced(error)]))
+            keep = bool(work and work.call_model) and not self._run.ending
+            await self._bench.finish(closing, keep_kernel=keep)
+        if work and has_spoken:
+            await self._services.threads.save(result, work.messages)

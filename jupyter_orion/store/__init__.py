@@ -1,0 +1,1 @@
+"""Chats, runs and permissions, in SQLite under Jupyter's data folder."""

@@ -1,0 +1,48 @@
+"""The schema. A released migration is never edited: add the next one."""
+
+import sqlite3
+
+from jupyter_orion.errors import StorageError
+
+MIGRATIONS = (
+    """
+    CREATE TABLE chats (id TEXT PRIMARY KEY, title TEXT NOT NULL, workspace TEXT NOT NULL, updated TEXT NOT NULL);
+    CREATE INDEX chats_by_age ON chats (updated);
+    CREATE TABLE runs (
+        id TEXT PRIMARY KEY, chat_id TEXT, workspace TEXT NOT NULL, started TEXT NOT NULL,
+        owner TEXT NOT NULL, seq INTEGER NOT NULL, result TEXT NOT NULL
+    );
+    CREATE INDEX runs_by_chat ON runs (chat_id, started);
+    CREATE INDEX runs_by_workspace ON runs (workspace, started);
+    CREATE TABLE cells (
+        run_id TEXT NOT NULL, key TEXT NOT NULL, seq INTEGER NOT NULL, event TEXT NOT NULL, PRIMARY KEY (run_id, key)
+    );
+    CREATE TABLE grants (scope TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (scope, key));
+    CREATE TABLE trust (path TEXT PRIMARY KEY, fingerprint TEXT NOT NULL);
+    CREATE TABLE threads (id TEXT PRIMARY KEY, latest_run TEXT NOT NULL, messages TEXT NOT NULL);
+    CREATE TABLE usage (
+        day TEXT NOT NULL, agent TEXT NOT NULL, model TEXT NOT NULL, model_calls INTEGER NOT NULL,
+        tool_calls INTEGER NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL,
+        cost REAL, estimated INTEGER NOT NULL, PRIMARY KEY (day, agent, model)
+    )
+    """,
+)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    if _version(connection) == len(MIGRATIONS):
+        return
+    with connection:
+        # Another process may be migrating too, so the version is read again under the write lock.
+        connection.execute("BEGIN IMMEDIATE")
+        for migration in MIGRATIONS[_version(connection) :]:
+            for statement in migration.split(";"):
+                connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise StorageError(f"The store has format {version}, from a newer jupyter_orion. Upgrade to open it.")
+    return version

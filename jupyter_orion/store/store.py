@@ -1,0 +1,122 @@
+"""Chats and runs: how they are kept and read back."""
+
+import os
+import sqlite3
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from jupyter_orion.errors import NotFound
+from jupyter_orion.events import CellChanged, Chat, Result, RunChanged, root_id
+from jupyter_orion.store.database import Database
+from jupyter_orion.store.owners import Owners
+from jupyter_orion.store.permissions import Permissions
+from jupyter_orion.store.usage import UsageBook
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self._database = Database(folder)
+        self._owners = Owners(folder)
+        self.permissions = Permissions(self._database)
+        self.usage = UsageBook(self._database)
+
+    async def aclose(self) -> None:
+        await self.usage.settle()
+        await self._database.close()
+        self._owners.resign()
+
+    async def save_run(self, state: RunChanged, cells: Mapping[str, CellChanged]) -> None:
+        run = state.run
+
+        def save(connection: sqlite3.Connection) -> None:
+            started = run.started.isoformat()
+            row = (
+                run.run_id,
+                run.chat_id,
+                run.workspace,
+                started,
+                self._owners.claim(),
+                state.seq,
+                run.model_dump_json(),
+            )
+            connection.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            rows = [(run.run_id, key, event.seq, event.model_dump_json()) for key, event in cells.items()]
+            connection.executemany("REPLACE INTO cells VALUES (?, ?, ?, ?)", rows)
+
+        await self._database.transact(save)
+
+    async def run(self, run_id: str) -> RunChanged:
+        """The state of the tree that the run is in."""
+        for state in await self._runs("id = ?", root_id(run_id)):
+            return state
+        raise NotFound(f"There is no run {run_id}.")
+
+    async def runs_in_chat(self, chat_id: str) -> list[Result]:
+        """Oldest first."""
+        return [state.run for state in await self._runs("chat_id = ? ORDER BY started", chat_id)]
+
+    async def runs_in_workspace(self, workspace: Path, limit: int) -> list[Result]:
+        """Newest first."""
+        found = await self._runs("workspace = ? ORDER BY started DESC LIMIT ?", str(workspace), limit)
+        return [state.run for state in found]
+
+    async def cells(self, run_id: str, after: int, until: int) -> list[CellChanged]:
+        rows = await self._database.execute(
+            "SELECT event FROM cells WHERE run_id = ? AND seq > ? AND seq < ? ORDER BY seq",
+            run_id,
+            after,
+            until,
+        )
+        return [CellChanged.model_validate_json(event) for (event,) in rows]
+
+    async def save_chat(self, chat: Chat) -> None:
+        row = (chat.id, chat.title, chat.workspace, chat.updated.isoformat())
+        await self._database.execute("REPLACE INTO chats VALUES (?, ?, ?, ?)", *row)
+
+    async def chat(self, chat_id: str) -> Chat:
+        for chat in await self._chats("WHERE id = ?", chat_id):
+            return chat
+        raise NotFound(f"There is no chat {chat_id}.")
+
+    async def chats(self, under: Path, limit: int) -> list[Chat]:
+        """The latest chats that have a run, of workspaces at or below a folder."""
+        clause = """WHERE instr(workspace || ?, ?) = 1 AND EXISTS (SELECT 1 FROM runs WHERE chat_id = chats.id)
+                    ORDER BY updated DESC LIMIT ?"""
+        return await self._chats(clause, os.sep, str(under).rstrip(os.sep) + os.sep, limit)
+
+    async def thread(self, thread_id: str) -> tuple[str, str]:
+        """The latest run of a conversation with one agent, and its messages as JSON."""
+        rows = await self._database.execute("SELECT latest_run, messages FROM threads WHERE id = ?", thread_id)
+        return (rows[0][0], rows[0][1]) if rows else (thread_id, "[]")
+
+    async def continue_thread(self, thread_id: str, after: str, run_id: str) -> bool:
+        """Make `run_id` the latest run, unless another has followed `after` meanwhile."""
+        sql = """INSERT INTO threads VALUES (?, ?, '[]')
+                 ON CONFLICT DO UPDATE SET latest_run = excluded.latest_run WHERE latest_run = ? RETURNING id"""
+        return bool(await self._database.execute(sql, thread_id, run_id, after))
+
+    async def save_thread(self, thread_id: str, run_id: str, messages: str) -> None:
+        await self._database.execute("REPLACE INTO threads VALUES (?, ?, ?)", thread_id, run_id, messages)
+
+    async def _chats(self, clause: str, *values: Any) -> list[Chat]:
+        rows = await self._database.execute(f"SELECT id, title, workspace, updated FROM chats {clause}", *values)
+        return [Chat(id=row[0], title=row[1], workspace=row[2], updated=row[3]) for row in rows]
+
+    async def _runs(self, clause: str, *values: Any) -> list[RunChanged]:
+        def read(connection: sqlite3.Connection) -> list[RunChanged]:
+            rows = connection.execute(f"SELECT owner, seq, result FROM runs WHERE {clause}", values).fetchall()
+            return [self._settled(connection, *row) for row in rows]
+
+        return await self._database.transact(read)
+
+    def _settled(self, connection: sqlite3.Connection, owner: str, seq: int, saved: str) -> RunChanged:
+        run = Result.model_validate_json(saved)
+        if run.live and not self._owners.is_alive(owner):
+            # The owner may have finished the run, and left, since the row was read.
+            seq, saved = connection.execute("SELECT seq, result FROM runs WHERE id = ?", [run.run_id]).fetchone()
+            run = Result.model_validate_json(saved)
+            for unfinished in (node for node in run.tree() if node.live):
+                unfinished.status, unfinished.question, unfinished.step = "interrupted", None, ""
+                unfinished.error = "The process that ran this ended first. Finished cells are in the notebook."
+        return RunChanged(seq=seq, run=run)
