@@ -1,0 +1,12 @@
+"""`jupyter orion`."""
+
+from jupyter_orion.cli import agents, records, runs
+from jupyter_orion.cli.base import orion
+
+for _module in (agents, runs, records):
+    for _command in _module.COMMANDS:
+        orion.add_command(_command)
+
+
+def main() -> None:
+    orion(prog_name="jupyter orion")

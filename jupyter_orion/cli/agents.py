@@ -1,0 +1,105 @@
+"""Commands about definitions."""
+
+import shutil
+
+import click
+
+from jupyter_orion.cli.base import command, open_orion, print_json, print_table, say
+from jupyter_orion.definitions.catalog import scan
+from jupyter_orion.definitions.definition import Problem
+from jupyter_orion.definitions.listing import listing
+from jupyter_orion.definitions.scaffold import scaffold
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.text import plural, shorten
+
+
+@command("list")
+def list_agents(workspace: Workspace, as_json: bool) -> None:
+    """List the agents and skills, and the files that cannot load."""
+    found = listing(workspace)
+    if as_json:
+        print_json(found)
+        return
+    rows: list[tuple[str, str, str]] = [
+        (agent.name, "archived" if agent.options.archived else agent.source, agent.description)
+        for agent in found.agents
+    ]
+    rows += [(skill.name, "skill", skill.description) for skill in found.skills]
+    room = max(40, shutil.get_terminal_size().columns - max((len(row[0]) for row in rows), default=0) - 16)
+    print_table([(f"/{name}", source, shorten(description, room)) for name, source, description in rows])
+    for problem in found.problems:
+        if problem.severity == "error":
+            say(_described(problem, workspace), err=True)
+
+
+@command("show")
+@click.argument("name")
+def show(workspace: Workspace, as_json: bool, name: str) -> None:
+    """Show an agent's description, parameters, settings and prompt."""
+    agent = scan(workspace).get(name)
+    if as_json:
+        print_json(agent.in_full())
+        return
+    settings = {"run": agent.run, **agent.options.model_dump(exclude_defaults=True)}
+    say(f"/{agent.name}: {agent.title}\n{agent.path}\n\n{agent.description}\n\nSettings")
+    print_table([("", key, str(value)) for key, value in settings.items()])
+    if agent.parameters:
+        say("\nParameters")
+        print_table(
+            [("", p.name, p.type, p.default if p.computed else repr(p.default), p.help) for p in agent.parameters]
+        )
+    say(f"\nSystem prompt\n{agent.system_prompt}")
+
+
+@command("check")
+def check(workspace: Workspace, as_json: bool) -> int:
+    """Report what is wrong with the definitions, and how to fix it."""
+    from jupyter_orion.definitions.checks import check as find_problems
+    from jupyter_orion.settings import load_settings
+
+    found = listing(workspace)
+    problems = [*found.problems, *find_problems(scan(workspace), load_settings().max_depth)]
+    errors = sum(problem.severity == "error" for problem in problems)
+    if as_json:
+        print_json({"problems": problems})
+    else:
+        counts = {"agent": len(found.agents), "error": errors, "warning": len(problems) - errors}
+        totals = ", ".join(plural(count, noun) for noun, count in counts.items())
+        say("\n".join([*(_described(problem, workspace) for problem in problems), totals]))
+    return 1 if errors else 0
+
+
+@command("new")
+@click.argument("name")
+@click.option("--description", default="", help="What the agent does, and when to delegate to it.")
+async def new(workspace: Workspace, as_json: bool, name: str, description: str) -> None:
+    """Create an agent in the workspace, ready to run and edit."""
+    async with open_orion(workspace) as orion:
+        path = scaffold(workspace, name, description)
+        agent = scan(workspace).agents.get(path.name.partition(".")[0])
+        if agent and agent.path == str(path):
+            await orion.trust.grant(agent)
+    if as_json:
+        print_json({"name": path.name.partition(".")[0], "path": str(path)})
+    else:
+        say(f"Created {workspace.relative(path)}\nTo edit it, type / in the Orion panel and click its pencil.")
+
+
+@command("trust")
+@click.argument("name")
+async def trust(workspace: Workspace, as_json: bool, name: str) -> None:
+    """Let a workspace agent run, as it is now, when a keyword or a model picks it."""
+    agent = scan(workspace).get(name)
+    async with open_orion(workspace) as orion:
+        await orion.trust.grant(agent)
+    if as_json:
+        print_json({"name": agent.name, "path": agent.path, "trusted": True})
+    else:
+        say(f"Trusted {agent.path}")
+
+
+def _described(problem: Problem, workspace: Workspace) -> str:
+    return f"{problem.severity}: {problem.path.removeprefix(f'{workspace.root}/')}: {problem.message}"
+
+
+COMMANDS = (list_agents, show, check, new, trust)

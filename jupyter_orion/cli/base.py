@@ -1,0 +1,80 @@
+"""What the commands share: their options, their output and their exit status."""
+
+import asyncio
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from pydantic_core import to_json
+
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.errors import OrionError, WrongCall
+from jupyter_orion.text import without_terminal_codes
+
+if TYPE_CHECKING:
+    from jupyter_orion.runtime import Orion
+
+_root_option = click.option(
+    "--root", type=click.Path(path_type=Path), help="The workspace. By default, the project around the current folder."
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="jupyter_orion")
+@_root_option
+def orion(root: Path | None) -> None:
+    """Run sub-agents that are notebooks.
+
+    Exit status: 0 for a run that is done, 1 for any other status or an error found by check, 2 for a wrong call.
+    """
+
+
+def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
+    """A command that takes `workspace` and `as_json`, may be async, and returns its exit status."""
+
+    def decorate(function: Callable[..., Any]) -> click.Command:
+        @click.command(name)
+        @_root_option
+        @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+        @functools.wraps(function)
+        def run(root: Path | None, as_json: bool, **arguments: Any) -> None:
+            root = root or click.get_current_context().find_root().params.get("root")
+            try:
+                workspace = Workspace.at(root, Path.cwd()) if root else Workspace.around(Path.cwd())
+                status = function(workspace=workspace, as_json=as_json, **arguments)
+                sys.exit(asyncio.run(status) if inspect.iscoroutine(status) else status)
+            except OrionError as error:
+                if as_json:
+                    print_json({"error": str(error)})
+                say(f"Error: {error}", err=True)
+                sys.exit(2 if isinstance(error, WrongCall) else 1)
+
+        return run
+
+    return decorate
+
+
+def open_orion(workspace: Workspace) -> "Orion":
+    """Commands that only read definitions never import the runtime."""
+    from jupyter_orion.runtime import Orion
+
+    return Orion(workspace)
+
+
+def print_json(value: object) -> None:
+    click.echo(to_json(value, indent=2))
+
+
+def say(text: str, *, err: bool = False) -> None:
+    """Text from files, cells and models must not be able to steer the terminal, or fail to encode."""
+    encoding = (sys.stderr if err else sys.stdout).encoding
+    click.echo(without_terminal_codes(text).encode(encoding, "replace").decode(encoding), err=err)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))

@@ -1,0 +1,87 @@
+"""Commands that start a run."""
+
+import asyncio
+import re
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from jupyter_orion.cli.base import command, open_orion
+from jupyter_orion.cli.report import print_result
+from jupyter_orion.definitions.definition import slash_command
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.events import Request
+
+_text = click.argument("text", nargs=-1)
+_attach = click.option("--attach", "attachments", multiple=True, metavar="PATH", help="A file for the agent.")
+_yes = click.option("--yes", "-y", is_flag=True, help="Allow model-written code and untrusted agents, for this call.")
+
+
+@command("run")
+@click.argument("name")
+@_text
+@click.option("-p", "--parameter", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter.")
+@_attach
+@click.option("--all", "run_all", is_flag=True, help="Run every cell in order, even where a model would choose.")
+@_yes
+async def run(
+    workspace: Workspace,
+    as_json: bool,
+    name: str,
+    text: Sequence[str],
+    parameters: Sequence[tuple[str, str]],
+    attachments: Sequence[str],
+    run_all: bool,
+    yes: bool,
+) -> int:
+    """Run an agent by name."""
+    message = slash_command(name, _message(text))
+    request = Request(text=message, parameters=dict(parameters), attachments=list(attachments), run_all=run_all)
+    return await _carry_out(request, workspace, as_json=as_json, yes=yes)
+
+
+@command("ask")
+@_text
+@_attach
+@click.option("--agent", metavar="NAME", help="Send the message to this agent.")
+@click.option("--follow-up", metavar="RUN_ID", help="Continue this finished run.")
+@_yes
+async def ask(
+    workspace: Workspace,
+    as_json: bool,
+    text: Sequence[str],
+    attachments: Sequence[str],
+    agent: str | None,
+    follow_up: str | None,
+    yes: bool,
+) -> int:
+    """Send a message, and let the right agents answer it."""
+    request = Request(text=_message(text), agent=agent, follow_up=follow_up, attachments=list(attachments))
+    return await _carry_out(request, workspace, as_json=as_json, yes=yes)
+
+
+def _message(words: Sequence[str]) -> str:
+    """One argument is the message itself. Among several, `name=two words` gets back the quotes that the shell took."""
+    if len(words) == 1:
+        return words[0]
+    return " ".join(re.sub(r'\A(\w+=)([^"=]* [^"=]*)\Z', r'\1"\2"', word) for word in words)
+
+
+async def _carry_out(request: Request, workspace: Workspace, *, as_json: bool, yes: bool) -> int:
+    from jupyter_orion.cli.progress import follow
+
+    async with open_orion(workspace) as orion:
+        attended = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+        run_id = (await orion.start(request, attended=attended, yes=yes)).run_id
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: asyncio.run_coroutine_threadsafe(orion.stop(run_id), loop))
+        await follow(orion, run_id)
+        result = await orion.result(run_id)
+        print_result(result, as_json=as_json)
+    return 0 if result.status == "done" else 1
+
+
+COMMANDS = (run, ask)

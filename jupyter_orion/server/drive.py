@@ -1,0 +1,147 @@
+"""Jupyter's contents API on the agent folders alone, which the main one hides."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from jupyter_server.auth.decorator import authorized
+from jupyter_server.services.contents.filemanager import AsyncFileContentsManager
+from jupyter_server.services.contents.handlers import CheckpointsHandler, ContentsHandler, ModifyCheckpointsHandler
+from tornado import web
+
+from jupyter_orion.definitions.catalog import name_of_file, scan
+from jupyter_orion.definitions.edits import changed_links
+from jupyter_orion.errors import Conflict, NotFound, WrongCall
+from jupyter_orion.server.base import AGENTS, RUNS, OrionHandler
+from jupyter_orion.server.places import DriveFile
+
+
+@lru_cache(maxsize=64)
+def _manager(folder: Path, server_contents: Any) -> AsyncFileContentsManager:
+    """Rooted inside the hidden folder, so `allow_hidden` stays off."""
+    return AsyncFileContentsManager(root_dir=str(folder), notary=server_contents.notary, preferred_dir="")
+
+
+class _DriveHandler(OrionHandler):
+    file: DriveFile
+
+    @property
+    def auth_resource(self) -> str:
+        return RUNS if self.path_args[0].rpartition("@")[2].partition("/")[2].startswith("tmp/") else AGENTS
+
+    @property
+    def contents_manager(self) -> AsyncFileContentsManager:
+        return _manager(self.file.folder, self.settings["contents_manager"])
+
+    def open_file(self, drive_path: str) -> str:
+        self.file = self.places.drive_file(drive_path)
+        if not self.file.folder.is_dir():
+            raise NotFound(f"There is no folder {self.file.folder}.")
+        return self.file.name
+
+    async def open_to_write(self, drive_path: str) -> str:
+        name = self.open_file(drive_path)
+        if agent := name_of_file(name):
+            await self.require_write_on(agent)
+        if reason := self.why_read_only():
+            raise Conflict(reason)
+        return name
+
+    def why_read_only(self) -> str | None:
+        if self.file.source == "built-in":
+            return "A built-in agent cannot be changed. Save a copy in the workspace's .agents/subagents."
+        in_use = (Path(run.workspace, run.notebook) for run in self.orion.live_results() if run.notebook)
+        return "A run is still writing this notebook." if self.file.path in in_use else None
+
+
+class DriveContentsHandler(_DriveHandler, ContentsHandler):
+    SUPPORTED_METHODS = ("GET", "PUT", "PATCH", "DELETE", "OPTIONS")
+
+    @web.authenticated
+    @authorized
+    async def get(self, path: str = "") -> None:
+        await super().get(self.open_file(path))
+
+    @web.authenticated
+    @authorized
+    async def put(self, path: str = "") -> None:
+        name = await self.open_to_write(path)
+        model = self.get_json_body() or {}
+        if model.get("type") != "notebook":
+            raise WrongCall("Only notebooks can be saved in an agent folder.")
+        if agent := name_of_file(name):
+            await self.require_write_on(
+                *changed_links(scan(self.file.workspace), agent, self.file.path, model.get("content"))
+            )
+        existed = self.file.path.exists()
+        async with self.orion.trust.kept_through_edit(self.file.path):
+            saved = await self.contents_manager.save(model, name)
+        self.set_status(200 if existed else 201)
+        self._finish_model(saved)
+
+    @web.authenticated
+    @authorized
+    async def patch(self, path: str = "") -> None:
+        new_name = await self.open_to_write(str((self.get_json_body() or {}).get("path", "")))
+        target = self.file
+        name = await self.open_to_write(path)
+        if target.path.parent != self.file.path.parent:
+            raise WrongCall("A notebook can be renamed here, but not moved to another folder.")
+        async with self.orion.trust.kept_through_edit(self.file.path, target.path):
+            renamed = await self.contents_manager.update({"path": new_name}, name)
+        self._finish_model(renamed)
+
+    @web.authenticated
+    @authorized
+    async def delete(self, path: str = "") -> None:
+        await super().delete(await self.open_to_write(path))
+
+    def _finish_model(self, model: dict[str, Any], location: bool = False) -> None:
+        writable = model["writable"] and not self.why_read_only()
+        super()._finish_model({**model, "path": self.file.prefix + model["path"], "writable": writable}, location=False)
+
+
+class DriveCheckpointsHandler(_DriveHandler, CheckpointsHandler):
+    @web.authenticated
+    @authorized
+    async def get(self, path: str = "") -> None:
+        await super().get(self.open_file(path))
+
+    @web.authenticated
+    @authorized
+    async def post(self, path: str = "") -> None:
+        await super().post(await self.open_to_write(path))
+
+
+class DriveCheckpointHandler(_DriveHandler, ModifyCheckpointsHandler):
+    @web.authenticated
+    @authorized
+    async def post(self, path: str, checkpoint_id: str) -> None:
+        await super().post(await self.open_to_write(path), checkpoint_id)
+
+    @web.authenticated
+    @authorized
+    async def delete(self, path: str, checkpoint_id: str) -> None:
+        await super().delete(await self.open_to_write(path), checkpoint_id)
+
+
+class LocateHandler(OrionHandler):
+    """The drive path of a definition or a run notebook."""
+
+    @property
+    def auth_resource(self) -> str:
+        return AGENTS if name_of_file(Path(self.get_query_argument("path", "")).name) else RUNS
+
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        workspace, path = Path(self.get_query_argument("workspace")), self.get_query_argument("path")
+        self.reply({"path": self.places.drive_path(workspace, path)})
+
+
+ROUTES = [
+    ("locate", LocateHandler),
+    ("contents/(.+)/checkpoints", DriveCheckpointsHandler),
+    (r"contents/(.+)/checkpoints/([\w-]+)", DriveCheckpointHandler),
+    ("contents/(.+)", DriveContentsHandler),
+]

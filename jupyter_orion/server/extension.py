@@ -1,0 +1,70 @@
+"""Registers the handlers, and ties the runtime's life to the server's."""
+
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jupyter_server.extension.application import ExtensionApp
+from tornado.ioloop import PeriodicCallback
+
+from jupyter_orion.server import agents, chats, drive, runs
+from jupyter_orion.server.places import DRIVE_NAME, Places
+from jupyter_orion.settings import load_settings
+
+if TYPE_CHECKING:
+    from jupyter_orion.runtime import Orion
+
+ROUTES = [*agents.ROUTES, *runs.ROUTES, *chats.ROUTES, *drive.ROUTES]
+_ACTIVITY_MILLISECONDS = 10_000
+
+
+class OrionExtension(ExtensionApp):
+    name = "orion"
+    _activity: PeriodicCallback | None = None
+
+    @cached_property
+    def places(self) -> Places:
+        assert self.serverapp is not None
+        return Places(Path(self.serverapp.root_dir).resolve())
+
+    @cached_property
+    def orion(self) -> "Orion":
+        """Made at first use, so that a server that never needs it does not pay for it."""
+        from jupyter_orion.runtime import Orion
+
+        assert self.serverapp is not None
+        settings = load_settings(self.serverapp.config)
+        orion = Orion(self.places.root, settings=settings, kernel_specs=self.serverapp.kernel_spec_manager)
+        self._activity = PeriodicCallback(self._report_activity, _ACTIVITY_MILLISECONDS)
+        self._activity.start()
+        return orion
+
+    def initialize_settings(self) -> None:
+        assert self.serverapp is not None
+        contents: Any = self.serverapp.contents_manager
+        usual = contents.get_kernel_path
+
+        # Sessions ask only the main contents manager where a kernel starts, and it knows no other drive.
+        def get_kernel_path(path: str, **options: Any) -> Any:
+            drive_name, _, on_drive = path.partition(":")
+            return on_drive.rpartition("@")[0].strip("/") if drive_name == DRIVE_NAME else usual(path=path, **options)
+
+        contents.get_kernel_path = get_kernel_path
+
+    def initialize_handlers(self) -> None:
+        self.handlers = [(f"/orion/api/{pattern}", handler) for pattern, handler in ROUTES]
+
+    def current_activity(self) -> list[str]:
+        """A run that waits for an absent user must not keep the server from being culled."""
+        live = self.orion.live_results() if self._activity else []
+        return [run.run_id for run in live if run.status == "running"]
+
+    async def stop_extension(self) -> None:
+        if self._activity:
+            self._activity.stop()
+            await self.orion.close()
+
+    def _report_activity(self) -> None:
+        if self.serverapp and self.current_activity():
+            self.serverapp.web_app.settings["orion_last_activity"] = datetime.now(UTC)

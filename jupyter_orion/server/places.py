@@ -1,0 +1,74 @@
+"""Translates between the browser's paths and the server's.
+
+A path on the drive is `WORKSPACE/@SOURCE/FILE`, such as `project/@agents/tmp/a/run.ipynb`.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from jupyter_orion.definitions.workspace import Source, Workspace
+from jupyter_orion.errors import NotFound
+
+DRIVE_NAME = "orion"
+_DRIVE_PATH = re.compile(r"(?P<workspace>.*/)?@(?P<source>[a-z-]+)/(?P<file>[^@\0]+\.ipynb)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class DriveFile:
+    workspace: Workspace
+    source: Source
+    prefix: str
+    """The drive path up to `name`."""
+    name: str
+    """Relative to the agent folder."""
+
+    @property
+    def folder(self) -> Path:
+        return self.workspace.agent_folders()[self.source]
+
+    @property
+    def path(self) -> Path:
+        return self.folder / self.name
+
+    @property
+    def is_run(self) -> bool:
+        return self.name.startswith("tmp/")
+
+
+@dataclass(frozen=True)
+class Places:
+    root: Path
+
+    def workspace(self, folder: str) -> Workspace:
+        return Workspace.around(self._inside(folder), ceiling=self.root)
+
+    def drive_file(self, drive_path: str) -> DriveFile:
+        match = _DRIVE_PATH.fullmatch(drive_path.strip("/"))
+        if match and not any(part in ("", ".", "..") for part in re.split(r"[/\\]", match["file"])):
+            workspace = Workspace.at(self._inside(match["workspace"] or ""))
+            for source, folder in workspace.agent_folders().items():
+                if source == match["source"] and (folder / match["file"]).resolve().is_relative_to(folder.resolve()):
+                    return DriveFile(workspace, source, match.string[: match.start("file")], match["file"])
+        raise NotFound(f"{drive_path} is not a notebook in an agent folder.")
+
+    def drive_path(self, workspace_root: Path, file: str) -> str:
+        workspace = Workspace.at(workspace_root)
+        path = workspace.root / file
+        for source, folder in reversed(workspace.agent_folders().items()):
+            if path.is_relative_to(folder) and (above := self.folder_of(workspace.root)) is not None:
+                return f"{above}/@{source}/{path.relative_to(folder).as_posix()}".lstrip("/")
+        raise NotFound(f"{file} is not in an agent folder that this server can reach.")
+
+    def folder_of(self, workspace_root: Path) -> str | None:
+        """The workspace as the file browser names it."""
+        if not workspace_root.is_relative_to(self.root):
+            return None
+        return "/".join(workspace_root.relative_to(self.root).parts)
+
+    def _inside(self, folder: str) -> Path:
+        path = Path(os.path.normpath(self.root / folder.strip("/")))
+        if not (path.is_relative_to(self.root) and os.path.isdir(path)):  # noqa: PTH112 - it takes any text
+            raise NotFound(f"There is no folder {folder} on this server.")
+        return path

@@ -1,0 +1,97 @@
+"""Runs over HTTP. Live events are long-polled, which every proxy lets through."""
+
+from jupyter_server.auth.decorator import authorized
+from tornado import web
+
+from jupyter_orion.definitions.binding import find_attachments
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import Answer, Request
+from jupyter_orion.server.base import RUNS, OrionHandler
+
+_LONGEST_WAIT = 3600
+
+
+class RunRequest(Request):
+    folder: str = ""
+
+
+class AnswerRequest(Answer):
+    question_id: str
+
+
+class RunsHandler(OrionHandler):
+    auth_resource = RUNS
+
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        limit = int(self.number("limit", 50))
+        self.reply({"runs": await self.orion.store.runs_in_workspace(self.workspace().root, limit)})
+
+    @web.authenticated
+    @authorized(action="execute")
+    async def post(self) -> None:
+        request = self.body(RunRequest)
+        workspace = self.places.workspace(request.folder)
+        for name in find_attachments(request.attachments, workspace):
+            if not (workspace.root / name).resolve().is_relative_to(self.places.root):
+                raise WrongCall(f"The attachment {name} lies outside the folder that this server serves.")
+        self.reply(await self.orion.start(request, workspace))
+
+
+class RunHandler(OrionHandler):
+    auth_resource = RUNS
+
+    @web.authenticated
+    @authorized
+    async def get(self, run_id: str) -> None:
+        self.reply(await self.orion.result(run_id, self.number("wait", 0, _LONGEST_WAIT)))
+
+
+class EventsHandler(OrionHandler):
+    auth_resource = RUNS
+    _track_activity = False
+
+    @web.authenticated
+    @authorized
+    async def get(self, run_id: str) -> None:
+        after, wait = int(self.number("after", 0)), self.number("wait", 0, _LONGEST_WAIT)
+        self.reply(await self.orion.events(run_id, after, wait))
+
+
+class StopHandler(OrionHandler):
+    auth_resource = RUNS
+
+    @web.authenticated
+    @authorized(action="execute")
+    async def post(self, run_id: str) -> None:
+        self.reply(await self.orion.stop(run_id))
+
+
+class AnswerHandler(OrionHandler):
+    auth_resource = RUNS
+
+    @web.authenticated
+    @authorized(action="execute")
+    async def post(self, run_id: str) -> None:
+        answer = self.body(AnswerRequest)
+        self.reply(await self.orion.answer(run_id, answer.question_id, answer))
+
+
+class UsageHandler(OrionHandler):
+    auth_resource = RUNS
+
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        self.reply({"usage": await self.orion.usage(int(self.number("days", 30)))})
+
+
+ROUTES = [
+    ("runs", RunsHandler),
+    ("runs/([^/]+)", RunHandler),
+    ("runs/([^/]+)/events", EventsHandler),
+    ("runs/([^/]+)/stop", StopHandler),
+    ("runs/([^/]+)/answer", AnswerHandler),
+    ("usage", UsageHandler),
+]
