@@ -1,0 +1,64 @@
+"""Reads a data file, by the kind that its name gives."""
+
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+
+from jupyter_orion.profiling.loading import load
+from jupyter_orion.profiling.readings import Reader
+from jupyter_orion.profiling.records import open_json, open_parquet
+from jupyter_orion.profiling.sheets import DelimitedFile, open_workbook
+from jupyter_orion.profiling.source import Source, UnreadableFile
+from jupyter_orion.profiling.table import Table
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_JSON = (".json", ".jsonl", ".ndjson")
+_PARQUET = (".parquet", ".pq")
+_DELIMITED = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", ".gz", "")
+
+
+def read_table(path: str, sheet: str = "", encoding: str = "utf-8", decimal: str = "", dates: str = "") -> Table:
+    file = Path(path).expanduser()
+    if not path or not file.is_file():
+        raise UnreadableFile(_no_file(path))
+    database = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": tempfile.gettempdir()})
+    database.sql("SET TimeZone = 'UTC'")
+    with suppress(duckdb.InvalidInputException):  # Without ipywidgets there is no bar, and no setting for it.
+        database.sql("SET enable_progress_bar = false")
+    # Shared subexpressions are computed for every row, even from branches that few rows take: 8 times slower.
+    database.sql("SET disabled_optimizers = 'common_subexpressions'")
+    reader = Reader(database, decimal, dates)
+    suffix = file.suffix.lower()
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            if suffix in _DELIMITED:
+                text = DelimitedFile(file, encoding, database, Path(folder))
+                with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
+                    if regular := text.as_it_is():
+                        return load(file.name, regular, database, reader)
+                return load(file.name, text.row_by_row(), database, reader)
+            return load(file.name, _open(file, sheet, database, Path(folder)), database, reader)
+        except (duckdb.Error, OSError, EOFError) as error:
+            raise UnreadableFile(f"{file.name} cannot be read: {str(error).splitlines()[0]}") from None
+
+
+def _no_file(path: str) -> str:
+    known = (*_WORKBOOKS, *_JSON, *_PARQUET, ".csv", ".tsv")
+    nearby = sorted(
+        file.name for file in Path().iterdir() if file.suffix.lower() in known and not file.name.startswith(".")
+    )
+    cause = f"There is no file {path}." if path else "Name the file to profile, as in /data-profiler sales.csv."
+    return cause + (f" This workspace has {', '.join(nearby[:8])}." if nearby else "")
+
+
+def _open(file: Path, sheet: str, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:
+    suffix = file.suffix.lower()
+    if suffix in _WORKBOOKS:
+        return open_workbook(file, sheet, scratch)
+    if suffix in _JSON:
+        return open_json(file, database, scratch)
+    if suffix in _PARQUET:
+        return open_parquet(file, database)
+    raise UnreadableFile(f"{file.name} is not a CSV, TSV, Parquet, JSON or Excel file, going by its name.")

@@ -1,0 +1,110 @@
+"""Gives an opened file's columns their types."""
+
+import re
+from collections import Counter
+
+import duckdb
+
+from jupyter_orion.profiling.readings import NO_NUMBER, Reader, Reading, applied
+from jupyter_orion.profiling.source import Source, code, literal
+from jupyter_orion.profiling.table import Field, Table
+
+_FIRST_ROWS = 1000
+_VALUES_WHEN_IN_DOUBT = 20_000
+_NUMERIC_TYPES = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
+_MISFIT = f"""CASE WHEN typed_{{0}} IS NULL THEN
+    CASE WHEN lower(trim({{0}})) NOT IN ({", ".join(map(literal, NO_NUMBER))}) THEN trim({{0}}) END
+    END AS misfit_{{0}}"""
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+
+
+def load(name: str, source: Source, database: duckdb.DuckDBPyConnection, reader: Reader) -> Table:
+    """Types are judged on the first rows. Where the whole file belies them, on values from all of it."""
+    texts = [f"c{number}" for number, kind in enumerate(source.types) if kind == "VARCHAR"]
+    first = _first_values(source, texts, database)
+    readings = reader.choose(first)
+    table = _typed(name, source, database, readings)
+    if table.rows > _FIRST_ROWS:
+        doubtful = [f.sql for f in table.fields if f.sql in first and _is_doubtful(f, first[f.sql], table.rows)]
+        second = reader.choose({column: _spread_values(source, column, database) for column in doubtful})
+        if any(readings[column] != reading for column, reading in second.items()):
+            table = _typed(name, source, database, readings | second)
+    return table
+
+
+def _is_doubtful(field: Field, first_values: Counter[str], rows: int) -> bool:
+    was_blank = all(value.lower() in NO_NUMBER for value in first_values)
+    return was_blank or bool(field.reading.doubt) or field.misfits > rows / 1000
+
+
+def _first_values(source: Source, columns: list[str], database: duckdb.DuckDBPyConnection) -> dict[str, Counter[str]]:
+    selected = ", ".join([*columns, "NULL"])
+    rows = database.sql(f"SELECT {selected} FROM ({source.query}) LIMIT {_FIRST_ROWS}").fetchall()
+    return {column: Counter(row[index].strip() for row in rows if row[index]) for index, column in enumerate(columns)}
+
+
+def _spread_values(source: Source, column: str, database: duckdb.DuckDBPyConnection) -> Counter[str]:
+    counted = f"SELECT trim({column}) AS value, count(*) FROM ({source.query}) WHERE value <> '' GROUP BY value"
+    return Counter(dict(database.sql(f"{counted} ORDER BY hash(value) LIMIT {_VALUES_WHEN_IN_DOUBT}").fetchall()))
+
+
+def _typed(name: str, source: Source, database: duckdb.DuckDBPyConnection, readings: dict[str, Reading]) -> Table:
+    fields = [
+        Field(title, f"c{number}", reading, is_parsed=kind == "VARCHAR" and reading.kind != "text")
+        for number, (title, kind) in enumerate(zip(source.names, source.types, strict=True))
+        for reading in [readings.get(f"c{number}") or _native(kind)]
+    ]
+    read = ", ".join(f"{applied(f.reading.sql, f.sql)} AS typed_{f.sql}" for f in fields)
+    kept = [f"typed_{f.sql} AS {f.sql}" for f in fields] + [applied(_MISFIT, f.sql) for f in fields if f.is_parsed]
+    has_content = " OR ".join(f"{f.sql} IS NOT NULL" for f in fields) if source.is_sheet else "true"
+    inner = f"SELECT raw.*, {read} FROM ({source.query}) AS raw WHERE {has_content}"
+    database.sql(f"CREATE OR REPLACE TABLE data AS SELECT {', '.join(kept)} FROM ({inner})")
+    table = Table(name, database, fields, 0, list(source.notes), source.left_out)
+    if source.is_sheet:
+        _drop_totals(table)
+    _take_stock(table)
+    return table
+
+
+def _native(kind: str) -> Reading:
+    if _NUMERIC_TYPES.fullmatch(kind):
+        return Reading("number", "{0}::DOUBLE" if kind.startswith("DECIMAL") else "{0}")
+    if kind == "DATE" or (kind.startswith("TIMESTAMP") and "[" not in kind):
+        return Reading("date", "{0}::TIMESTAMP")
+    return Reading("text", "{0}" if kind == "BOOLEAN" else "{0}::VARCHAR")
+
+
+def _drop_totals(table: Table) -> None:
+    labels = [f"misfit_{f.sql}" if f.is_parsed else f.sql for f in table.fields]
+    last = "rowid = (SELECT max(rowid) FROM data)"
+    for row in table.query(f"SELECT {', '.join(labels)} FROM data WHERE {last}"):
+        column, label = next(((column, value) for column, value in zip(labels, row, strict=True) if value), ("", ""))
+        has_sums = any(f.kind == "number" for f in table.fields)
+        if (
+            has_sums
+            and _TOTAL.fullmatch(label)
+            and table.query(f"SELECT count(*) FROM data WHERE {column} = {literal(label)}") == [(1,)]
+        ):
+            table.database.sql(f"DELETE FROM data WHERE {last}")
+            table.notes.append(f"Left out the last row, {code(label)}, as a row of totals.")
+
+
+def _take_stock(table: Table) -> None:
+    """Count the rows and misfits, drop empty columns that have no name, and name the rest distinctly."""
+    parsed = [f for f in table.fields if f.is_parsed]
+    counts = ["count(*)", *(f"count(misfit_{f.sql})" for f in parsed)]
+    table.rows, *misfits = table.query(f"SELECT {', '.join(counts)} FROM data")[0]
+    for f, count in zip(parsed, misfits, strict=True):
+        f.misfits = count
+        examples = (
+            f"SELECT misfit_{f.sql} AS v FROM data WHERE v IS NOT NULL GROUP BY v ORDER BY count(*) DESC, v LIMIT 3"
+        )
+        f.examples = [value for (value,) in table.query(examples)] if count else []
+    table.fields = [f for f in table.fields if f.name or table.query(f"SELECT count({f.sql}) FROM data") != [(0,)]]
+    seen: Counter[str] = Counter()
+    for number, f in enumerate(table.fields, 1):
+        f.name = " ".join(f.name.split()) or f"column {number}"
+        seen[f.name.lower()] += 1
+        if (repeat := seen[f.name.lower()]) > 1:
+            table.notes.append(f"Several columns are called {code(f.name)}, so the later ones are numbered.")
+            f.name = f"{f.name} ({repeat})"

@@ -1,0 +1,178 @@
+"""Decides what a column of text holds, by trying each way to read it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+import duckdb
+
+from jupyter_orion.profiling.source import UnreadableFile, code, literal
+
+Kind = Literal["number", "date", "text"]
+
+MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N")
+NO_NUMBER = (*dict.fromkeys(marker.lower() for marker in MISSING), "none", "nat", "-", "–", "—", "--", "?", ".")
+ENOUGH = 0.8
+"""The share of a column's values that a reading has to fit."""
+
+_GAP = "[ \u00a0\u202f'’]"
+_FULL_WIDTH = "".join(chr(ord(character) + 0xFEE0) for character in "0123456789.,-")
+_UNIT = re.compile(
+    r"[-+]?([$€£¥₹])\s?-?[\d.,\s]*\d|[-+]?[\d.,\s]*\d\s?([%€£$°]\w?|\s[^\W\d][^\s\d]{0,5}|kg|[mck]m|m[gls])"
+)
+_NUMERIC = r"\W{0,3}\d.*|[-+]?(?i:inf).*"
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%d-%b-%y", "%d-%b-%Y")
+
+
+@dataclass(frozen=True)
+class Reading:
+    kind: Kind
+    sql: str
+    """An expression of {0}, the raw text. It is NULL for what does not fit."""
+    note: str = ""
+    doubt: str = ""
+
+
+def _text(missing: tuple[str, ...] = MISSING, doubt: str = "") -> Reading:
+    markers = ", ".join(map(literal, missing))
+    return Reading("text", f"CASE WHEN trim({{0}}) NOT IN ({markers}) THEN trim({{0}}) END", doubt=doubt)
+
+
+def _number(decimal: str, unit: str = "") -> str:
+    grouping = "," if decimal == "." else "."
+    bare = f"trim(translate(replace({{0}}, {literal(unit)}, ''), '−{_FULL_WIDTH}', '-0123456789.,-'))"
+    gap = f"([{grouping}]|{_GAP})"
+    shape = rf"[-+]?(\d*|[1-9]\d{{0,2}}({gap}\d{{2,3}})*{gap}\d{{3}})([{decimal}]\d+)?([eE][-+]?\d+)?"
+    digits = f"replace(regexp_replace({bare}, {literal(gap)}, '', 'g'), ',', '.')"
+    dressed = f"CASE WHEN regexp_full_match({bare}, {literal(shape)}) THEN try_cast({digits} AS DOUBLE) END"
+    # Most numbers are plain, and never reach the slow expression.
+    return f"coalesce(try_cast({{0}} AS DOUBLE), {dressed})" if decimal == "." else dressed
+
+
+def _dates(*days: str) -> str:
+    formats = ", ".join(literal(day + time) for day in days for time in _TIMES)
+    return f"try_strptime(trim({{0}}), [{formats}])"
+
+
+def _ordered(first: str, second: str) -> str:
+    return _dates(*(f"%{first}{mark}%{second}{mark}%{year}" for mark in "/.-" for year in "yY"))
+
+
+_YEAR_FIRST = "try_cast({0} AS TIMESTAMP)"
+_WITH_ZONE = "try_cast({0} AS TIMESTAMPTZ)::TIMESTAMP"
+_DAY_FIRST, _MONTH_FIRST = _ordered("d", "m"), _ordered("m", "d")
+
+
+def applied(sql: str, column: str) -> str:
+    return sql.replace("{0}", column)
+
+
+class Reader:
+    """`decimal` and `dates` settle what the values leave open."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection, decimal: str, dates: str) -> None:
+        if decimal not in ("", ".", ","):
+            raise UnreadableFile(f'decimal must be "." or ",", not {decimal!r}.')
+        if dates not in ("", "day-first", "month-first"):
+            raise UnreadableFile(f"dates must be day-first or month-first, not {dates!r}.")
+        self._database = database
+        self._decimal = decimal
+        self._is_settled = bool(decimal)
+        self._dates = dates
+
+    def choose(self, columns: dict[str, Counter[str]]) -> dict[str, Reading]:
+        """`columns` has each column's trimmed values with their counts."""
+        values = {
+            name: Counter({v: n for v, n in counts.items() if v.lower() not in NO_NUMBER})
+            for name, counts in columns.items()
+        }
+        marks = {_decimal_shown_by(counts) for counts in values.values()} - {""}
+        self._is_settled = self._is_settled or len(marks) == 1
+        self._decimal = self._decimal or ("," if "," in marks else "")
+        return {
+            name: self._number(counts) or self._date(counts) or _text_reading(counts) for name, counts in values.items()
+        }
+
+    def _number(self, counts: Counter[str]) -> Reading | None:
+        # Zip codes, and ids too long for a float, are labels.
+        if not _mostly(counts, _NUMERIC) or any(re.fullmatch(r"0\d+|\d{16,}", value) for value in counts):
+            return None
+        decimal = _decimal_shown_by(counts) or self._decimal or "."
+        units = Counter("".join(match.groups("")).strip() for value in counts if (match := _UNIT.fullmatch(value)))
+        unit = next(iter(units)) if len(units) == 1 else ""
+        sql = _number(decimal, unit)
+        if self._fit(sql, counts) < ENOUGH:
+            return None
+        note = (
+            f"read as numbers without their {code(unit)}"
+            if unit
+            else "read with a decimal comma"
+            if decimal == ","
+            else ""
+        )
+        grouping = "," if decimal == "." else "."
+        grouped = next((value for value in counts if re.search(rf"\d[{grouping}]\d{{3}}\b", value)), None)
+        if grouped and not (self._is_settled or _decimal_shown_by(counts)):
+            fix = f'If that is a decimal mark, add `decimal="{grouping}"`.'
+            return Reading("number", sql, note, f"has values like {code(grouped)}, read as thousands. {fix}")
+        return Reading("number", sql, note)
+
+    def _date(self, counts: Counter[str]) -> Reading | None:
+        if _mostly(counts, r"\d{4}([-/])\d\d?\1\d\d?([T ].*)?"):
+            has_zone = any(re.search(r":\d\d(\.\d+)? ?[-+]\d\d", value) for value in counts)
+            candidates = [Reading("date", _WITH_ZONE, "read in UTC") if has_zone else Reading("date", _YEAR_FIRST)]
+        elif _mostly(counts, r"\d\d?([-/.])\d\d?\1\d\d(\d\d)?( .*)?"):
+            orders = {"day-first": _DAY_FIRST, "month-first": _MONTH_FIRST}
+            candidates = [
+                Reading("date", sql, f"read as {order} dates")
+                for order, sql in orders.items()
+                if self._dates in ("", order)
+            ]
+        elif _mostly(counts, r"(\d\d?[ -])?[A-Za-z]{3,9}[ -]\d.*"):
+            candidates = [Reading("date", _dates(*_NAMED_MONTHS))]
+        else:
+            return None
+        fits = [self._fit(reading.sql, counts) for reading in candidates]
+        if max(fits) < ENOUGH:
+            return None
+        if fits.count(max(fits)) > 1:
+            fix = "Add `dates=day-first` or `dates=month-first`."
+            example = code(next(iter(counts)))
+            return _text(doubt=f"is kept as text: {example} could be either way round. {fix}")
+        return candidates[fits.index(max(fits))]
+
+    def _fit(self, sql: str, counts: Counter[str]) -> float:
+        values = literal("\x1f".join(value.replace("\x1f", " ").replace("\0", " ") for value in counts))
+        query = f"SELECT {applied(sql, 'v')} IS NOT NULL FROM (SELECT unnest(string_split({values}, chr(31))) AS v)"
+        fits = self._database.sql(query).fetchall()
+        return sum(count for count, (fit,) in zip(counts.values(), fits, strict=True) if fit) / counts.total()
+
+
+def _text_reading(counts: Counter[str]) -> Reading:
+    """Among two-letter codes, NA is Namibia or North America."""
+    are_codes = len(counts) > 1 and all(re.fullmatch("[A-Z]{2}", value) for value in counts)
+    return _text(tuple(marker for marker in MISSING if marker != "NA" or not are_codes))
+
+
+def _mostly(counts: Counter[str], pattern: str) -> bool:
+    matches = re.compile(pattern).fullmatch
+    return bool(counts) and sum(count for value, count in counts.items() if matches(value)) >= ENOUGH * counts.total()
+
+
+def _decimal_shown_by(counts: Counter[str]) -> str:
+    """The decimal mark that a column's values prove, if they prove one."""
+    text = "\n".join(counts)
+    votes = {mark: len(_proof_of(mark, other).findall(text)) for mark, other in (".,", ",.")}
+    return max(votes, key=votes.__getitem__) if any(votes.values()) and _mostly(counts, _NUMERIC) else ""
+
+
+def _proof_of(mark: str, other: str) -> re.Pattern[str]:
+    proofs = (
+        rf"\d*[{mark}](?:\d\d?|\d{{4,}})",  # 12,5
+        rf"(?:0|\d{{4,}})[{mark}]\d+",  # 0,125
+        rf"\d+(?:(?:[{other}]|{_GAP})\d{{3}})+[{mark}]\d+",  # 1.234,567
+        rf"\d+(?:[{other}]\d{{3}}){{2,}}",  # 1.234.567
+    )
+    return re.compile(rf"^[^\w\n]{{0,3}}(?:{'|'.join(proofs)})(?: ?[^\d\s.,]{{1,6}})?$", re.MULTILINE)

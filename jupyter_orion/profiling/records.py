@@ -1,0 +1,93 @@
+"""Opens Parquet and JSON, whose values come with their types."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from jupyter_orion.profiling.sheets import from_rows
+from jupyter_orion.profiling.source import Source, UnreadableFile, code, file_literal, identifier
+
+
+def open_parquet(path: Path, database: duckdb.DuckDBPyConnection) -> Source:
+    return _flattened(f"read_parquet({file_literal(path)}, hive_partitioning = false)", database)
+
+
+def open_json(path: Path, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:
+    notes: list[str] = []
+    with path.open("rb") as file:
+        opening = b"".join(file.read(200).split())
+    is_lines = path.suffix.lower() != ".json" and opening.startswith(b"{")
+    if not (is_lines or opening.startswith(b"[{")):
+        records, notes = _records(_parse(path))
+        if not records:
+            raise UnreadableFile(f"{path.name} holds no rows.")
+        if all(isinstance(record, list) for record in records):
+            rows = (["" if value is None else str(value) for value in record] for record in records)
+            return from_rows(enumerate(rows, 1), scratch)
+        path = scratch / "records.json"
+        path.write_text(json.dumps(records), encoding="utf-8")
+    # Left to itself, the reader would guess whether 01-02-2024 is in January.
+    options = "sample_size = -1, dateformat = 'iso', timestampformat = 'iso', hive_partitioning = false"
+    source = _flattened(f"read_json({file_literal(path)}, {options})", database)
+    source.notes += notes
+    return source
+
+
+def _parse(path: Path) -> Any:
+    try:
+        try:
+            return json.loads(path.read_bytes())
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data":
+                raise
+            return [json.loads(line) for line in error.doc.split("\n") if line.strip()]
+    except ValueError as error:
+        raise UnreadableFile(f"{path.name} is not valid JSON: {error}") from None
+
+
+def _records(document: Any) -> tuple[list[Any], list[str]]:
+    """The rows of a list, of an object that wraps one, or of any form that pandas writes."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [], []
+    if {"columns", "data"} <= document.keys() and all(isinstance(row, list) for row in document["data"]):
+        return [dict(zip(map(str, document["columns"]), row, strict=False)) for row in document["data"]], []
+    tables = {
+        key: value
+        for key, value in document.items()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    }
+    if tables:
+        key = max(tables, key=lambda key: len(tables[key]))
+        return tables[key], [f"The rows are those under {code(key)}."] if len(tables) > 1 else []
+    parts = {key: dict(enumerate(value)) if isinstance(value, list) else value for key, value in document.items()}
+    if not all(isinstance(part, dict) for part in parts.values()):
+        return [document], []
+    inner = dict.fromkeys(key for part in parts.values() for key in part)
+    if all(str(key).isdecimal() for key in inner) or (len(inner) > len(parts) and not all(map(str.isdecimal, parts))):
+        return [{name: part.get(key) for name, part in parts.items()} for key in inner], []
+    return list(parts.values()), []
+
+
+def _flattened(reader: str, database: duckdb.DuckDBPyConnection) -> Source:
+    relation = database.sql(f"FROM {reader}")
+    fields = [
+        leaf
+        for name, kind in zip(relation.columns, relation.types, strict=True)
+        for leaf in _leaves(name, identifier(name), kind)
+    ]
+    selected = ", ".join(f"{sql} AS c{number}" for number, (_, sql, _) in enumerate(fields))
+    return Source(f"SELECT {selected} FROM {reader}", [name for name, _, _ in fields], [kind for _, _, kind in fields])
+
+
+def _leaves(name: str, sql: str, kind: Any) -> Iterator[tuple[str, str, str]]:
+    """Each field of a nested record is a column of its own."""
+    if kind.id == "struct":
+        for child, child_kind in kind.children:
+            yield from _leaves(f"{name}.{child}", f"{sql}.{identifier(child)}", child_kind)
+    elif str(kind) == "JSON":
+        yield name, f"({sql} ->> '$')", "VARCHAR"
+    else:
+        yield name, sql, str(kind)

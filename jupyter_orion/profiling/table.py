@@ -1,0 +1,49 @@
+"""A data file as a typed table in DuckDB."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from jupyter_orion.profiling.readings import Kind, Reading
+from jupyter_orion.profiling.source import identifier
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass
+class Field:
+    name: str
+    sql: str
+    reading: Reading
+    is_parsed: bool
+    """It came as text, so what did not fit its type is kept beside it."""
+    misfits: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    @property
+    def kind(self) -> Kind:
+        return self.reading.kind
+
+
+@dataclass
+class Table:
+    name: str
+    database: duckdb.DuckDBPyConnection
+    fields: list[Field]
+    rows: int
+    notes: list[str]
+    left_out: list[int]
+
+    def df(self) -> "pd.DataFrame":
+        """The table as a pandas DataFrame."""
+        columns = ", ".join(f"{field.sql} AS {identifier(field.name)}" for field in self.fields)
+        frame: pd.DataFrame = self.database.sql(f"SELECT {columns} FROM data").df()
+        floats = frame.select_dtypes("float")
+        return frame.astype(
+            {name: "int64" for name, values in floats.items() if ((values % 1 == 0) & (values.abs() < 2**53)).all()}
+        )
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.database.sql(sql).fetchall()
