@@ -1,0 +1,214 @@
+/* Generated from the Python types by `npm run types`. */
+
+export interface Api {
+  [k: string]: unknown;
+}
+export interface AnswerRequest {
+  decision: 'once' | 'chat' | 'workspace' | 'deny';
+  text?: string;
+  question_id: string;
+}
+export interface CellChanged {
+  type: 'cell';
+  seq: number;
+  run_id: string;
+  order: number;
+  cell: CellView;
+}
+/**
+ * A cell of the run notebook, with outputs cut to the size of a preview.
+ */
+export interface CellView {
+  id: string;
+  label: string;
+  author: 'author' | 'parameters' | 'model';
+  state: 'pending' | 'running' | 'ok' | 'failed' | 'stopped';
+  source: string;
+  language: string;
+  outputs: {
+    [k: string]: unknown;
+  }[];
+}
+export interface Chat {
+  id: string;
+  title: string;
+  workspace: string;
+  updated: string;
+}
+export interface ChatContents {
+  chat: Chat;
+  folder: string;
+  runs: Result[];
+}
+/**
+ * A run as it stands, finished or not.
+ */
+export interface Result {
+  run_id: string;
+  agent: string;
+  route: 'slash' | 'picker' | 'keyword' | 'router' | 'parent' | 'delegated';
+  status: 'running' | 'waiting' | 'done' | 'failed' | 'stopped' | 'limit' | 'interrupted';
+  summary: string;
+  error: string | null;
+  notebook: string | null;
+  cells_run: number;
+  cells_failed: number;
+  notices: string[];
+  usage: Usage;
+  children: Result[];
+  title: string;
+  icon: string;
+  message: string;
+  attachments: string[];
+  follows: string | null;
+  chat_id: string | null;
+  workspace: string;
+  definition: string | null;
+  parameters: {
+    [k: string]: unknown;
+  };
+  model: string | null;
+  started: string;
+  ended: string | null;
+  step: string;
+  cells_planned: number;
+  question: Question | null;
+  figure_cells: string[];
+  offers_run_all: boolean;
+  suggestions: string[];
+  skills: string[];
+}
+export interface Usage {
+  model_calls: number;
+  tool_calls: number;
+  input_tokens: number;
+  output_tokens: number;
+  cost: number | null;
+  estimated: boolean;
+}
+/**
+ * What a waiting run needs from the user: an approval of `code`, trust in a definition, or words.
+ */
+export interface Question {
+  id: string;
+  kind: 'approval' | 'trust' | 'words';
+  agent: string;
+  text: string;
+  code: string;
+  language: string;
+}
+export interface Definition {
+  name: string;
+  title: string;
+  icon: string;
+  description: string;
+  path: string;
+  source: 'built-in' | 'home-agents' | 'home-orion' | 'agents' | 'orion';
+  model: string | null;
+  run: 'all' | 'model';
+  options: Options;
+  parameters: Parameter[];
+}
+export interface Options {
+  model: string | null;
+  'disable-model-invocation': boolean;
+  'user-invocable': boolean;
+  keywords: string[];
+  collaborators:
+    | []
+    | [string]
+    | [string, string]
+    | [string, string, string]
+    | [string, string, string, string]
+    | [string, string, string, string, string]
+    | [string, string, string, string, string, string]
+    | [string, string, string, string, string, string, string]
+    | [string, string, string, string, string, string, string, string]
+    | [string, string, string, string, string, string, string, string, string]
+    | [string, string, string, string, string, string, string, string, string, string]
+    | [string, string, string, string, string, string, string, string, string, string, string]
+    | [
+        string,
+        string,
+        string,
+        string,
+        string,
+        string,
+        string,
+        string,
+        string,
+        string,
+        string,
+        string
+      ];
+  archived: boolean;
+  run: 'all' | 'model' | null;
+  limits: Limits;
+  examples: unknown[];
+  'mcp-servers': string[];
+}
+export interface Limits {
+  'model-calls': number | null;
+  'tool-calls': number | null;
+  tokens: number | null;
+  seconds: number | null;
+  'cell-seconds': number | null;
+}
+export interface Parameter {
+  name: string;
+  type: 'str' | 'int' | 'float' | 'bool' | 'list' | 'dict' | 'any';
+  default: unknown;
+  computed: boolean;
+  help: string;
+}
+export interface EventPage {
+  events: (RunChanged | CellChanged | TextAdded)[];
+  live: boolean;
+}
+export interface RunChanged {
+  type: 'run';
+  seq: number;
+  run: Result;
+}
+/**
+ * A piece of a model's reply. A new `draft` number starts the text afresh.
+ */
+export interface TextAdded {
+  type: 'text';
+  seq: number;
+  run_id: string;
+  draft: number;
+  text: string;
+}
+export interface Listing {
+  workspace: string;
+  agents: Definition[];
+  skills: Skill[];
+  problems: Problem[];
+}
+export interface Skill {
+  name: string;
+  description: string;
+  folder: string;
+}
+/**
+ * An error keeps the agent from running; a warning does not.
+ */
+export interface Problem {
+  name: string;
+  path: string;
+  severity: 'error' | 'warning';
+  message: string;
+}
+export interface RunRequest {
+  text?: string;
+  agent?: string | null;
+  parameters?: {
+    [k: string]: unknown;
+  };
+  attachments?: string[];
+  run_all?: boolean;
+  follow_up?: string | null;
+  chat_id?: string | null;
+  folder?: string;
+}

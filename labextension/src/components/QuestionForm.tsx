@@ -1,0 +1,82 @@
+import React, { useState } from 'react';
+
+import type { AnswerRequest, Question } from '../api/types';
+import { Code } from './Markdown';
+
+type Decision = AnswerRequest['decision'];
+
+const FORMS: Record<Question['kind'], { label: string; yes: string; no: string; field?: string }> =
+  {
+    approval: {
+      label: 'Approval',
+      yes: 'Allow once',
+      no: 'Deny',
+      field: 'Reason to deny (optional)'
+    },
+    trust: { label: 'Trust', yes: 'Trust and run', no: 'Deny' },
+    words: { label: 'Question', yes: 'Answer', no: 'Skip', field: 'Your answer' }
+  };
+
+interface Props {
+  question: Question;
+  onAnswer: (answer: AnswerRequest) => void;
+}
+
+export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
+  const [text, setText] = useState('');
+  const { kind } = question;
+  const form = FORMS[kind];
+  const answer = (decision: Decision) => () =>
+    onAnswer({ question_id: question.id, decision, text });
+  const onKeyDown = (event: React.KeyboardEvent) => {
+    if (event.key === 'Enter' && text && !event.nativeEvent.isComposing) {
+      answer(kind === 'words' ? 'once' : 'deny')();
+    }
+  };
+  return (
+    <section className="orion-Question" aria-label={form.label}>
+      <p role="alert">
+        {kind !== 'trust' && <span className="orion-Quiet">{question.agent} asks</span>}
+        {question.text}
+      </p>
+      {question.code && <Code source={question.code} language={question.language} />}
+      {kind === 'words' && field()}
+      <div className="orion-Buttons">
+        <button className="orion-Button orion-mod-primary" onClick={answer('once')}>
+          {form.yes}
+        </button>
+        {kind === 'approval' && (
+          <>
+            <button className="orion-Button" onClick={answer('chat')}>
+              For this chat
+            </button>
+            <button
+              className="orion-Button"
+              onClick={answer('workspace')}
+              title="Undo with: jupyter orion revoke"
+            >
+              Always in this workspace
+            </button>
+          </>
+        )}
+        <button className="orion-Button" onClick={answer('deny')}>
+          {form.no}
+        </button>
+      </div>
+      {kind === 'approval' && field()}
+    </section>
+  );
+
+  function field(): JSX.Element {
+    return (
+      <input
+        className="orion-Field"
+        aria-label={form.field}
+        placeholder={form.field}
+        value={text}
+        onChange={event => setText(event.target.value)}
+        onKeyDown={onKeyDown}
+      />
+    );
+  }
+}

@@ -1,0 +1,130 @@
+import { caretDownIcon, caretRightIcon } from '@jupyterlab/ui-components';
+import React, { useEffect, useState } from 'react';
+
+import type { Result } from '../api/types';
+import { GENERAL } from '../state/commands';
+import { isLive, type Turn } from '../state/turn';
+import { Cells } from './Cells';
+import { duration, spending, values, work } from './facts';
+import { Markdown } from './Markdown';
+import { Remarks } from './Remarks';
+import { useObserved, useServices } from './services';
+import { STATUS_LABELS, StatusIcon } from './Status';
+
+interface Props {
+  turn: Turn;
+  run: Result;
+}
+
+export function RunCard({ turn, run }: Props): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
+  const isDelegated = run.route === 'delegated';
+  const caret = isOpen ? caretDownIcon : caretRightIcon;
+  const state = isLive(run) ? run.step : STATUS_LABELS[run.status];
+  const toggle = () => {
+    turn.follow();
+    setOpen(!isOpen);
+  };
+  return (
+    <div className="orion-Card" data-status={run.status}>
+      <button className="orion-Row" aria-expanded={isOpen} onClick={toggle}>
+        <StatusIcon state={run.status} />
+        <span className="orion-Row-text">
+          {isDelegated && <strong>Delegated to {run.agent}</strong>}
+          {[state, ...(isLive(run) && !isDelegated ? [] : work(run))].join(' · ')}
+        </span>
+        <Elapsed run={run} />
+        <caret.react tag="span" />
+      </button>
+      {isLive(run) && run.cells_run < run.cells_planned && (
+        <progress aria-label="Cells run" value={run.cells_run} max={run.cells_planned} />
+      )}
+      <Values run={run} />
+      {isOpen && <Trace turn={turn} run={run} />}
+      {run.children.map(child => (
+        <RunCard key={child.run_id} turn={turn} run={child} />
+      ))}
+      <Actions turn={turn} run={run} />
+    </div>
+  );
+}
+
+function Elapsed({ run }: { run: Result }): JSX.Element | null {
+  const [now, setNow] = useState(Date.now);
+  const live = isLive(run);
+  useEffect(() => {
+    const timer = live ? setInterval(() => setNow(Date.now()), 500) : undefined;
+    return () => clearInterval(timer);
+  }, [live]);
+  const end = run.ended ? Date.parse(run.ended) : live ? now : null;
+  return end ? (
+    <span className="orion-Quiet">{duration(end - Date.parse(run.started), !live)}</span>
+  ) : null;
+}
+
+function Values({ run }: { run: Result }): JSX.Element | null {
+  const used = values(run);
+  return used.length ? (
+    <ul className="orion-Values" aria-label="Values used">
+      {used.map(([name, value]) => (
+        <li key={name} title={value}>
+          <span className="orion-Quiet">{name}=</span>
+          {value}
+        </li>
+      ))}
+    </ul>
+  ) : null;
+}
+
+function Trace({ turn, run }: Props): JSX.Element {
+  const cells = useObserved(turn, state => state.cells[run.run_id]);
+  const draft = useObserved(turn, state => state.drafts[run.run_id]);
+  const isDelegated = run.route === 'delegated';
+  const said = isLive(run) ? draft : run.summary;
+  return (
+    <div className="orion-Trace">
+      {isDelegated && run.message && <p className="orion-Task">{run.message}</p>}
+      {cells && <Cells cells={cells} />}
+      {isDelegated && <Remarks run={run} />}
+      {isDelegated && said && <Markdown text={said} />}
+      <p className="orion-Quiet">{spending(run).join(' · ') || 'No model calls'}</p>
+    </div>
+  );
+}
+
+function Actions({ turn, run }: Props): JSX.Element {
+  const { chat, openNotebook, focusComposer } = useServices();
+  const { notebook, workspace } = run;
+  const followUp = () => {
+    chat.setFollowUp(run);
+    focusComposer();
+  };
+  return (
+    <div className="orion-Actions">
+      {notebook && (
+        <button className="orion-Link" onClick={() => openNotebook(workspace, notebook)}>
+          Open notebook
+        </button>
+      )}
+      {!isLive(run) && run.model && run.agent !== GENERAL && (
+        <button className="orion-Link" onClick={followUp}>
+          Follow up
+        </button>
+      )}
+      {run.offers_run_all && (
+        <button className="orion-Link" onClick={() => chat.runAllCells(run)}>
+          Run all cells
+        </button>
+      )}
+      {isLive(run) && (
+        <button
+          className="orion-Button orion-Stop"
+          aria-label={run.route === 'delegated' ? `Stop ${run.agent}` : 'Stop'}
+          onClick={() => turn.stop(run)}
+        >
+          Stop
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,90 @@
+import React, { memo, useEffect, useRef } from 'react';
+
+import type { Result } from '../api/types';
+import { isLive, tree, type Turn } from '../state/turn';
+import { AgentIcon } from './AgentIcon';
+import { Markdown } from './Markdown';
+import { Output, plotOf } from './Output';
+import { QuestionForm } from './QuestionForm';
+import { Remarks } from './Remarks';
+import { RunCard } from './RunCard';
+import { useObserved, useServices } from './services';
+
+const ROUTES: Record<Result['route'], string> = {
+  slash: 'by slash command',
+  picker: 'by the picker',
+  keyword: 'by keyword',
+  router: 'by the router',
+  parent: 'as the parent',
+  delegated: 'delegated'
+};
+
+export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.Element {
+  const { run, drafts, problem } = useObserved(turn, state => state);
+  const { chat, openNotebook, focusComposer } = useServices();
+  const text = isLive(run) ? drafts[run.run_id] : run.summary;
+  const isPlainAnswer = run.status === 'done' && !run.model && !run.notebook;
+  const suggest = (name: string) => {
+    chat.setText(`/${name} ${run.message}`);
+    focusComposer();
+  };
+  return (
+    <>
+      <article className="orion-Message" aria-label="You">
+        {run.message}
+      </article>
+      <article className="orion-Reply" aria-label={run.title} aria-busy={run.status === 'running'}>
+        <header>
+          <AgentIcon name={run.agent} icon={run.icon} />
+          <button
+            className="orion-Name"
+            title={`Open the definition of /${run.agent}`}
+            onClick={() => run.definition && openNotebook(run.workspace, run.definition)}
+          >
+            {run.title.replace(`${run.icon} `, '')}
+          </button>
+          <span className="orion-Quiet">{run.follows ? 'follow-up' : ROUTES[run.route]}</span>
+        </header>
+        {!isPlainAnswer && <RunCard turn={turn} run={run} />}
+        {problem && <p className="orion-Remark orion-mod-error">{problem}</p>}
+        <Remarks run={run} />
+        {text && <Markdown text={text} />}
+        {run.question && (
+          <QuestionForm key={run.question.id} question={run.question} onAnswer={turn.answer} />
+        )}
+        <div className="orion-Buttons">
+          {run.suggestions.map(name => (
+            <button key={name} className="orion-Button" onClick={() => suggest(name)}>
+              /{name}
+            </button>
+          ))}
+        </div>
+        {!isLive(run) && tree(run).some(({ figure_cells }) => figure_cells.length) && (
+          <Figures turn={turn} />
+        )}
+      </article>
+    </>
+  );
+});
+
+function Figures({ turn }: { turn: Turn }): JSX.Element {
+  const { run, cells } = useObserved(turn, state => state);
+  const host = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const observer = new IntersectionObserver(([entry]) => entry.isIntersecting && turn.follow());
+    observer.observe(host.current!.parentElement!);
+    return () => observer.disconnect();
+  }, [turn]);
+  const plots = tree(run)
+    .flatMap(({ run_id, figure_cells }) =>
+      (cells[run_id] ?? []).filter(({ id }) => figure_cells.includes(id))
+    )
+    .flatMap(cell => cell.outputs.filter(plotOf));
+  return (
+    <div className="orion-Figures" ref={host}>
+      {plots.map((output, index) => (
+        <Output key={index} output={output} />
+      ))}
+    </div>
+  );
+}

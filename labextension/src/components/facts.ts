@@ -1,0 +1,44 @@
+import type { Result } from '../api/types';
+
+export const plural = (count: number, noun: string): string =>
+  `${count.toLocaleString()} ${noun}${count === 1 ? '' : 's'}`;
+
+export const baseName = (path: string): string => path.split(/[\\/]/).pop() || path;
+
+export function duration(milliseconds: number, precise: boolean): string {
+  const seconds = Math.max(0, milliseconds / 1000);
+  if (seconds >= 60) {
+    return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
+  }
+  return `${precise && seconds < 10 ? seconds.toFixed(1) : Math.floor(seconds)} s`;
+}
+
+/** What a run did, in a few words. */
+export function work({ cells_run, cells_failed, usage, route }: Result): string[] {
+  return [
+    cells_run > 0 && plural(cells_run, 'cell'),
+    cells_failed > 0 && `${cells_failed} failed`,
+    (route === 'delegated' || (usage.tool_calls > 0 && !cells_run)) &&
+      plural(usage.tool_calls, 'tool call')
+  ].filter(fact => fact !== false);
+}
+
+/** What a run's own model calls came to. */
+export function spending({ model, usage }: Result): string[] {
+  if (!model) {
+    return [];
+  }
+  const tokens = plural(usage.input_tokens + usage.output_tokens, 'token');
+  return [
+    model,
+    plural(usage.model_calls, 'call'),
+    usage.estimated ? `about ${tokens}` : tokens,
+    ...(usage.cost ? [`$${usage.cost.toFixed(usage.cost < 0.1 ? 4 : 2)}`] : [])
+  ];
+}
+
+/** The values that a run used, without those left empty. */
+export const values = ({ parameters }: Result): [string, string][] =>
+  Object.entries(parameters)
+    .filter(([name, value]) => name !== 'task' && value !== '' && value !== null)
+    .map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)]);

@@ -1,0 +1,106 @@
+import { ApiError, type Client } from '../api/client';
+import type { AnswerRequest, CellView, EventPage, Result } from '../api/types';
+import { messageOf, Observable } from './observable';
+
+const LONG_POLL_SECONDS = 25;
+/** A browser opens six connections to a server, and JupyterLab needs some of them. */
+const MOST_LONG_POLLS = 2;
+const PAUSE_MS = { batching: 40, shortPoll: 700, reconnect: 1500 };
+
+let longPolls = 0;
+
+export const isLive = (run: Result): boolean =>
+  run.status === 'running' || run.status === 'waiting';
+
+export const tree = (run: Result): Result[] => [run, ...run.children.flatMap(tree)];
+
+export interface TurnState {
+  run: Result;
+  /** By run id, in the order of execution. */
+  cells: Record<string, CellView[]>;
+  /** By run id, the reply that a model is writing. */
+  drafts: Record<string, string>;
+  problem: string | null;
+}
+
+/** One message and the tree of runs that answers it. */
+export class Turn extends Observable<TurnState> {
+  private after = 0;
+  private following = false;
+  private readonly closed = new AbortController();
+
+  constructor(
+    private readonly client: Client,
+    run: Result
+  ) {
+    super({ run, cells: {}, drafts: {}, problem: null });
+    if (isLive(run)) {
+      this.follow();
+    }
+  }
+
+  /** Read the events to their end. A finished turn's cells are fetched only once they are looked at. */
+  follow = (): void => {
+    if (!this.following) {
+      this.following = true;
+      void this.poll();
+    }
+  };
+
+  stop = (run: Result): void => this.act(this.client.stop(run.run_id));
+
+  answer = (answer: AnswerRequest): void =>
+    this.act(this.client.answer(this.state.run.run_id, answer));
+
+  dispose(): void {
+    this.closed.abort();
+  }
+
+  private act(request: Promise<unknown>): void {
+    request.catch(error => this.update({ problem: messageOf(error) }));
+  }
+
+  private async poll(): Promise<void> {
+    const { signal } = this.closed;
+    while (!signal.aborted) {
+      const waits = longPolls < MOST_LONG_POLLS ? 1 : 0;
+      let pause = waits ? PAUSE_MS.batching : PAUSE_MS.shortPoll;
+      longPolls += waits;
+      try {
+        const id = this.state.run.run_id;
+        const page = await this.client.events(id, this.after, waits * LONG_POLL_SECONDS, signal);
+        this.apply(page);
+        if (!page.live) {
+          return;
+        }
+      } catch (error) {
+        this.update({ problem: `${messageOf(error)} Trying again…` });
+        // A server that is starting up may not have the extension's routes yet.
+        pause = PAUSE_MS.reconnect * (error instanceof ApiError && error.status ? 4 : 1);
+      } finally {
+        longPolls -= waits;
+      }
+      await new Promise(resolve => setTimeout(resolve, pause));
+    }
+  }
+
+  private apply({ events }: EventPage): void {
+    let { run } = this.state;
+    const cells = { ...this.state.cells };
+    const drafts = { ...this.state.drafts };
+    for (const event of events) {
+      this.after = event.seq;
+      if (event.type === 'run') {
+        run = event.run;
+      } else if (event.type === 'text') {
+        drafts[event.run_id] = event.text && (drafts[event.run_id] ?? '') + event.text;
+      } else {
+        if (!cells[event.run_id] || cells[event.run_id] === this.state.cells[event.run_id]) {
+          cells[event.run_id] = (cells[event.run_id] ?? []).slice();
+        }
+        cells[event.run_id][event.order] = event.cell;
+      }
+    }
+    this.update({ run, cells, drafts, problem: null });
+  }
+}
