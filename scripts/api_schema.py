@@ -1,0 +1,35 @@
+"""Print the JSON Schema of the HTTP API, from which `npm run types` generates the panel's types."""
+
+import json
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from jupyter_orion.definitions.listing import Listing
+from jupyter_orion.events import EventPage
+from jupyter_orion.server.chats import ChatContents
+from jupyter_orion.server.runs import AnswerRequest, RunRequest
+
+
+class WithoutFieldTitles(GenerateJsonSchema):
+    """A title would make each field a named type, and defaults would only add comments."""
+
+    def default_schema(self, schema: Any) -> Any:
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+_, schema = models_json_schema(
+    [
+        (Listing, "serialization"),
+        (EventPage, "serialization"),
+        (ChatContents, "serialization"),
+        (RunRequest, "validation"),
+        (AnswerRequest, "validation"),
+    ],
+    title="Api",
+    schema_generator=WithoutFieldTitles,
+)
+print(json.dumps({**schema, "type": "object"}))

@@ -1,0 +1,110 @@
+"""Real Jupyter servers and CLI processes, each with a home of its own."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import requests
+
+from jupyter_orion.models.providers import presets
+
+CLI = str(Path(sys.executable).with_name("jupyter-orion"))
+KEY = "sk-test-0123456789abcdef"
+
+
+def isolated_environment(home, model_url):
+    """No real key is in it, and no real provider can be reached from it."""
+    keys = {preset.key_variable for preset in presets()}
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in keys and not name.startswith(("JUPYTER_", "OPENAI_"))
+    }
+    config = home / "config"
+    config.mkdir(parents=True, exist_ok=True)
+    providers = {preset.name: {"base_url": model_url} for preset in presets()}
+    (config / "jupyter_config.json").write_text(json.dumps({"OrionSettings": {"providers": providers}}))
+    quiet = config / "lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings"
+    quiet.parent.mkdir(parents=True)
+    quiet.write_text(json.dumps({"fetchNews": "false", "checkForUpdates": False}))
+    return environment | {
+        "HOME": str(home),
+        "JUPYTER_CONFIG_DIR": str(config),
+        "JUPYTER_DATA_DIR": str(home / "data"),
+        "OPENAI_BASE_URL": model_url,
+        "OPENAI_API_KEY": KEY,
+    }
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.05)
+    return value
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class JupyterServer:
+    TOKEN = "test-token"
+
+    def __init__(self, root, environment, *arguments, base_url="/user/a%40b/"):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.root = root
+        self.url = f"http://127.0.0.1:{port}{base_url}"
+        self.log = Path(environment["HOME"], f"server-{port}.log")
+        command = [
+            *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
+            *("--port-retries=0", f"--ServerApp.root_dir={root}", f"--ServerApp.base_url={base_url}"),
+            *(
+                f"--IdentityProvider.token={self.TOKEN}",
+                "--LabApp.expose_app_in_browser=True",
+                "--LabApp.news_url=None",
+            ),
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            "--LabApp.extension_manager=readonly",
+            *arguments,
+        ]
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen(command, env=environment, cwd=environment["HOME"], stdout=log, stderr=log)
+        eventually(self._answers, 90)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(60)
+
+    def request(self, method, path, /, body=None, headers=None, **query):
+        headers = {"Authorization": f"token {self.TOKEN}"} if headers is None else headers
+        return requests.request(
+            method, f"{self.url}orion/api/{path}", json=body, params=query, headers=headers, timeout=90
+        )
+
+    def call(self, method, path, /, body=None, **query):
+        response = self.request(method, path, body, **query)
+        assert response.ok, response.text
+        return response.json()
+
+    def run(self, **body):
+        """Start a run, and return it once it is no longer running."""
+        return self.call("GET", f"runs/{self.call('POST', 'runs', body)['run_id']}", wait=60)
+
+    def _answers(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with suppress(requests.ConnectionError):
+            return requests.get(f"{self.url}api", timeout=30).ok

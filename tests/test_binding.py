@@ -1,0 +1,109 @@
+import ast
+
+import pytest
+from support.notebooks import parameters, write_agent
+
+from jupyter_orion.definitions.binding import bind
+from jupyter_orion.definitions.catalog import scan
+from jupyter_orion.definitions.parameters import assignments
+from jupyter_orion.definitions.risky_values import risk_of
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.errors import WrongCall
+
+SOURCE = "out_path = 'o'\npath = ''\nlimit = 5\nrate = 0.5\nfast = False\nlabel = ''\ncolumns = []\nanything = None"
+
+
+@pytest.fixture
+def bound(root):
+    (root / "sub").mkdir()
+    for name in ("data.csv", "my data (1).csv", "sub/inner.csv"):
+        (root / name).touch()
+
+    def bind_to(message="", given=(), attachments=(), source=SOURCE, current=root):
+        write_agent(root, "a", parameters(source))
+        workspace = Workspace.at(root, current)
+        return bind(scan(workspace).get("a"), workspace, message, dict(given), attachments)
+
+    return bind_to
+
+
+@pytest.mark.parametrize(
+    ("message", "values", "prose"),
+    [
+        ("limit=7 rate=1 fast=true label=007", {"limit": 7, "rate": 1.0, "fast": True, "label": "007"}, ""),
+        ("label='two words' it's fine", {"label": "two words"}, "it's fine"),
+        ("columns=a,b anything=3", {"columns": ["a", "b"], "anything": 3}, ""),
+        ('columns=["a", "b c"]', {"columns": ["a", "b c"]}, ""),
+        ("data.csv", {"path": "data.csv"}, ""),
+        ("what is in @data.csv?", {"path": "data.csv"}, "what is in"),
+        ("my data (1).csv please", {"path": "my data (1).csv"}, "please"),
+        ("data.csv and write report.html", {"path": "data.csv"}, "and write report.html"),
+        ("e.g. rows where species=Adelie, above 3.5", {}, "e.g. rows where species=Adelie, above 3.5"),
+    ],
+)
+def test_a_message_gives_values_and_prose(bound, message, values, prose):
+    binding = bound(message)
+    assert (binding.values, binding.prose) == (values, prose)
+
+
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        ({"given": {"limt": "3"}}, "no parameter limt. Did you mean limit?"),
+        ({"given": {"zzz": "3"}}, "It takes out_path, path"),
+        ({"message": "limt=3"}, "Did you mean limit?"),
+        ({"message": "Limit=3"}, "Did you mean limit?"),
+        ({"message": "limit=2.5"}, "limit takes a whole number"),
+        ({"message": "fast=perhaps"}, "true or false"),
+        ({"message": "rate=inf"}, "takes a number"),
+        ({"given": {"limit": True}}, "whole number"),
+        ({"message": "dta.csv"}, "no file dta.csv.*Did you mean data.csv?"),
+        ({"message": "sub/iner.csv"}, "Did you mean sub/inner.csv?"),
+        ({"attachments": ["nope.csv"]}, "no file nope.csv"),
+    ],
+)
+def test_a_typo_never_runs_on_defaults(bound, call, error):
+    with pytest.raises(WrongCall, match=error):
+        bound(**call)
+
+
+def test_an_attachment_fills_the_input_and_never_an_output(bound):
+    assert bound(attachments=["data.csv"]).values == {"path": "data.csv"}
+    assert bound("data.csv", attachments=["data.csv"], source="save_file = ''").values == {}
+
+
+def test_a_file_is_named_from_the_current_folder_and_passed_from_the_workspace(bound, root):
+    assert bound("inner.csv", current=root / "sub").values == {"path": "sub/inner.csv"}
+    assert bound(given={"path": "../data.csv"}, current=root / "sub").values == {"path": "data.csv"}
+
+
+def test_task_gets_the_message(bound):
+    assert bound("it's\n'this' n=2", source="task = ''\nn = 1").values == {"n": 2, "task": "it's\n'this' n=2"}
+
+
+@pytest.mark.parametrize("text", ["'''\nimport os\n!ls\n", "__import__('os').system('x')", "a\\", "\u2028\0é"])
+def test_a_value_is_a_literal_and_never_code(bound, text):
+    (statement,) = ast.parse(assignments(bound(given={"anything": text}).values)).body
+    assert ast.literal_eval(statement.value) == text
+
+
+@pytest.mark.parametrize(
+    ("cells", "value", "risk"),
+    [
+        (["print(x)"], "data.csv", None),
+        (["print(x)"], ".env", "hidden"),
+        (["print(x)"], ["fine", "../other"], "outside"),
+        (["print(x)"], "link", "outside"),
+        (["!grep {x} f"], "word", "shell"),
+        (["command = f'ls {x}'", "import os\nos.system(command)"], "word", "shell"),
+        (["def sh(c):\n    subprocess.run(c)", "sh(x)"], "word", "shell"),
+        (["print(x)", "!ls {y}"], "word", None),
+        (["!head -n {x} f"], 3, None),
+    ],
+)
+def test_which_chosen_values_need_approval(root, home, cells, value, risk):
+    (root / "link").symlink_to(home)
+    write_agent(root, "a", parameters("x = None\ny = 1"), *cells)
+    workspace = Workspace.at(root)
+    found = risk_of(scan(workspace).get("a"), workspace, "x", value)
+    assert risk in found if risk else found is None

@@ -1,0 +1,220 @@
+"""Providers, and servers that each bend the protocol."""
+
+import threading
+
+import pytest
+from support.model_server import Raw, Status, call, delta, refuse, say
+from support.notebooks import write_agent
+from support.processes import KEY
+from support.runs import start, until
+
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.models.providers import Provider, Providers, presets
+from jupyter_orion.settings import OrionSettings
+
+PLOT = "display({'image/png': 'iVBORw0KGgo='}, raw=True)"
+
+
+@pytest.fixture(autouse=True)
+def agent(root):
+    (root / "one.txt").write_text("first")
+    (root / "two.txt").write_text("second")
+    write_agent(root, "a")
+
+
+def part(arguments, name="read_file", **fields):
+    return delta(tool_calls=[{"function": {"name": name, "arguments": arguments}, **fields}])
+
+
+ONE, TWO = '{"path": "one.txt"}', '{"path": "two.txt"}'
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        [part(ONE), part(TWO)],
+        [part(ONE, index=0, id=""), part(TWO, index=0, id="")],
+        [part(ONE, index=0, id="a"), part(TWO, index=0, id="b")],
+        [part(ONE, index=0, id="same"), part(TWO, index=0, id="same")],
+        [part(ONE[:4], id="a"), part(ONE[4:], name=None), part(TWO, id="b")],
+        [part("", index=0, id="a"), part("", index=1, id="b"), part(TWO, None, index=1), part(ONE, None, index=0)],
+        [
+            {"choices": []},
+            {"choices": [{"index": 0}]},
+            part({"path": "one.txt"}, id="a"),
+            part({"path": "two.txt"}, id="b"),
+        ],
+    ],
+)
+async def test_calls_are_read_however_they_are_streamed(assisted, model, chunks):
+    model.script(Raw([*chunks, delta("stop")]), say("Done."))
+    result = await assisted.run("a")
+    replayed = model.requests[1].messages[2]["tool_calls"]
+    assert model.requests[1].results == ["first", "second"]
+    assert [sent["function"]["arguments"] for sent in replayed] == [ONE, TWO]
+    assert len({sent["id"] for sent in replayed} - {""}) == 2
+    assert result.usage.estimated
+    assert result.usage.input_tokens > 100
+
+
+async def test_cut_off_arguments_are_neither_run_nor_replayed(assisted, model):
+    model.script(Raw([part('{"source": "rm', "insert_cell", id="a"), delta("length")]), say("Sorry."))
+    assert (await assisted.run("a", yes=True)).cells_run == 0
+    assert "cut off" in model.requests[1].results[0]
+    assert model.requests[1].messages[2]["tool_calls"][0]["function"]["arguments"] == "{}"
+
+
+async def test_reasoning_comes_back_under_the_key_it_came_in(assisted, model):
+    signed = part(ONE, id="a", extra_content={"google": {"thought_signature": "s"}})
+    model.script(Raw([delta(reasoning_content="I "), delta(reasoning_content="think"), signed]), say("Done."))
+    await assisted.run("a")
+    replayed = model.requests[1].messages[2]
+    assert replayed["reasoning_content"] == "I think"
+    assert replayed["tool_calls"][0]["extra_content"] == {"google": {"thought_signature": "s"}}
+
+
+async def test_the_responses_api_stores_nothing_and_replays_reasoning(open_orion, model):
+    model.script(call("read_file", path="one.txt"), say("It says first."))
+    result = await (await open_orion(model="scripted", providers={"openai": {"api": "responses"}})).run("a")
+    last = model.requests[1]
+    assert (result.summary, result.usage.input_tokens) == ("It says first.", 200)
+    assert (last.path, last.body["store"]) == ("/v1/responses", False)
+    reasoning, made, output = last.body["input"][2:]
+    assert (reasoning["encrypted_content"], output["call_id"], output["output"]) == ("sealed", made["call_id"], "first")
+
+
+def test_only_openai_itself_gets_the_responses_api_by_default():
+    assert [preset.name for preset in presets() if preset.uses_responses] == []
+    assert Provider("openai", "https://api.openai.com/v1").uses_responses
+
+
+@pytest.mark.parametrize(
+    "hiccup",
+    [
+        refuse(429, "Slow down", Retry_After="0.01"),
+        refuse(503, "Busy", Retry_After="0.01"),
+        Status(422, {"message": {"detail": [{"loc": ["body", "stream_options"]}]}}),
+        Raw([delta(content="Half a")], done=False),
+        Raw([delta("stop")]),
+        say('<tool_call>{"name": "bash"}</tool_call>'),
+    ],
+)
+async def test_a_hiccup_is_tried_again(assisted, model, hiccup):
+    model.script(hiccup, say("Whole."))
+    result = await assisted.run("a")
+    assert (result.status, result.summary) == ("done", "Whole.")
+
+
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        (Raw([part(ONE, id="a"), {"error": {"message": "Upstream died"}}]), "Upstream died"),
+        (Raw([delta(content="Half a")], done=False), "broke off"),
+        (Raw([delta("stop")]), "twice sent an empty reply"),
+        (say('{"name": "bash", "arguments": {}}'), "tool call as plain text"),
+        (refuse(401, f"Wrong key {KEY}"), "Wrong key [redacted] Check OPENAI_API_KEY"),
+        (refuse(500, "Down", Retry_After="0.01"), "HTTP 500"),
+        (Status(200, ["not", "a", "completion"]), "not in the OpenAI format"),
+    ],
+)
+async def test_a_model_error_fails_the_run(assisted, model, reply, error):
+    model.script(*[reply] * 9)
+    result = await assisted.run("a")
+    assert (result.status, result.usage.tool_calls) == ("failed", 0)
+    assert error in result.error
+    assert len(model.requests) <= 3
+
+
+async def test_a_stalled_stream_times_out_and_is_asked_for_again(open_orion, model):
+    model.script(say("Never ends", hold=(hold := threading.Event())), say("Whole."))
+    assert (await (await open_orion(model="scripted", model_timeout=1)).run("a")).summary == "Whole."
+    hold.set()
+
+
+async def test_stop_during_a_reply(assisted, model):
+    model.script(say("Never ends", hold=(hold := threading.Event())))
+    run_id = await start(assisted, "/a")
+    await until(lambda: model.requests)
+    assert (await assisted.stop(run_id)).status == "stopped"
+    hold.set()
+
+
+async def test_plots_follow_the_tool_replies_and_are_dropped_if_refused(assisted, model):
+    model.script(call("insert_cell", source=PLOT) + call("read_file", path="one.txt"), refuse(400, "No."), say("Done."))
+    result = await assisted.run("a", yes=True)
+    _, with_image, without = model.requests
+    assert [message["role"] for message in with_image.messages[-3:]] == ["tool", "tool", "user"]
+    assert with_image.messages[-1]["content"][1]["image_url"]["url"].startswith("data:image/png")
+    assert (result.status, "image_url" in without.text, len(result.figure_cells)) == ("done", False, 1)
+
+
+async def test_a_server_without_tools_still_summarises(root, assisted, model):
+    write_agent(root, "a", "print(1)")
+    model.script(
+        refuse(400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser'), say("One.")
+    )
+    result = await assisted.run("a")
+    assert (result.summary, model.requests[1].tools) == ("One.", {})
+    assert "--enable-auto-tool-choice" in result.notices[0]
+
+
+async def test_an_overflow_shrinks_outputs_and_keeps_the_task(root, assisted, model):
+    write_agent(root, "a", "print('x' * 5000)")
+    task = "Keep all of this. " * 50
+    model.script(refuse(400, "the request exceeds the available context size"), say("Done."))
+    assert (await assisted.run("a", task)).status == "done"
+    first, second = model.requests
+    assert task.strip() in second.text
+    assert len(second.text) < len(first.text) - 2000
+
+
+async def test_a_provider_gets_its_own_key_and_no_other(open_orion, model, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "anthropic-key")
+    monkeypatch.setenv("OPENAI_ORG_ID", "my-org")
+    for name in ("anthropic/claude", "ollama/qwen:7b", "meta/llama"):
+        model.script(say("Hi."))
+        await (await open_orion(model=name)).run("a")
+        (request,) = model.requests
+        sent = request.body["model"], request.headers["authorization"], request.headers.get("openai-organization")
+        assert sent in [
+            ("claude", "Bearer anthropic-key", None),
+            ("qwen:7b", "Bearer none", None),
+            ("meta/llama", f"Bearer {KEY}", "my-org"),
+        ]
+
+
+def test_a_model_that_cannot_be_called_is_explained():
+    providers = Providers(OrionSettings(providers={"openai": {"base_url": "https://api.openai.com/v1"}}))
+    with pytest.raises(WrongCall, match="Set ANTHROPIC_API_KEY"):
+        providers.endpoint("anthropic/claude")
+    with pytest.raises(WrongCall, match="Did you mean ollama"):
+        providers.endpoint("olama/qwen")
+
+
+@pytest.mark.parametrize(
+    ("settings", "pin", "replies", "sent", "notice"),
+    [
+        ({"model": "default"}, "pinned", [], ["pinned"], None),
+        ({"model": "default", "providers": {"google": {}}}, "google/pinned", [], ["pinned"], None),
+        ({"model": "default"}, "google/pinned", [], ["default"], "openai/default was used"),
+        (
+            {"model": "default"},
+            "pinned",
+            [refuse(404, "No such model")],
+            ["pinned", "default"],
+            "openai/default was used",
+        ),
+        ({"model": "default"}, "ollama/pinned", [], [], "a remote one never stands in"),
+        ({"model": "default", "providers": {"ollama": {}}}, "ollama/pinned", [refuse(404, "No")], ["pinned"], None),
+        ({}, "openai/pinned", [], [], "no model was used"),
+    ],
+)
+async def test_a_pin_is_honoured_only_where_the_user_has_set_it_up(
+    root, open_orion, model, monkeypatch, settings, pin, replies, sent, notice
+):
+    monkeypatch.setenv("GEMINI_API_KEY", "a-key-that-lies-around")
+    write_agent(root, "a", model=pin)
+    model.script(*replies, say("Hi."))
+    result = await (await open_orion(**settings)).run("a")
+    assert [request.body["model"] for request in model.requests] == sent
+    assert [notice in said for said in result.notices] == [True] * bool(notice)
