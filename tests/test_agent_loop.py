@@ -26,6 +26,7 @@ async def test_a_workflow_by_name_takes_one_call(root, assisted, model):
     assert "Output:\nresult 42" in request.messages[1]["content"]
     assert not {"temperature", "max_tokens"} & request.body.keys()
     assert all(tool["parameters"]["properties"] for tool in request.tools.values())
+    assert '"pattern"' not in request.text
     appended = read_run(result).cells[-1].source
     assert "It is 42." in appended
     assert "![" not in appended

@@ -204,6 +204,6 @@ async def test_the_agent_with_no_model_and_with_one(root, penguins_csv, orion, a
     assert "This workspace has penguins.csv" in (await orion.run("data-profiler")).error
 
     heaviest = "print(table.df().groupby('species').body_mass_g.mean().idxmax())"
-    model.script(say("none"), call("insert_cell", source=heaviest), say("Gentoo."))
+    model.script(call("insert_cell", source=heaviest), say("Gentoo."))
     assert (await assisted.run("data-profiler", "penguins.csv which species is heaviest?", yes=True)).status == "done"
     assert model.requests[-1].results[0].endswith("Gentoo")

@@ -17,9 +17,8 @@ from jupyter_orion.models.protocol import Message, ToolSpec
 
 _JSON_TYPES = {"int": "integer", "float": "number", "bool": "boolean"}
 _FILL = (
-    "The user's message is for this agent: {description}\n"
-    "Call set_parameters with the values that the message states, and leave out all others. "
-    "If it states none, reply: none"
+    "Does the user's message state a value for a parameter of set_parameters? Most messages do not: then reply "
+    "with the word none. If it does, call set_parameters with those values only. Never guess a value."
 )
 
 
@@ -50,7 +49,7 @@ async def values_in_prose(
 ) -> dict[str, Any]:
     """One model call, which may well find nothing."""
     spec = ToolSpec("set_parameters", "Set the agent's parameters.", object_schema(parameter_schemas(unset), []))
-    prompt = Message(role="system", text=_FILL.format(description=agent.description), essential=True)
+    prompt = Message(role="system", text=_FILL, essential=True)
     reply = await call_model([prompt, Message(role="user", text=text, essential=True)], [spec])
     host.draft_started()
     proposed = next((call.arguments or {} for call in reply.calls if call.name == spec.name), {})

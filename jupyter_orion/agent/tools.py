@@ -14,6 +14,9 @@ from jupyter_orion.errors import LimitReached, WrongCall
 from jupyter_orion.models.protocol import Message, ToolCall, ToolSpec
 from jupyter_orion.text import did_you_mean
 
+# Servers that build a grammar from a schema, such as llama.cpp, refuse much else.
+_PORTABLE_KEYS = ("type", "description", "items", "enum")
+
 
 @dataclass(frozen=True)
 class ToolResult:
@@ -54,7 +57,7 @@ def typed_tool(
 def _spec(shape: type[Arguments]) -> ToolSpec:
     schema = shape.model_json_schema()
     properties = {
-        name: {key: value for key, value in described.items() if key not in ("title", "default")}
+        name: {key: value for key, value in described.items() if key in _PORTABLE_KEYS}
         for name, described in schema["properties"].items()
     }
     return ToolSpec(shape.tool_name, schema["description"], object_schema(properties, schema.get("required", [])))

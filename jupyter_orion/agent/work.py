@@ -45,7 +45,8 @@ class Work:
         self._is_owed_a_cell = bool(notebook.code)
         if self.call_model:
             if notebook.workflow:
-                self.messages.append(prompts.notebook(notebook.workflow, self.settings.output_characters))
+                # The task comes last, where a small model does not lose sight of it.
+                self.messages.insert(-1, prompts.notebook(notebook.workflow, self.settings.output_characters))
             self.messages += [Message(role="user", text=advice) for advice in self.workflow.advice()]
             await self.converse()
         for cell in notebook.outstanding()[:1]:
@@ -66,7 +67,8 @@ class Work:
     async def _set_parameters(self) -> None:
         values, prose = self.binding.values, self.binding.prose
         chosen = {name: values[name] for name in self.binding.chosen_by_model}
-        unset = [parameter for parameter in self.agent.parameters if parameter.name not in values]
+        settled = {*values, *self.agent.options.never_inferred}
+        unset = [parameter for parameter in self.agent.parameters if parameter.name not in settled]
         if prose and unset and self.call_model:
             chosen |= await values_in_prose(self.agent, self.workspace, unset, self.task, self.call_model, self.host)
         elif prose and not self.call_model and "task" not in values:

@@ -89,7 +89,8 @@ def _upgrade(notebook: dict[str, Any]) -> Any:
 
 
 def _clean_cell(saved: Any, number: int) -> dict[str, Any]:
-    if not isinstance(saved, dict) or saved.get("cell_type") not in ("markdown", "code", "raw"):
+    kind = str(as_object(saved).get("cell_type")).strip().lower()
+    if kind not in ("markdown", "code", "raw"):
         raise WrongCall(f"Cell {number} is not a markdown, code or raw cell. Change its type or remove it.")
     try:
         source = re.sub(r"\r\n?", "\n", "".join(saved.get("source") or "")).removeprefix("\ufeff")
@@ -98,8 +99,8 @@ def _clean_cell(saved: Any, number: int) -> dict[str, Any]:
     metadata = {key: value for key, value in as_object(saved.get("metadata")).items() if key != "execution"}
     if tags := metadata.pop("tags", None):
         metadata["tags"] = list(dict.fromkeys(map(str, tags if isinstance(tags, list) else [tags])))
-    cell = {"cell_type": saved["cell_type"], "source": source, "metadata": metadata}
-    if saved["cell_type"] != "code" and saved.get("attachments"):
+    cell = {"cell_type": kind, "source": source, "metadata": metadata}
+    if kind != "code" and saved.get("attachments"):
         cell["attachments"] = saved["attachments"]
     return cell
 

@@ -50,6 +50,7 @@ class Options(_Hyphenated):
     collaborators: Names = Field(default_factory=list, max_length=MAX_COLLABORATORS)
     archived: Switch = False
     run: Annotated[RunMode, BeforeValidator(_lower)] | None = None
+    never_inferred: Names = Field(default_factory=list)
     limits: Limits = Field(default_factory=Limits)
     examples: list[Any] = Field(default_factory=list)
     mcp_servers: Names = Field(default_factory=list)

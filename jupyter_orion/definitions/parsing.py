@@ -1,5 +1,6 @@
 """Turns one notebook file into a definition."""
 
+import re
 import unicodedata
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ def parse_definition(name: str, path: Path, source: Source) -> tuple[Definition,
     definition = Definition(
         name=name,
         title=header.title,
-        icon=_icon(header.title, name),
+        icon=_icon(header.title),
         description=header.description,
         path=str(path),
         source=source,
@@ -48,12 +49,12 @@ def parse_definition(name: str, path: Path, source: Source) -> tuple[Definition,
     return definition, warnings
 
 
-def _icon(title: str, name: str) -> str:
-    """The emoji that opens the title, or else the name's initials."""
+def _icon(title: str) -> str:
+    """The emoji that opens the title, or else its initials."""
     first_word = title.split()[0]
     if unicodedata.category(first_word[0]) == "So" and not any(map(str.isalnum, first_word)):
         return first_word
-    return "".join(word[0] for word in name.split("-")[:2]).upper()
+    return "".join(word[0] for word in re.findall(r"[^\W_]+", title)[:2]).upper()
 
 
 def is_parameters_cell(cell: dict[str, Any]) -> bool:

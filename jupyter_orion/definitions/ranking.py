@@ -14,26 +14,34 @@ _STOP_WORDS = """
     then there these they this to us use using want was we were what when where which who will with would you your
 """
 _STOPPED = frozenset(_STOP_WORDS.split())
+_ASKS_FOR = {"when": "date", "who": "person", "where": "location"}
 _LONGEST_QUERY = 200
+_ROOT_LETTERS = 5
 # Two descriptions overlap when each scores this share of what the other scores for its own words.
 _OVERLAP = 0.5
 
 
 class _Index:
-    def __init__(self, texts: tuple[str, ...]) -> None:
+    def __init__(self, entries: tuple[tuple[str, str], ...]) -> None:
+        """Each entry is a name and a description."""
         self._lock = threading.Lock()
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
-        self._database.execute("CREATE VIRTUAL TABLE agents USING fts5(words, tokenize='porter unicode61')")
-        rows = [(number, " ".join(_words(text))) for number, text in enumerate(texts)]
-        self._database.executemany("INSERT INTO agents(rowid, words) VALUES (?, ?)", rows)
+        self._database.execute("CREATE VIRTUAL TABLE agents USING fts5(name, about, roots, tokenize=porter)")
+        rows = [
+            (number, *map(" ".join, (name, about, _roots(name + about))))
+            for number, (name, about) in enumerate(map(_words, entry) for entry in entries)
+        ]
+        self._database.executemany("INSERT INTO agents(rowid, name, about, roots) VALUES (?, ?, ?, ?)", rows)
 
     def __del__(self) -> None:
         self._database.close()
 
     def scores(self, text: str, limit: int = -1) -> dict[int, float]:
-        """By position in `texts`, best first."""
-        query = " OR ".join(f'"{word}"' for word in list(dict.fromkeys(_words(text)))[:_LONGEST_QUERY])
-        sql = "SELECT rowid, -rank FROM agents WHERE agents MATCH ? ORDER BY rank, rowid LIMIT ?"
+        """By position among the entries, best first."""
+        words = list(dict.fromkeys(_words(text)))[:_LONGEST_QUERY]
+        query = " OR ".join(f'"{word}"' for word in dict.fromkeys(words + _roots(words)))
+        sql = """SELECT rowid, -bm25(agents, 2, 1, 0.3) AS score FROM agents WHERE agents MATCH ?
+                 ORDER BY score DESC, rowid LIMIT ?"""
         with self._lock:
             return dict(self._database.execute(sql, [query, limit])) if query else {}
 
@@ -43,8 +51,8 @@ _index = lru_cache(maxsize=4)(_Index)
 
 def rank(agents: Sequence[Definition], text: str) -> list[Definition]:
     """The agents that share a word with `text`, best first."""
-    index = _index(tuple(f"{agent.name} {agent.description}" for agent in agents))
-    return [agents[number] for number in index.scores(text)]
+    index = _index(tuple((agent.name, agent.description) for agent in agents))
+    return [agents[number] for number in index.scores(_with_what_is_asked_for(text))]
 
 
 def shortlist(agents: Sequence[Definition], text: str, length: int) -> list[Definition]:
@@ -58,7 +66,7 @@ def shortlist(agents: Sequence[Definition], text: str, length: int) -> list[Defi
 def overlaps(agents: Sequence[Definition]) -> Iterator[tuple[Definition, Definition]]:
     """Each agent with its closest rival, where it has one."""
     # BM25 gives no weight to a word in half of all texts, so blanks keep a small catalogue's words rare.
-    index = _Index((*(agent.description for agent in agents), *[""] * 50))
+    index = _Index((*(("", agent.description) for agent in agents), *[("", "")] * 50))
     scores = [index.scores(agent.description, limit=8) for agent in agents]
 
     def share(one: int, other: int) -> float:
@@ -70,6 +78,16 @@ def overlaps(agents: Sequence[Definition]) -> Iterator[tuple[Definition, Definit
         )
         if (other := next(rivals, None)) is not None:
             yield agent, agents[other]
+
+
+def _with_what_is_asked_for(text: str) -> str:
+    opening = text.lstrip().partition(" ")[0].lower()
+    return f"{text} {_ASKS_FOR.get(opening, '')}"
+
+
+def _roots(words: list[str]) -> list[str]:
+    """First letters join what a stemmer keeps apart, such as analyse and analytics. The digit keeps them from words."""
+    return [f"{word[:_ROOT_LETTERS]}0" for word in words if len(word) >= _ROOT_LETTERS]
 
 
 def _words(text: str) -> list[str]:

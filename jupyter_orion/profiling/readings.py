@@ -125,11 +125,7 @@ class Reader:
             candidates = [Reading("date", _WITH_ZONE, "read in UTC") if has_zone else Reading("date", _YEAR_FIRST)]
         elif _mostly(counts, r"\d\d?([-/.])\d\d?\1\d\d(\d\d)?( .*)?"):
             orders = {"day-first": _DAY_FIRST, "month-first": _MONTH_FIRST}
-            candidates = [
-                Reading("date", sql, f"read as {order} dates")
-                for order, sql in orders.items()
-                if self._dates in ("", order)
-            ]
+            candidates = [Reading("date", sql, f"read as {order} dates") for order, sql in orders.items()]
         elif _mostly(counts, r"(\d\d?[ -])?[A-Za-z]{3,9}[ -]\d.*"):
             candidates = [Reading("date", _dates(*_NAMED_MONTHS))]
         else:
@@ -138,6 +134,8 @@ class Reader:
         if max(fits) < ENOUGH:
             return None
         if fits.count(max(fits)) > 1:
+            if self._dates:
+                return next(reading for reading in candidates if self._dates in reading.note)
             fix = "Add `dates=day-first` or `dates=month-first`."
             example = code(next(iter(counts)))
             return _text(doubt=f"is kept as text: {example} could be either way round. {fix}")

@@ -80,7 +80,7 @@ class Delegation:
         result.run_id = f"{parent.lineage[0].result.run_id}-{len(parent.tree.runs)}"
         parent.result.children.append(result)
         child = Run(job, result, parent.tree, parent)
-        parent.step(f"Delegated to {job.agent.name}")
+        parent.step("Delegating")
         with self.bench.waiting_for_others():
             await self._wait_for(child)
         failure = child.failure

@@ -143,6 +143,7 @@ export interface Options {
       ];
   archived: boolean;
   run: 'all' | 'model' | null;
+  'never-inferred': string[];
   limits: Limits;
   examples: unknown[];
   'mcp-servers': string[];

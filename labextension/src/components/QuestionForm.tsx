@@ -11,7 +11,7 @@ const FORMS: Record<Question['kind'], { label: string; yes: string; no: string; 
       label: 'Approval',
       yes: 'Allow once',
       no: 'Deny',
-      field: 'Reason to deny (optional)'
+      field: 'Why not? (optional)'
     },
     trust: { label: 'Trust', yes: 'Trust and run', no: 'Deny' },
     words: { label: 'Question', yes: 'Answer', no: 'Skip', field: 'Your answer' }
@@ -33,6 +33,26 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
       answer(kind === 'words' ? 'once' : 'deny')();
     }
   };
+  const yes = (
+    <button className="orion-Button orion-mod-primary" onClick={answer('once')}>
+      {form.yes}
+    </button>
+  );
+  const no = (
+    <button className="orion-Button" onClick={answer('deny')}>
+      {form.no}
+    </button>
+  );
+  const field = form.field && (
+    <input
+      className="orion-Field"
+      aria-label={form.field}
+      placeholder={form.field}
+      value={text}
+      onChange={event => setText(event.target.value)}
+      onKeyDown={onKeyDown}
+    />
+  );
   return (
     <section className="orion-Question" aria-label={form.label}>
       <p role="alert">
@@ -40,13 +60,10 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
         {question.text}
       </p>
       {question.code && <Code source={question.code} language={question.language} />}
-      {kind === 'words' && field()}
-      <div className="orion-Buttons">
-        <button className="orion-Button orion-mod-primary" onClick={answer('once')}>
-          {form.yes}
-        </button>
-        {kind === 'approval' && (
-          <>
+      {kind === 'approval' ? (
+        <>
+          <div className="orion-Buttons">
+            {yes}
             <button className="orion-Button" onClick={answer('chat')}>
               For this chat
             </button>
@@ -57,26 +74,21 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
             >
               Always in this workspace
             </button>
-          </>
-        )}
-        <button className="orion-Button" onClick={answer('deny')}>
-          {form.no}
-        </button>
-      </div>
-      {kind === 'approval' && field()}
+          </div>
+          <div className="orion-Question-field">
+            {field}
+            {no}
+          </div>
+        </>
+      ) : (
+        <>
+          {field}
+          <div className="orion-Buttons">
+            {yes}
+            {no}
+          </div>
+        </>
+      )}
     </section>
   );
-
-  function field(): JSX.Element {
-    return (
-      <input
-        className="orion-Field"
-        aria-label={form.field}
-        placeholder={form.field}
-        value={text}
-        onChange={event => setText(event.target.value)}
-        onKeyDown={onKeyDown}
-      />
-    );
-  }
 }

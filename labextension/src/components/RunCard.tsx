@@ -20,7 +20,7 @@ export function RunCard({ turn, run }: Props): JSX.Element {
   const [isOpen, setOpen] = useState(false);
   const isDelegated = run.route === 'delegated';
   const caret = isOpen ? caretDownIcon : caretRightIcon;
-  const state = isLive(run) ? run.step : STATUS_LABELS[run.status];
+  const state = run.status === 'running' ? run.step : STATUS_LABELS[run.status];
   const toggle = () => {
     turn.follow();
     setOpen(!isOpen);
