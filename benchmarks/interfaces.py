@@ -1,0 +1,161 @@
+"""Times each feature through the CLI, HTTP and the panel, on a small and a large input.
+
+    .venv/bin/python benchmarks/interfaces.py
+
+It needs what `scripts/test.py` installs, and uses the tests' server and scripted model. Figures are medians.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import Page, sync_playwright
+
+from jupyter_orion import profiling
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+processes, scripted, notebooks = (
+    import_module(f"support.{name}") for name in ("processes", "model_server", "notebooks")
+)
+
+REPEATS = 5
+
+
+def median(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(REPEATS):
+        time.sleep(1)  # A person pauses between messages, and the last run's kernel has to end.
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def write_orders(path: Path, rows: int) -> None:
+    random = np.random.default_rng(1)
+    price = random.lognormal(3, 1, rows).round(2)
+    columns = {
+        "order_id": np.arange(rows),
+        "placed": np.datetime64("2024-01-01") + random.integers(0, 700, rows),
+        "country": random.choice(["Norway", "Peru", "India", "Ghana", "Japan"], rows),
+        "customer": [f"c{number}" for number in random.integers(0, rows // 5, rows)],
+        "price": price,
+        "tax": (price * random.normal(0.2, 0.02, rows)).round(2),
+        "items": random.poisson(3, rows),
+        "rating": np.where(random.random(rows) < 0.1, np.nan, random.integers(1, 6, rows)),
+    }
+    pd.DataFrame(columns).to_csv(path, index=False)
+
+
+class Bench:
+    def __init__(self, server: Any, page: Page, environment: dict[str, str]) -> None:
+        self.server, self.page, self.environment = server, page, environment
+
+    def in_shell(self, folder: str, *command: str) -> None:
+        subprocess.run(command, cwd=self.server.root / folder, env=self.environment, capture_output=True, check=True)
+
+    def open_panel(self, folder: str) -> None:
+        self.page.goto(f"{self.server.url}lab/tree/{folder}?orion&token={self.server.TOKEN}")
+        self.page.get_by_role("button", name="New chat").click()
+        self.page.get_by_title("Workspace:").get_by_text(folder).wait_for()
+
+    def wait_for(self, selector: str, count: int = 1) -> None:
+        self.page.wait_for_function(f"document.querySelectorAll({selector!r}).length >= {count}", polling=5)
+
+    def message(self, label: str, folder: str, text: str, prepare: Callable[[], object] = lambda: None) -> None:
+        def over_http() -> None:
+            prepare()
+            assert self.server.run(text=text, folder=folder)["status"] == "done"
+
+        def in_panel() -> None:
+            prepare()
+            done = ".orion-Reply > .orion-Card[data-status=done]"
+            before = self.page.locator(done).count()
+            self.page.get_by_label("Message Orion").fill(text)
+            self.page.keyboard.press("Enter")
+            self.wait_for(done, before + 1)
+
+        def in_cli() -> None:
+            prepare()
+            self.in_shell(folder, processes.CLI, "ask", text)
+
+        self.open_panel(folder)
+        report(label, in_cli, over_http, in_panel)
+
+    def listing(self, label: str, folder: str) -> None:
+        def in_panel() -> None:
+            self.page.get_by_label("Message Orion").fill("")
+            self.page.get_by_label("Message Orion").fill("/")
+            self.wait_for("[role=listbox] [role=option]")
+
+        self.open_panel(folder)
+        report(
+            label,
+            lambda: self.in_shell(folder, processes.CLI, "list"),
+            lambda: self.server.call("GET", "agents", folder=folder),
+            in_panel,
+        )
+
+
+def report(label: str, *ways: Callable[[], object]) -> None:
+    print(f"| {label} | " + " | ".join(f"{median(way):.3f}" for way in ways) + " |", flush=True)
+
+
+def measure(bench: Bench, model: Any) -> None:
+    root = bench.server.root
+    for folder, agents, cells, rows in (("small", 3, 3, 300), ("large", 1000, 500, 1_000_000)):
+        for number in range(agents):
+            notebooks.write_agent(root / folder, f"agent-{number}", description=f"Handles topic{number}.")
+        notebooks.write_agent(root / folder, "cells", *(f"print({number})" for number in range(cells)))
+        write_orders(root / folder / "orders.csv", rows)
+        bench.in_shell(folder, processes.CLI, "trust", "cells")
+
+        def summarises() -> None:
+            model.script(scripted.say("Done."))
+
+        def delegates() -> None:
+            model.script(scripted.call("agent_cells", task="Go"), scripted.say("Ran."), scripted.say("Done."))
+
+        bench.listing(f"List {agents:,} agents", folder)
+        bench.message(f"Run {cells} cells", folder, "/cells ", summarises)
+        bench.message(f"Delegate those, among {agents:,} agents", folder, "Run the cells", delegates)
+        bench.message(f"Profile {rows:,} rows", folder, "/data-profiler orders.csv", summarises)
+
+    path = str(root / "large/orders.csv")
+    print("\n| 1,000,000 rows | pandas | Read and measure | With report and plots |\n|---|--:|--:|--:|")
+    steps = "from jupyter_orion.profiling import *; m = profile(read_table('orders.csv'))"
+    programs = ("import pandas; pandas.read_csv('orders.csv').describe()", steps, f"{steps}; report(m); draw(m)")
+
+    def everything() -> None:
+        measured = profiling.profile(profiling.read_table(path))
+        profiling.report(measured)
+        profiling.draw(measured)
+
+    report(
+        "In a warm process",
+        lambda: pd.read_csv(path).describe(),
+        lambda: profiling.profile(profiling.read_table(path)),
+        everything,
+    )
+    report("As a script", *(partial(bench.in_shell, "large", sys.executable, "-c", program) for program in programs))
+
+
+with tempfile.TemporaryDirectory() as scratch, scripted.ModelServer() as model, sync_playwright() as playwright:
+    served = Path(scratch, "served")
+    served.mkdir()
+    variables = processes.isolated_environment(Path(scratch, "home"), model.url) | {"JUPYTER_ORION_MODEL": "scripted"}
+    chromium = os.environ.get("JUPYTER_ORION_TEST_CHROMIUM") or shutil.which("chromium")
+    with processes.JupyterServer(served, variables) as jupyter:
+        print("| Seconds | CLI | HTTP | Panel |\n|---|--:|--:|--:|")
+        measure(Bench(jupyter, playwright.chromium.launch(executable_path=chromium).new_page(), variables), model)
