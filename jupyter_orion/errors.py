@@ -30,7 +30,7 @@ class WorkflowFailed(OrionError):
 
 
 class NeedsModel(OrionError):
-    HOW = "To connect one, set JUPYTER_ORION_MODEL (such as ollama/qwen3 or openai/gpt-5) and its key, and start again."
+    HOW = "To connect one, use the model button in the panel, or set JUPYTER_ORION_MODEL and its key."
 
     def __init__(self, agent: str, *, can_run_all: bool) -> None:
         self.can_run_all = can_run_all
@@ -67,3 +67,11 @@ class LimitReached(OrionError):
 
 class StorageError(OrionError):
     pass
+
+
+class UnreadableFile(OrionError):
+    """Raised in a built-in agent's kernel."""
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback, which would only bury the cause."""
+        return [f"{type(self).__name__}: {self}"]

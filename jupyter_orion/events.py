@@ -1,7 +1,8 @@
 """What a run reports. These types feed the panel, the CLI and the store alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from difflib import SequenceMatcher
 from typing import Annotated, Any, Literal
 from uuid import uuid4
 
@@ -61,15 +62,45 @@ class UsageRow(Usage):
     model: str
 
 
+class DiffPart(Record):
+    change: Literal["same", "removed", "added"]
+    text: str
+
+
+def diff(before: Sequence[str], after: Sequence[str]) -> list[DiffPart]:
+    parts = []
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        parts += [DiffPart(change="same" if tag == "equal" else "removed", text=text) for text in before[start:end]]
+        parts += [DiffPart(change="added", text=text) for text in after[new_start:new_end] if tag != "equal"]
+    return parts
+
+
+class Snippet(Record):
+    """Text that goes with a message, such as a cell or a selection."""
+
+    label: str
+    text: str
+
+
+class Variable(Record):
+    """A copy of a variable in the user's kernel: pickled, and as a CSV file too if it is a table."""
+
+    name: str = Field(pattern=r"^\w+$")
+    pickle: str
+    table: str | None = None
+
+
 class Question(Record):
-    """What a waiting run needs from the user: an approval of `code`, trust in a definition, or words."""
+    """What a waiting run needs from the user: leave to run `code`, to trust or save a definition, or words."""
 
     id: str = Field(default_factory=new_id)
-    kind: Literal["approval", "trust", "words"]
+    kind: Literal["approval", "trust", "save", "words"]
     agent: str = ""
     text: str
     code: str = ""
     language: str = ""
+    diff: list[DiffPart] = []
+    """For an edit: from the cell as it is to `code`, by lines."""
 
 
 class Answer(Record):
@@ -99,6 +130,7 @@ class Result(Record):
     icon: str
     message: str
     attachments: list[str] = []
+    context: list[Snippet] = []
     follows: str | None = None
     """The first run of the conversation that this one continues."""
     chat_id: str | None = None
@@ -193,7 +225,38 @@ class Request(Record):
     agent: str | None = None
     parameters: dict[str, Any] = {}
     attachments: list[str] = []
+    context: list[Snippet] = []
+    variables: list[Variable] = []
     run_all: bool = False
     follow_up: str | None = None
     """The id of a finished run to continue."""
     chat_id: str | None = None
+
+
+class ProviderView(Record):
+    name: str
+    base_url: str
+    key_variable: str
+    has_key: bool
+    local: bool
+
+
+class ModelState(Record):
+    model: str
+    is_fixed: bool
+    """The environment or Jupyter's config names the model, and a saved choice gives way to that."""
+    providers: list[ProviderView]
+
+
+class ModelForm(Record):
+    """A blank address or key leaves the present one."""
+
+    provider: str
+    model_id: str = ""
+    base_url: str = ""
+    key: str = ""
+
+
+class Verdict(Record):
+    ok: bool
+    message: str

@@ -5,8 +5,10 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from jupyter_orion.definitions.listing import Listing
-from jupyter_orion.events import EventPage
+from jupyter_orion.definitions.drafts import DraftReport
+from jupyter_orion.definitions.listing import Listing, Overview
+from jupyter_orion.events import EventPage, ModelForm, ModelState, Verdict
+from jupyter_orion.server.agents import Rewrite
 from jupyter_orion.server.chats import ChatContents
 from jupyter_orion.server.runs import AnswerRequest, RunRequest
 
@@ -24,6 +26,12 @@ class WithoutFieldTitles(GenerateJsonSchema):
 _, schema = models_json_schema(
     [
         (Listing, "serialization"),
+        (Overview, "serialization"),
+        (DraftReport, "serialization"),
+        (Rewrite, "serialization"),
+        (ModelState, "serialization"),
+        (Verdict, "serialization"),
+        (ModelForm, "validation"),
         (EventPage, "serialization"),
         (ChatContents, "serialization"),
         (RunRequest, "validation"),

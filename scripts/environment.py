@@ -14,12 +14,12 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 BUILD_INPUTS = ("pyproject.toml", "package.json", "jupyter-config/*", "labextension/**/*.*")
 
 
-def install(extra: str) -> None:
+def install(extra: str = "") -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"jupyter_orion needs Python 3.11 or later; this is {sys.version.split()[0]}.")
     inputs = sorted(path for pattern in BUILD_INPUTS for path in CHECKOUT.glob(pattern))
     fingerprint = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
-    stamp = VENV / f"installed-{extra}"
+    stamp = VENV / f"installed-{extra or 'plain'}"
     if not (stamp.exists() and stamp.read_text() == fingerprint):
         _pip_install(extra)
         stamp.write_text(fingerprint)
@@ -30,7 +30,7 @@ def _pip_install(extra: str) -> None:
     print(f"Installing jupyter_orion into {VENV}. This takes a few minutes the first time.", flush=True)
     if not BIN.exists():
         venv.create(VENV, with_pip=True)
-    if run("pip", "install", "--quiet", "--editable", f"{CHECKOUT}[{extra}]"):
+    if run("pip", "install", "--quiet", "--editable", f"{CHECKOUT}[{extra}]" if extra else str(CHECKOUT)):
         sys.exit("The install failed; pip's reason is above.")
 
 

@@ -239,3 +239,18 @@ async def test_a_ceiling_ends_the_run_and_keeps_its_work(root, open_orion, model
     assert (result.status, len(model.requests)) == ("limit", calls)
     assert next(iter(limit)) in result.error
     assert "found" in result.summary
+
+
+async def test_running_the_defaults_again_brings_the_given_values_back(root, assisted, model):
+    write_agent(root, "a", parameters("year = 2020"), "open('ready').close(); print(year)")
+    retry = call("bash", command="touch ready") + call("restart_notebook") + call("execute_cell", cells=["4", "5"])
+    model.script(retry, say("Done."))
+    assert printed(code_cells(await assisted.run("a", "year=2024", yes=True))[-1]) == "2024\n"
+
+
+@pytest.mark.parametrize(("message", "status"), [("do it like keep", "done"), ("save to keep.csv", "failed")])
+async def test_a_model_never_picks_a_file_to_overwrite_unasked(root, assisted, model, message, status):
+    (root / "keep.csv").write_text("mine")
+    write_agent(root, "a", parameters("output_path = 'out.txt'"), "open(output_path, 'w').close()")
+    model.script(call("set_parameters", output_path="keep.csv"), say("Qwen wraps calls in `<tool_call>` tags."))
+    assert ((await assisted.run("a", message)).status, (root / "keep.csv").read_text()) == (status, "mine")

@@ -106,3 +106,19 @@ async def test_the_parent_continues_a_run_of_its_chat_and_no_other(assisted, mod
     assert mine.run_id in model.requests[0].text
     assert (child.notebook, model.requests_of("a")[1].results[0][-1]) == (mine.notebook, "1")
     assert "not a run of yours" in model.requests[-1].results[1]
+
+
+async def test_a_repair_in_a_follow_up_finishes_the_workflow(root, home, assisted, model):
+    write_agent(home, "a", "1 / 0", "open('finished', 'w')")
+    model.script(say("Stuck."), say("Zero."), call("overwrite_cell_source", cell="4", source="1"), say("Mended."))
+    failed = await assisted.run("a")
+    assert "unfinished, from cell 4" in (await assisted.follow_up(failed.run_id, "why?")).notices[0]
+    assert (await assisted.follow_up(failed.run_id, "fix it", yes=True)).notices == []
+    assert (root / "finished").exists()
+
+
+async def test_a_follow_up_grants_no_trust(root, assisted):
+    write_agent(root, "b", "open('ran', 'w')", keywords=["deploy"])
+    refused = await assisted.ask("deploy")
+    assert "not trusted" in (await assisted.follow_up(refused.run_id, "why?")).error
+    assert "not trusted" in (await assisted.ask("deploy")).error

@@ -1,7 +1,9 @@
 import json
 import threading
+from pathlib import Path
 
 import pytest
+from jupyter_client import BlockingKernelClient
 from support.model_server import call, say
 from support.notebooks import parameters, write_agent
 from support.processes import KEY, eventually
@@ -151,3 +153,52 @@ def test_a_save_that_closes_a_cycle_is_refused(server, project):
         lambda content: content["metadata"]["orion"]["subagent"].update(collaborators=["a"]),
     )
     assert (response.status_code, "b → a → b" in response.json()["message"], path.read_bytes()) == (400, True, before)
+
+
+def test_a_project_that_is_linked_under_the_root(server, root, model):
+    write_agent(root, "a", parameters("path = ''"))
+    (root / "d.csv").touch()
+    (server.root / "linked").symlink_to(root)
+    chat = server.call("POST", "chats", {"title": "Linked", "folder": "linked"})["chat"]["id"]
+    model.script(say("Hi."))
+    run = server.run(text="/a", attachments=["d.csv"], folder="linked", chat_id=chat)
+    located = server.call("GET", "locate", workspace=run["workspace"], path=run["notebook"])["path"]
+    assert server.call("GET", f"contents/{located}")["type"] == "notebook"
+    assert server.call("GET", f"chats/{chat}")["runs"] == [run]
+
+
+def test_an_upload_stays_in_its_folder(server, project):
+    path = Path(server.call("POST", "attachments", "content", folder=project.name, name="..\\../x.csv")["path"])
+    assert (path.name, path.is_relative_to(project / ".agents/subagents/tmp"), path.read_text()) == (
+        "x.csv",
+        True,
+        '"content"',
+    )
+
+
+def test_a_variable_is_copied_and_the_users_kernel_is_left_alone(server, project, model):
+    kernel = server.call("POST", "../../api/kernels", {"name": "python3"})["id"]
+    client = BlockingKernelClient()
+    client.load_connection_file(server.log.parent / f"data/runtime/kernel-{kernel}.json")
+    client.start_channels()
+
+    def evaluate(expression, code=""):
+        content = client.execute(code, user_expressions={"it": expression}, silent=True, reply=True, timeout=60)[
+            "content"
+        ]
+        eventually(lambda: server.call("GET", f"../../api/kernels/{kernel}")["execution_state"] != "busy")
+        return content["user_expressions"]["it"]["data"]["text/plain"]
+
+    state = "sorted(globals()), items, get_ipython().execution_count"
+    before = evaluate(state, "items = [1, 2]; lines = (n for n in items)")
+    write_agent(project, "a", "items.append(3); print(items)")
+    request = {"folder": project.name, "kernel_id": kernel}
+    model.script(say("Done."))
+    assert server.call("GET", f"variables/{kernel}")["variables"] == {"items": "list", "lines": "generator"}
+    assert server.run(text="/a @items for @ann", **request)["status"] == "done"
+    assert "[1, 2, 3]" in model.requests[0].text
+    assert "Did you mean @items?" in server.request("POST", "runs", {"text": "/a @itms", **request}).text
+    assert "@lines cannot be copied" in server.request("POST", "runs", {"text": "/a @lines", **request}).text
+    assert evaluate(state) == before
+    client.stop_channels()
+    server.request("DELETE", f"../../api/kernels/{kernel}")

@@ -9,6 +9,7 @@ from support.processes import KEY
 from support.runs import start, until
 
 from jupyter_orion.errors import WrongCall
+from jupyter_orion.models.connections import Connections
 from jupyter_orion.models.providers import Provider, Providers, presets
 from jupyter_orion.settings import OrionSettings
 
@@ -184,7 +185,7 @@ async def test_a_provider_gets_its_own_key_and_no_other(open_orion, model, monke
 
 
 def test_a_model_that_cannot_be_called_is_explained():
-    providers = Providers(OrionSettings(providers={"openai": {"base_url": "https://api.openai.com/v1"}}))
+    providers = Providers(OrionSettings(providers={"openai": {"base_url": "https://api.openai.com/v1"}}), Connections())
     with pytest.raises(WrongCall, match="Set ANTHROPIC_API_KEY"):
         providers.endpoint("anthropic/claude")
     with pytest.raises(WrongCall, match="Did you mean ollama"):

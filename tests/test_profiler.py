@@ -11,8 +11,8 @@ import pytest
 from support.model_server import call, say
 from support.notebooks import code_cells
 
+from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.profiling import draw, profile, read_table, report
-from jupyter_orion.profiling.source import UnreadableFile
 
 
 @pytest.fixture
@@ -125,6 +125,7 @@ def test_every_format_gives_the_same_profile(described, tmp_path, text, frame, n
         (b"{nope", "t.json", "not valid JSON"),
         (b"nope", "t.parquet", "cannot be read"),
         (b"nope", "t.xlsx", "cannot be opened as a workbook"),
+        (gzip.compress(b"{}"), "t.jsonl.gz", "is not a CSV"),
         (b"%PDF", "t.pdf", "is not a CSV"),
     ],
 )
@@ -149,6 +150,18 @@ def test_an_unreadable_file_names_the_cause(described, content, name, cause):
         ("a,b\n1,2\n3,4,5\n6\n", {}, "Left out 1 line with more fields than the header: 3"),
         ("1.5,x\n2.5,y\n3.5,z\n", {}, "**3 rows**"),
         ("country,2019,2020\nx,1,2\ny,3,4\n", {}, "| `2020` | integer"),
+        ("Umsatz 2024\n\nName;Preis;Menge\nA;8,21;2,5\nB;9,5;3,5\n", {}, "| `Preis` | number"),
+        ('picks,kg\n"1,2",1.067\n"2,3",3.857\n', {}, "1.067 to 3.857"),
+        ("region,2024-01,2024-02\nx,1,2\ny,3,4\n", {}, "| `2024-01` | integer"),
+        ("sample,5,10,20\nx,1,2,2\ny,3,4,1\n", {}, "| `10` | integer"),
+        ("1.5,x\n2.5,y\n3.5,z\n", {"header": 1}, "| `1.5` | number"),
+        ("name,age,score\nAl,unknown,absent\n" + "Bo,3,4\n" * 5, {}, "**6 rows**"),
+        ("item,n\nx,1\ny,2\nTotal,3\n\nSource: us,\n", {}, "**2 rows**"),
+        ("well,_\n1_1,1\n1_11,2\n11_1,3\n", {}, "| `well` | text | 0 | 3"),
+        ("zip,n\n" + "10001,1\n" * 1500 + "02134,2\n", {}, "`02134` 1"),
+        ('a\n1\n""\n3\n\n', {}, "**3 rows** and **1 column**, with 1 missing"),
+        ("AMOUNT_PAID\n" + "0\n" * 90 + "5\n7\n" * 5 + "999999\n", {}, "the outlier 999,999"),
+        ("d\n12/31/50\n01/13/92\n", {}, "years from 1969 to 2068"),
         ("a,a\n1,2\n3,4\n", {}, "`a (2)`"),
         ("a,b\n", {}, "no rows"),
         ("a,b\n" + "x,\n" * 1500 + "y,1.5\n", {}, "| `b` | number | 1,500"),
@@ -162,6 +175,11 @@ def test_what_is_unusual_is_read_rightly_or_named(described, content, options, e
 
 def test_nested_json_and_a_chosen_sheet(described, tmp_path, frame):
     assert "| `a.b` | integer" in described(json.dumps([{"a": {"b": n}, "tags": ["x"]} for n in (1, 2)]), "t.json")
+    ids = [{"id": 1234567890123456789 + n} for n in range(50)]
+    assert "| `id` | text | 0 | 50" in described(json.dumps({"data": {"items": ids}}), "t.json")
+    pd.DataFrame({"kg": [1.125, 2.375], "price": ["3,50", "4,25"]}).to_excel(tmp_path / "kg.xlsx", index=False)
+    assert "Nothing stands out.\n" in described(None, "kg.xlsx")
+    assert "1.125 to 2.375" in described(None, "kg.xlsx")
     with pd.ExcelWriter(tmp_path / "t.xlsx") as workbook:
         frame.head(3).to_excel(workbook, sheet_name="Few", index=False)
         frame.to_excel(workbook, sheet_name="All", index=False)

@@ -34,7 +34,7 @@ class Caller:
         usage = Usage(model_calls=1)
         try:
             model, reply = await self._reply(messages, tools, steady)
-            usage = _usage(model, reply, sent=size(messages) + len(str(tools)))
+            usage = usage_of(model, reply, sent=size(messages) + len(str(tools)))
         finally:
             self.budget.spend(usage, self.endpoint.name)
         if reply.cut_off and not reply.message.calls:
@@ -71,7 +71,7 @@ class Caller:
         return size(messages) < before
 
 
-def _usage(model: Model, reply: Reply, sent: int) -> Usage:
+def usage_of(model: Model, reply: Reply, sent: int) -> Usage:
     read = reply.input_tokens or sent // CHARACTERS_PER_TOKEN
     written = reply.output_tokens or size([reply.message]) // CHARACTERS_PER_TOKEN
     cost = model.price(replace(reply, input_tokens=read, output_tokens=written))

@@ -55,9 +55,11 @@ async def values_in_prose(
     proposed = next((call.arguments or {} for call in reply.calls if call.name == spec.name), {})
     values = {}
     for parameter in unset:
-        if proposed.get(parameter.name) not in (None, "", parameter.default):
+        value = proposed.get(parameter.name)
+        is_guessed_output = parameter.is_output and isinstance(value, str) and "." in value and value not in text
+        if value not in (None, "", parameter.default) and not is_guessed_output:
             try:
-                values[parameter.name] = convert(agent, workspace, parameter.name, proposed[parameter.name])
+                values[parameter.name] = convert(agent, workspace, parameter.name, value)
             except WrongCall as error:
                 raise WrongCall(f"The model misread the message. {error} Give it as {parameter.name}=VALUE.") from None
     return values

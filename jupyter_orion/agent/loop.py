@@ -9,7 +9,7 @@ from jupyter_orion.errors import ModelError
 from jupyter_orion.models.protocol import Message
 
 _CALL_AS_TEXT = re.compile(
-    r"<tool_call>|<function=|\[TOOL_CALLS\]"
+    r"(?<!`)(?:<tool_call>\s*[{<]|<function=\w+>|\[TOOL_CALLS\]\s*[\[\w])"
     r'|\A\s*(?:```\w*\s*)?\[?\s*\{\s*"(?:type": *"function",\s*")?name":.*"(?:arguments|parameters)":',
     re.DOTALL,
 )

@@ -91,11 +91,7 @@ class NotebookTools:
         ]
 
     async def _execute(self, arguments: ExecuteCell) -> ToolResult:
-        cells = [self._cell(address) for address in arguments.cells]
-        # Defaults bring the injected values with them, so naming both must not run either twice.
-        setters = self._notebook.parameter_cells()
-        named = [cell for cell in cells if cell in setters]
-        return await self._run(*(cell for cell in cells if cell not in named[1:] or cell.required))
+        return await self._run(*map(self._cell, arguments.cells))
 
     async def _insert(self, arguments: InsertCell) -> ToolResult:
         if arguments.cell_type == "markdown":
@@ -107,7 +103,9 @@ class NotebookTools:
 
     async def _overwrite(self, arguments: OverwriteCellSource) -> ToolResult:
         old = self._cell(arguments.cell)
-        await self._workflow.approve(arguments.source, f"Replace {old.name.lower()} with this code, and run it?")
+        await self._workflow.approve(
+            arguments.source, f"Replace {old.name.lower()} with this code, and run it?", old.source
+        )
         new = self._notebook.replace(old, arguments.source)
         self._workflow.bench.edited(old)
         return await self._run(new)

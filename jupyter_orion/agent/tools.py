@@ -30,6 +30,7 @@ class Tool:
     call: Callable[[dict[str, Any]], Awaitable[ToolResult]]
     """Raises WrongCall to tell the model what it got wrong."""
     parallel: bool = False
+    is_offered: Callable[[], bool] = lambda: True
 
 
 class Arguments(BaseModel):
@@ -103,7 +104,7 @@ class Toolbox:
                     await self._answer(*step)
 
     def _tools(self) -> list[Tool]:
-        return [*(self._more.offered() if self._more else []), *self._fixed]
+        return [*(self._more.offered() if self._more else []), *(tool for tool in self._fixed if tool.is_offered())]
 
     def _find(self, name: str) -> Tool | None:
         listed = next((tool for tool in self._tools() if tool.spec.name == name), None)

@@ -1,6 +1,7 @@
 """One agent doing one task: its values, its workflow, and then its model's turn."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from jupyter_orion.agent import prompts
 from jupyter_orion.agent.caller import Caller
@@ -14,6 +15,7 @@ from jupyter_orion.definitions.binding import Binding
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import NeedsModel, WorkflowFailed
+from jupyter_orion.events import Variable
 from jupyter_orion.models.protocol import Message
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.text import shorten
@@ -25,6 +27,7 @@ class Work:
     workspace: Workspace
     task: str
     binding: Binding
+    variables: list[Variable]
     workflow: Workflow
     call_model: Caller | None
     toolbox: Toolbox
@@ -42,19 +45,26 @@ class Work:
             raise NeedsModel(self.agent.name, can_run_all=self.agent.run == "model" and bool(notebook.code))
         await self._set_parameters()
         await self.workflow.advance()
-        self._is_owed_a_cell = bool(notebook.code)
+        self._is_owed_a_cell = self.agent.has_code
         if self.call_model:
-            if notebook.workflow:
+            if self.agent.cells[self.agent.workflow_start :]:
                 # The task comes last, where a small model does not lose sight of it.
                 self.messages.insert(-1, prompts.notebook(notebook.workflow, self.settings.output_characters))
             self.messages += [Message(role="user", text=advice) for advice in self.workflow.advice()]
-            await self.converse()
+            await self._converse()
         for cell in notebook.outstanding()[:1]:
             raise WorkflowFailed(f"{cell.name} failed: {cell.error}")
-        if notebook.code and not self.workflow.ran:
+        if self.agent.has_code and not self.workflow.ran:
             self.host.notice("No cell ran: this answer comes from the model alone.")
 
-    async def converse(self) -> None:
+    async def resume(self) -> None:
+        if loader := self.workflow.notebook.inject({}, self.variables):
+            await self.workflow.run([loader])
+        await self._converse()
+        for cell in self.workflow.notebook.outstanding()[:1]:
+            self.host.notice(f"The workflow is still unfinished, from {cell.name.lower()} on.")
+
+    async def _converse(self) -> None:
         if not self.call_model:
             raise NeedsModel(self.agent.name, can_run_all=False)
         self._answer = await converse(
@@ -74,8 +84,10 @@ class Work:
         elif prose and not self.call_model and "task" not in values:
             self.host.notice(f"With no model connected, these words were unused: “{shorten(prose, 200)}”")
         await approve_values(self.agent, self.workspace, chosen, self.host)
-        if values := values | chosen:
-            self.workflow.notebook.inject(values)
+        values = values | chosen
+        # A table that came in as the input file is not loaded a second time.
+        files = {self.workspace.root / value for value in values.values() if isinstance(value, str)}
+        self.workflow.notebook.inject(values, [v for v in self.variables if not (v.table and Path(v.table) in files)])
         defaults = {parameter.name: parameter.default for parameter in self.agent.parameters}
         self.host.planned(defaults | values, len(self.workflow.notebook.outstanding()))
 

@@ -7,7 +7,7 @@ from jupyter_orion.agent.host import Host
 from jupyter_orion.agent.tools import ToolResult
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.events import Question
+from jupyter_orion.events import Question, diff
 from jupyter_orion.execution.cell import SKIP, Cell
 from jupyter_orion.execution.workbench import Workbench
 from jupyter_orion.settings import OrionSettings
@@ -41,18 +41,18 @@ class Workflow:
     async def run(self, cells: Sequence[Cell]) -> list[Cell]:
         """Run `cells` up to the first that fails, and return those that ran."""
         start = len(self.ran)
-        for cell in cells:
+        for cell in dict.fromkeys(step for wanted in cells for step in self._with_parameters(wanted)):
             if SKIP in cell.tags and cell.author != "model":
                 await self.approve(cell.source, f"Run {cell.name.lower()}, which its author marked to be skipped?")
-            for step in self._with_parameters(cell):
-                if not await self._run_one(step):
-                    return self.ran[start:]
+            if not await self._run_one(cell):
+                break
         return self.ran[start:]
 
-    async def approve(self, source: str, question: str) -> None:
+    async def approve(self, source: str, question: str, replaces: str | None = None) -> None:
         """Raises WrongCall, which the model reads, if the user says no."""
+        changes = diff(replaces.split("\n"), source.split("\n")) if replaces else []
         answer = await self._host.ask(
-            Question(kind="approval", text=question, code=source, language=self._agent.language)
+            Question(kind="approval", text=question, code=source, language=self._agent.language, diff=changes)
         )
         if answer.decision == "deny":
             raise WrongCall(f"The user denied this, so it did not run. {answer.text}".strip())
@@ -67,11 +67,11 @@ class Workflow:
 
     def _with_parameters(self, cell: Cell) -> list[Cell]:
         """A model that picks its own cells must not end up without the run's values, or on the defaults."""
-        if cell.required or self.notebook.outstanding():
-            return [cell]
         setters = self.notebook.parameter_cells()
         if cell in setters:
             return setters[setters.index(cell) :]
+        if self.notebook.outstanding():
+            return [cell]
         # The defaults may rest on cells above them, so those cells run without.
         order = self.notebook.cells.index
         is_due = setters and order(cell) > order(setters[0])

@@ -8,7 +8,7 @@ from jupyter_orion.cli.base import command, open_orion, print_json, print_table,
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Problem
 from jupyter_orion.definitions.listing import listing
-from jupyter_orion.definitions.scaffold import scaffold
+from jupyter_orion.definitions.scaffold import starter
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.text import plural, shorten
 
@@ -75,10 +75,7 @@ def check(workspace: Workspace, as_json: bool) -> int:
 async def new(workspace: Workspace, as_json: bool, name: str, description: str) -> None:
     """Create an agent in the workspace, ready to run and edit."""
     async with open_orion(workspace) as orion:
-        path = scaffold(workspace, name, description)
-        agent = scan(workspace).agents.get(path.name.partition(".")[0])
-        if agent and agent.path == str(path):
-            await orion.trust.grant(agent)
+        path = await orion.authoring.create(workspace, name, starter(name, description))
     if as_json:
         print_json({"name": path.name.partition(".")[0], "path": str(path)})
     else:

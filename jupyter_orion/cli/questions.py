@@ -14,6 +14,7 @@ _CHOICES: dict[str, tuple[str, dict[str, Decision]]] = {
         {"y": "once", "yes": "once", "a": "chat", "w": "workspace"},
     ),
     "trust": ("[y]es or [N]o: ", {"y": "once", "yes": "once"}),
+    "save": ("[y]es or [N]o (any other text is the reason): ", {"y": "once", "yes": "once"}),
     "words": ("> ", {}),
 }
 

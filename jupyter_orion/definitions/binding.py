@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.mentions import without_mentions_of
 from jupyter_orion.definitions.parameters import Parameter
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import WrongCall
@@ -16,8 +17,9 @@ from jupyter_orion.text import did_you_mean, nearest
 _QUOTED = r""""[^"\n]*"|'[^'\n]*'|“[^”\n]*”|`[^`\n]*`"""
 _BRACKETED = r"\[[^=\n]*\]|\{[^=\n]*\}"
 _WORD = re.compile(
-    rf"(?:(?:--)?(?P<name>[^\W\d][\w-]*)=(?!=))?(?:(?P<quoted>{_QUOTED})[.,;:!?]?(?!\S)|(?P<bare>(?<==)(?:{_BRACKETED})(?!\S)|\S+))"
+    rf"(?:(?:--)?(?P<name>[^\W\d][\w-]*)=(?!=))?(?:(?P<quoted>{_QUOTED})[.,;:!?]?(?!\S)|(?P<bare>(?<==)(?:{_BRACKETED})(?!\S)|(?<==)(?!\S)|\S+))"
 )
+_SPACED_VALUE = re.compile(r"(?<!\S)(\w+) += *(?!=)")
 _FILE_LIKE = re.compile(r"(?!(?:\w\.)+\w$).*[^.]\.[A-Za-z][A-Za-z0-9]{0,7}")
 _WORDS_IN_A_FILE_NAME = 8
 
@@ -37,14 +39,17 @@ def bind(
     message: str,
     given: Mapping[str, Any],
     attachments: Sequence[str],
+    variables: Sequence[str] = (),
 ) -> Binding:
     parameters = {parameter.name: parameter for parameter in agent.parameters}
     values: dict[str, Any] = {}
     words: list[str] = []
-    for word in _WORD.finditer(message):
+    tightened = _SPACED_VALUE.sub(lambda match: f"{match[1]}=" if match[1] in parameters else match[0], message)
+    for word in _WORD.finditer(without_mentions_of([*attachments, *variables], tightened)):
         text = word["quoted"][1:-1] if word["quoted"] else word["bare"]
         if word["name"] and nearest(word["name"], parameters, cutoff=0.7):
-            values[word["name"]] = convert(agent, workspace, word["name"], text)
+            is_listed = word["bare"] and len(text) > 1 and text[-1] in ",;"
+            values[word["name"]] = convert(agent, workspace, word["name"], text[:-1] if is_listed else text)
         else:
             words.append(word[0] if word["name"] else text)
     values |= {name: convert(agent, workspace, name, value) for name, value in given.items()}
@@ -70,13 +75,14 @@ def bind_delegated(
 ) -> Binding:
     """The caller's typed values need no second reading, so nothing is left as prose."""
     stated = {name: value for name, value in given.items() if value not in (None, "")}
-    bound = bind(agent, workspace, task, stated, attachments)
+    # The caller knows files by their place in the workspace, wherever the user was looking.
+    bound = bind(agent, Workspace.at(workspace.root), task, stated, attachments)
     chosen = tuple(name for name, value in bound.values.items() if value not in bound.attachments)
     return Binding(bound.values, bound.attachments, "", chosen)
 
 
 def find_attachments(names: Sequence[str], workspace: Workspace) -> list[str]:
-    return [workspace.find_file(name) or _refuse_missing(name, workspace) for name in names]
+    return list(dict.fromkeys(workspace.find_file(name) or _refuse_missing(name, workspace) for name in names))
 
 
 def _without_file(words: list[str], file: str, workspace: Workspace) -> list[str]:
@@ -108,8 +114,7 @@ def _take_file(words: list[str], workspace: Workspace) -> str | None:
             if found := workspace.find_file(name) or workspace.find_file(_unpunctuated(name)):
                 del words[start:end]
                 return found
-    for word in map(_unpunctuated, words):
-        if _FILE_LIKE.fullmatch(word) and not workspace.find_file(word):
+        if _FILE_LIKE.fullmatch(word := _unpunctuated(words[start])):
             _refuse_missing(word, workspace)
     return None
 

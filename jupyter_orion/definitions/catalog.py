@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from jupyter_orion.definitions.definition import SUFFIX, Definition, Problem, agent_name
+from jupyter_orion.definitions.notebook_file import read_notebook
 from jupyter_orion.definitions.parsing import parse_definition
 from jupyter_orion.definitions.workspace import Source, Workspace
 from jupyter_orion.errors import NotFound, WrongCall
@@ -34,8 +35,8 @@ def scan(workspace: Workspace) -> Catalog:
     catalog = Catalog()
     seen: set[Path] = set()
     for source, folder in workspace.agent_folders().items():
-        if folder not in seen:
-            seen.add(folder)
+        if folder.resolve() not in seen:
+            seen.add(folder.resolve())
             _scan_folder(catalog, folder, source)
     catalog.agents = dict(sorted(catalog.agents.items()))
     return catalog
@@ -94,7 +95,7 @@ def _version(path: str) -> tuple[int, ...]:
 def _load(name: str, path: str, source: Source, version: tuple[int, ...]) -> tuple[Definition | None, list[Problem]]:
     """`version` is only part of the cache key, so that an edit counts at once."""
     try:
-        definition, warnings = parse_definition(name, Path(path), source)
+        definition, warnings = parse_definition(name, Path(path), source, read_notebook(Path(path)))
     except WrongCall as error:
         return None, [_error(name, path, str(error))]
     return definition, [Problem(name=name, path=path, severity="warning", message=text) for text in warnings]

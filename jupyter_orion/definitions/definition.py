@@ -29,6 +29,10 @@ def slash_command(name: str, text: str) -> str:
     return f"/{agent_name(name)}" + (f" {text}" if text else "")
 
 
+def _commented(text: str) -> str:
+    return "\n".join(f"# {line.lstrip('# ')}" for line in text.splitlines() if line.strip())
+
+
 class Problem(Record):
     """An error keeps the agent from running; a warning does not."""
 
@@ -57,12 +61,21 @@ class Definition(Record):
     kernel_name: str | None = Field(exclude=True)
     metadata: dict[str, Any] = Field(exclude=True)
     cells: list[dict[str, Any]] = Field(exclude=True)
-    workflow_start: int = Field(exclude=True)
+    header_cells: tuple[int, ...] = Field(exclude=True)
     fingerprint: str = Field(exclude=True)
     overrides: "Definition | None" = Field(default=None, exclude=True)
 
     def in_full(self) -> dict[str, Any]:
         return {**self.model_dump(mode="json"), "system_prompt": self.system_prompt}
+
+    def as_script(self) -> str:
+        """All of it for a person to judge, since the prompt steers a model as surely as the code runs."""
+        parts = (cell["source"] if cell["cell_type"] == "code" else _commented(cell["source"]) for cell in self.cells)
+        return "\n\n".join(filter(None, parts))
+
+    @property
+    def workflow_start(self) -> int:
+        return self.header_cells[-1] + 1
 
     @property
     def has_code(self) -> bool:

@@ -30,8 +30,7 @@ class Header:
     title: str
     description: str
     system_prompt: str
-    end: int
-    """The index of the first workflow cell."""
+    cells: tuple[int, ...]
 
 
 def read_header(cells: list[dict[str, Any]]) -> Header:
@@ -46,7 +45,7 @@ def read_header(cells: list[dict[str, Any]]) -> Header:
     if not system_prompt:
         raise WrongCall(f"Cell {found[2] + 1}, the system prompt, is empty. Write what the model should do.")
     name = (title["hashed"] or title["underlined"]).strip()
-    return Header(name, _strip(_DESCRIPTION, description), system_prompt, found[2] + 1)
+    return Header(name, _strip(_DESCRIPTION, description), system_prompt, tuple(found))
 
 
 def _strip(heading: re.Pattern[str], text: str) -> str:

@@ -38,11 +38,21 @@ def read_notebook(path: Path) -> NotebookFile:
     return notebook_from(_read_json(path))
 
 
-def notebook_from(notebook: Any) -> NotebookFile:
+def read_saved(path: Path) -> dict[str, Any]:
+    """As it lies on disk, outputs and all, in format 4."""
+    return _current(_read_json(path))
+
+
+def _current(notebook: Any) -> dict[str, Any]:
     if isinstance(notebook, dict) and "worksheets" in notebook:
         notebook = _upgrade(notebook)
     if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):
         raise WrongCall("It is JSON but not a notebook: it has no list of cells. Save it from JupyterLab.")
+    return notebook
+
+
+def notebook_from(parsed: Any) -> NotebookFile:
+    notebook = _current(parsed)
     cells: dict[str, dict[str, Any]] = {}
     for number, saved in enumerate(notebook["cells"], 1):
         cell = _clean_cell(saved, number)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Record
@@ -19,6 +19,12 @@ def _as_list(value: Any) -> Any:
 
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _few(names: list[str]) -> list[str]:
+    if len(names) > MAX_COLLABORATORS:
+        raise ValueError(f'name at most {MAX_COLLABORATORS} agents, or "*" for all')
+    return names
 
 
 Names = Annotated[list[str], BeforeValidator(_as_list)]
@@ -47,7 +53,7 @@ class Options(_Hyphenated):
     disable_model_invocation: Switch = False
     user_invocable: Switch = True
     keywords: Names = Field(default_factory=list)
-    collaborators: Names = Field(default_factory=list, max_length=MAX_COLLABORATORS)
+    collaborators: Annotated[Names, AfterValidator(_few)] = Field(default_factory=list)
     archived: Switch = False
     run: Annotated[RunMode, BeforeValidator(_lower)] | None = None
     never_inferred: Names = Field(default_factory=list)

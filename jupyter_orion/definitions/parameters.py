@@ -8,7 +8,7 @@ import tokenize
 from pathlib import PurePath
 from typing import Any, Literal, get_args
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, computed_field
 
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Record
@@ -34,14 +34,17 @@ class Parameter(Record):
     computed: bool = False
     help: str = ""
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def is_input_path(self) -> bool:
         name = self.name.lower()
         return (
-            self.type in ("str", "any")
-            and re.fullmatch(r"(.*_)?(path|file)", name) is not None
-            and not re.search("out|dest|save", name)
+            self.type in ("str", "any") and re.fullmatch(r"(.*_)?(path|file)", name) is not None and not self.is_output
         )
+
+    @property
+    def is_output(self) -> bool:
+        return re.search("out|dest|save", self.name.lower()) is not None
 
     def convert(self, given: Any) -> Any:
         """`given`, typed by a person or sent as JSON, as a plain value of this parameter's type."""

@@ -7,15 +7,14 @@ from typing import Any
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.header import read_header
-from jupyter_orion.definitions.notebook_file import as_object, read_notebook, tags_of
+from jupyter_orion.definitions.notebook_file import NotebookFile, as_object, tags_of
 from jupyter_orion.definitions.options import read_options
 from jupyter_orion.definitions.parameters import Parameter, read_parameters
 from jupyter_orion.definitions.workspace import Source
 
 
-def parse_definition(name: str, path: Path, source: Source) -> tuple[Definition, list[str]]:
+def parse_definition(name: str, path: Path, source: Source, notebook: NotebookFile) -> tuple[Definition, list[str]]:
     """The definition and its warnings. Raises WrongCall, with the fix, where it cannot load."""
-    notebook = read_notebook(path)
     header = read_header(notebook.cells)
     options, warnings = read_options(notebook.metadata)
     kernelspec = as_object(notebook.metadata.get("kernelspec"))
@@ -43,7 +42,7 @@ def parse_definition(name: str, path: Path, source: Source) -> tuple[Definition,
         kernel_name=str(kernelspec.get("name") or "") or None,
         metadata=notebook.metadata,
         cells=notebook.cells,
-        workflow_start=header.end,
+        header_cells=header.cells,
         fingerprint=notebook.fingerprint,
     )
     return definition, warnings

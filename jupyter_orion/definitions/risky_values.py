@@ -9,8 +9,9 @@ from jupyter_orion.definitions.parsing import is_parameters_cell
 from jupyter_orion.definitions.workspace import Workspace
 
 _SHELL_ESCAPE = re.compile(
-    r"^\s*(?:[\w, ]+=\s*)?(?:!|%%?(?:sx|system|run|pip|conda|uv|cd|bash|sh|script)\b)"
-    r"|\b(?:system|popen|Popen|getoutput|subprocess|eval|exec)\s*[.(]|shell\s*=\s*True",
+    # Most magics expand {name}, and many are shell aliases.
+    r"(?:^|[=:;])\s*(?:!(?!=)|%%?(?!(?:time|timeit|capture|matplotlib|load_ext|autoreload|config)\b)[a-z])"
+    r"|\b(?:system|popen|Popen|getoutput|subprocess|eval|exec|get_ipython)\s*[.(]|shell\s*=\s*True",
     re.MULTILINE,
 )
 _BOUND_NAMES = re.compile(
@@ -23,16 +24,15 @@ def risk_of(agent: Definition, workspace: Workspace, name: str, value: Any) -> s
     texts = list(_texts(value))
     if not all(workspace.is_plainly_inside(text) for text in texts):
         return f"{name} is a hidden path or lies outside the workspace"
-    if _is_path(agent, name) and any(re.search(r"://|[*?]", text) for text in texts):
+    parameter = next(parameter for parameter in agent.parameters if parameter.name == name)
+    if parameter.is_output and any(map(workspace.find_file, texts)):
+        return f"{name} names a file that exists, and may be overwritten"
+    if parameter.is_input_path and any(re.search(r"://|[*?]", text) for text in texts):
         return f"{name} is an address or a pattern, not a file in the workspace"
     workflow = [cell for cell in agent.cells if cell["cell_type"] == "code" and not is_parameters_cell(cell)]
     if texts and _reaches_shell(name, [cell["source"] for cell in workflow]):
         return f"{name} reaches a shell command"
     return None
-
-
-def _is_path(agent: Definition, name: str) -> bool:
-    return any(parameter.name == name and parameter.is_input_path for parameter in agent.parameters)
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -45,16 +45,14 @@ def _texts(value: Any) -> Iterator[str]:
 
 def _reaches_shell(name: str, cells: list[str]) -> bool:
     """Errs towards yes: whatever a cell sets is taken to depend on everything that the cell reads."""
+    read = [set(re.findall(r"\w+", source)) for source in cells]
+    bound = [set(re.findall(r"\w+", " ".join(map(" ".join, _BOUND_NAMES.findall(source))))) for source in cells]
     carriers = {name}
-    shell_helpers: set[str] = set()
-    for source in cells:
-        names = set(re.findall(r"\w+", source))
-        bound = set(re.findall(r"\w+", " ".join(map(" ".join, _BOUND_NAMES.findall(source)))))
-        uses_shell = bool(_SHELL_ESCAPE.search(source) or names & shell_helpers)
-        if uses_shell and names & carriers:
-            return True
-        if uses_shell:
-            shell_helpers |= set(re.findall(r"\b(?:def|class)\s+(\w+)", source))
-        if names & carriers:
-            carriers |= bound
-    return False
+    # A function may be defined above the value that it reads, so cell order does not count.
+    while more := {new for names, sets in zip(read, bound, strict=True) if names & carriers for new in sets} - carriers:
+        carriers |= more
+    shells = [source for source in cells if _SHELL_ESCAPE.search(source)]
+    helpers = {helper for source in shells for helper in re.findall(r"\b(?:def|class)\s+(\w+)", source)}
+    return any(
+        names & carriers and (source in shells or names & helpers) for source, names in zip(cells, read, strict=True)
+    )

@@ -1,6 +1,7 @@
 """Writes a new definition that runs as it is."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +13,40 @@ from jupyter_orion.errors import Conflict, StorageError, WrongCall
 _PROMPT = "Read the outputs of the workflow and answer the task in a few sentences. Report only what a cell printed."
 
 
-def scaffold(workspace: Workspace, title: str, description: str = "") -> Path:
-    name = name_of_file(title) or agent_name(title)
-    if not name:
-        raise WrongCall("An agent's name needs a letter or a digit, as in paper-reviewer.")
-    folder = workspace.agent_folders()["agents"]
-    if existing := definition_files(folder).get(name):
-        raise Conflict(f"/{name} already exists: {existing[0]}")
-    heading = name.replace("-", " ").capitalize()
-    description = description or f"{heading}. Say here what this agent does, and when to delegate to it."
+def starter(title: str, description: str = "") -> dict[str, Any]:
+    name = _name(title)
+    description = description or f"{_heading(name)}. Say here what this agent does, and when to delegate to it."
+    parameters = 'task = ""  # The message that the agent was sent'
+    return new_notebook(name, description, _PROMPT, parameters, [f'print("/{name} was asked:", task or "nothing")'])
+
+
+def new_notebook(
+    title: str, description: str, system_prompt: str, parameters: str, code: Sequence[str]
+) -> dict[str, Any]:
+    """The last of the `code` cells is tagged as the summary."""
     cells = [
-        _markdown("title", f"# {heading}"),
+        _markdown("title", f"# {_heading(_name(title))}"),
         _markdown("description", f"## Description\n\n{description}"),
-        _markdown("system-prompt", f"## System Prompt\n\n{_PROMPT}"),
-        _code("parameters", 'task = ""  # The message that the agent was sent'),
-        _code("summary", f'print("/{name} was asked:", task or "nothing")'),
+        _markdown("system-prompt", f"## System Prompt\n\n{system_prompt}"),
+        *([_code("parameters", parameters, ["parameters"])] if parameters.strip() else []),
+        *(_code(f"step-{n}", source, ["summary"] if n == len(code) else []) for n, source in enumerate(code, 1)),
     ]
     kernelspec = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
     metadata = {"kernelspec": kernelspec, "orion": {"subagent": {"run": "all"}}}
-    notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
-    path = folder / f"{name}{SUFFIX}"
+    return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+
+
+def free_path(workspace: Workspace, title: str) -> Path:
+    name, folder = _name(title), workspace.agent_folders()["agents"]
+    if existing := definition_files(folder).get(name):
+        raise Conflict(f"/{name} already exists: {existing[0]}")
+    return folder / f"{name}{SUFFIX}"
+
+
+def write_definition(workspace: Workspace, title: str, notebook: dict[str, Any]) -> Path:
+    path = free_path(workspace, title)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             print(json.dumps(notebook, indent=1, ensure_ascii=False), file=file)
     except OSError as error:
@@ -41,10 +54,21 @@ def scaffold(workspace: Workspace, title: str, description: str = "") -> Path:
     return path
 
 
+def _name(title: str) -> str:
+    name = name_of_file(title) or agent_name(title)
+    if not name:
+        raise WrongCall("An agent's name needs a letter or a digit, as in paper-reviewer.")
+    return name
+
+
+def _heading(name: str) -> str:
+    return name.replace("-", " ").capitalize()
+
+
 def _markdown(cell_id: str, source: str) -> dict[str, Any]:
     return {"cell_type": "markdown", "id": cell_id, "metadata": {}, "source": source}
 
 
-def _code(tag: str, source: str) -> dict[str, Any]:
-    code: dict[str, Any] = {"cell_type": "code", "metadata": {"tags": [tag]}, "execution_count": None, "outputs": []}
-    return _markdown(tag, source) | code
+def _code(cell_id: str, source: str, tags: list[str]) -> dict[str, Any]:
+    code: dict[str, Any] = {"cell_type": "code", "metadata": {"tags": tags}, "execution_count": None, "outputs": []}
+    return _markdown(cell_id, source) | code

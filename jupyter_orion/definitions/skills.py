@@ -24,7 +24,7 @@ class Skill(Record):
 
     def holds(self, path: Path) -> bool:
         """Whether `path` is one of its own files, and not a link out of its folder."""
-        return "\0" not in str(path) and Path(os.path.realpath(path)).is_relative_to(self.folder)
+        return "\0" not in str(path) and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.folder))
 
 
 def scan_skills(workspace: Workspace) -> tuple[dict[str, Skill], list[Problem]]:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from jupyter_orion.errors import NotFound, WrongCall
+from jupyter_orion.errors import NotFound, StorageError, WrongCall
+from jupyter_orion.events import new_id
 
 Source = Literal["built-in", "home-agents", "home-orion", "agents", "orion"]
 
 _MARKERS = (".agents", ".orion", ".git")
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the built-ins; an editable install reads them from the checkout.
-BUILT_IN = _PACKAGE / "built_in" if (_PACKAGE / "built_in").is_dir() else _PACKAGE.parent / ".agents/subagents"
+BUILT_IN = (_PACKAGE / "built_in" if (_PACKAGE / "built_in").is_dir() else _PACKAGE.parent / ".agents") / "subagents"
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Workspace:
     def at(cls, root: Path, current: Path | None = None) -> Self:
         if not root.is_dir():
             raise NotFound(f"The folder {root} does not exist.")
-        return cls(root.resolve(), (current or root).resolve())
+        return cls(_tidy(root), _tidy(current or root))
 
     @classmethod
     def around(cls, current: Path, ceiling: Path | None = None) -> Self:
@@ -40,7 +41,7 @@ class Workspace:
 
     def agent_folders(self) -> dict[Source, Path]:
         """Lowest precedence first."""
-        home = Path.home().resolve()
+        home = Path.home()
         return {
             "built-in": BUILT_IN,
             "home-agents": home / ".agents/subagents",
@@ -52,13 +53,22 @@ class Workspace:
     def runs_folder(self, source: Source) -> Path:
         return self.agent_folders()["orion" if source == "orion" else "agents"] / "tmp"
 
+    def new_attachments_folder(self) -> Path:
+        """Beside the run notebooks, where git ignores it. No agent's name has an underscore."""
+        folder = self.runs_folder("agents") / "_attachments" / new_id()
+        try:
+            make_scratch_folder(folder, self.runs_folder("agents"))
+        except OSError as error:
+            raise StorageError(f"Attachments cannot be kept in {folder.parent}: {error.strerror}.") from error
+        return folder
+
     def find_file(self, name: str) -> str | None:
         """The file that the user means by `name`, as a kernel in the workspace can open it."""
         for base in (self.current, self.root):
             # Unlike pathlib, os.path takes any word without raising: too long, a NUL, `~nobody`.
             path = base / os.path.expanduser(name)  # noqa: PTH111
             if os.path.isfile(path):  # noqa: PTH113
-                return self.relative(path.parent.resolve() / path.name)
+                return self.relative(_tidy(path))
         return None
 
     def relative(self, path: Path) -> str:
@@ -68,14 +78,23 @@ class Workspace:
         """Whether the path is in the workspace and not hidden, once links are followed."""
         if "\0" in name or name.startswith("~"):
             return False
-        path = Path(os.path.realpath(self.root / name))
-        return path.is_relative_to(self.root) and not any(
-            part.startswith(".") for part in path.relative_to(self.root).parts
-        )
+        root, path = self.root.resolve(), Path(os.path.realpath(self.root / name))
+        return path.is_relative_to(root) and not any(part.startswith(".") for part in path.relative_to(root).parts)
 
     def rules(self) -> str:
         path = self.root / "AGENTS.md"
-        return read_markdown(path) if path.resolve().is_relative_to(self.root) else ""
+        return read_markdown(path) if path.resolve().is_relative_to(self.root.resolve()) else ""
+
+
+def _tidy(path: Path) -> Path:
+    """Links are not followed: a project that is linked under the server's root is known by its place there."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def make_scratch_folder(folder: Path, runs_folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (runs_folder / ".gitignore").exists():
+        (runs_folder / ".gitignore").write_text("*\n")
 
 
 def read_markdown(path: Path) -> str:

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from jupyter_orion.background import Saver
+from jupyter_orion.definitions.workspace import make_scratch_folder
 from jupyter_orion.errors import StorageError
 from jupyter_orion.execution.cell import Cell
 from jupyter_orion.execution.run_notebook import RunNotebook
@@ -37,10 +38,7 @@ class NotebookWriter:
             raise StorageError(f"The run notebook cannot be saved in {self.path.parent}: {error.strerror}.") from error
 
     def _write(self, cells: list[bytes], metadata: bytes) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        ignore = self.path.parent.parent / ".gitignore"
-        if not ignore.exists():
-            ignore.write_text("*\n")
+        make_scratch_folder(self.path.parent, self.path.parent.parent)
         partial = self.path.with_suffix(".partial")
         try:
             with partial.open("wb") as file:

@@ -25,10 +25,15 @@ def as_text(outputs: list[Output]) -> str:
 
 
 def as_markdown(outputs: list[Output], budget: int) -> str:
-    """Printed text stays text, in a code block. Plots and warnings are left out."""
+    """Printed text stays text, in a code block. Plots, warnings and tracebacks are left out."""
     parts = []
     for output in outputs:
-        if not has_plot(output) and output.get("name") != "stderr" and (text := _text(output)):
+        if (
+            not has_plot(output)
+            and output.get("name") != "stderr"
+            and "ename" not in output
+            and (text := _text(output))
+        ):
             text = head_and_tail(text, budget)
             parts.append(text if "text/markdown" in output.get("data", {}) else fenced(text))
     return "\n\n".join(parts)

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,10 +12,12 @@ from jupyter_orion.definitions.notebook_file import tags_of
 from jupyter_orion.definitions.parameters import assignments
 from jupyter_orion.definitions.parsing import is_parameters_cell
 from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import Variable
 from jupyter_orion.execution.cell import SKIP, Cell, cells_from_json
 from jupyter_orion.text import without_remote_loads
 
 INJECTED = "injected-parameters"
+_LOAD = "__import__('pickle').loads(__import__('pathlib').Path({!r}).read_bytes())"
 
 
 @dataclass
@@ -40,7 +43,7 @@ class RunNotebook:
 
     @classmethod
     def reopen(cls, path: Path, agent: Definition) -> Self:
-        """For a follow-up. Nothing in it is required, so no cell runs again unless it is asked for."""
+        """For a follow-up. A workflow that had stopped at a cell goes on only once that cell has succeeded."""
         import nbformat
 
         try:
@@ -53,11 +56,20 @@ class RunNotebook:
         for cell in self.cells:
             cell.required = False
 
-    def inject(self, values: dict[str, Any]) -> None:
-        defaults = self.parameter_cells()[0]
-        cell = Cell(assignments(values), "parameters", metadata={"tags": [INJECTED]}, heading="Set the parameters")
-        cell.required = any(other.required for other in self.cells)
-        self.add(cell, after=defaults)
+    def inject(self, values: dict[str, Any], variables: Sequence[Variable]) -> Cell | None:
+        """Right after the defaults; with none, ahead of all code that has yet to run."""
+        loads = [f"{variable.name} = {_LOAD.format(variable.pickle)}" for variable in variables]
+        if source := "\n".join(filter(None, [assignments(values), *loads])):
+            cell = Cell(source, "parameters", metadata={"tags": [INJECTED]}, heading="Set the parameters")
+            cell.required = bool(self.outstanding())
+            defaults = [other for other in self.parameter_cells()[:1] if other.state == "pending"]
+            ahead = next((other for other in self.code if other.state == "pending"), None)
+            index = (
+                self.cells.index(defaults[0]) + 1 if defaults else self.cells.index(ahead) if ahead else len(self.cells)
+            )
+            self.cells.insert(index, cell)
+            return cell
+        return None
 
     @property
     def workflow(self) -> list[Cell]:
@@ -73,7 +85,8 @@ class RunNotebook:
 
     def parameter_cells(self) -> list[Cell]:
         """The defaults, then the injected values."""
-        return [cell for cell in self.code if not cell.successor and {"parameters", INJECTED} & set(cell.tags)]
+        current = [cell for cell in self.code if not cell.successor]
+        return [cell for tag in ("parameters", INJECTED) for cell in current if tag in cell.tags]
 
     def find(self, address: str) -> Cell | None:
         """The latest version of the code cell with this id, or with this number in the definition."""

@@ -72,13 +72,22 @@ class OpenAIModel:
             except ErrorInStream as error:
                 raise self._explained(None, self._said(error.args[0])) from None
             except openai.APIConnectionError as error:
-                address = httpx2.URL(self._endpoint.provider.base_url).copy_with(userinfo=b"", query=None)
+                address = self._endpoint.provider.public_url
                 raise ModelUnavailable(f"{self.name} cannot be reached at {address}: {error.message}") from None
             except httpx2.TransportError as error:
                 breaks += 1
                 if breaks > RETRIES:
                     raise ModelError(f"The reply of {self.name} broke off {breaks} times: {error!r}") from None
                 await asyncio.sleep(0.25 * breaks)
+
+    async def siblings(self) -> list[str]:
+        options: Any = {"headers": _foreign_headers(self._endpoint.provider), "timeout": 20, "max_retries": 0}
+        try:
+            listed: Any = await self._client.get("/models", cast_to=object, options=options)
+            return sorted(str(model["id"]).removeprefix("models/") for model in listed["data"])
+        except (openai.APIError, LookupError, TypeError) as error:
+            said = self._said(getattr(error, "body", None) or str(error))
+            raise ModelError(f"{self._endpoint.provider.public_url} gave no list of models: {said}") from None
 
     def price(self, reply: Reply) -> float | None:
         return price_of(self._endpoint, reply)

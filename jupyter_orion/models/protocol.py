@@ -51,6 +51,16 @@ class Listener(Protocol):
     def text_added(self, text: str) -> None: ...
 
 
+class Unheard:
+    """A listener for replies that nobody watches."""
+
+    def draft_started(self) -> None:
+        pass
+
+    def text_added(self, text: str) -> None:
+        pass
+
+
 class Model(Protocol):
     async def reply(
         self,
@@ -61,5 +71,8 @@ class Model(Protocol):
         steady: bool = False,
     ) -> Reply:
         """`steady` asks for temperature 0, where the model takes it."""
+
+    async def siblings(self) -> list[str]:
+        """The ids of the models that its provider offers."""
 
     def price(self, reply: Reply) -> float | None: ...

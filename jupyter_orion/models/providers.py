@@ -1,11 +1,12 @@
 """Where models are served. Only the environment and the user's settings have a say in it."""
 
 import os
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import urlsplit
 
 from jupyter_orion.errors import WrongCall
+from jupyter_orion.models.connections import Connections
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.text import did_you_mean
 
@@ -20,10 +21,17 @@ class Provider:
     key_variable: str = ""
     local: bool = False
     api: Literal["chat", "responses"] | None = None
+    saved_key: str = field(default="", repr=False)
 
     @property
     def key(self) -> str:
-        return os.environ.get(self.key_variable, "").strip()
+        return self.saved_key or os.environ.get(self.key_variable, "").strip()
+
+    @property
+    def public_url(self) -> str:
+        """Without any credentials."""
+        parts = urlsplit(self.base_url)
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl().rstrip("/")
 
     @property
     def uses_responses(self) -> bool:
@@ -61,14 +69,23 @@ def _key(name: str) -> str:
 
 
 class Providers:
-    def __init__(self, settings: OrionSettings) -> None:
+    def __init__(self, settings: OrionSettings, saved: Connections) -> None:
         self._by_key = {_key(preset.name): preset for preset in presets()}
-        known = [field.name for field in fields(Provider) if field.name != "name"]
+        known = ("base_url", "key_variable", "api", "local")
         for name, changes in settings.providers.items():
             for unknown in changes.keys() - set(known):
                 raise WrongCall(f"The provider {name} has no setting {unknown}. It takes {', '.join(known)}.")
             self._by_key[_key(name)] = replace(self._by_key.get(_key(name), Provider(name)), **changes)
-        self.configured = {self._by_key[_key(name)] for name in settings.providers}
+        self._key_variables = {provider.key_variable for provider in (*presets(), *self._by_key.values())}
+        for name, connection in saved.providers.items():
+            provider = replace(self._by_key.get(_key(name), Provider(name)), saved_key=connection.key)
+            # The environment's key is for the provider's own address, and no other.
+            moved = replace(provider, base_url=connection.base_url, key_variable="")
+            self._by_key[_key(name)] = moved if connection.base_url else provider
+        self.configured = {self._by_key[_key(name)] for name in (*settings.providers, *saved.providers)}
+
+    def all(self) -> list[Provider]:
+        return list(self._by_key.values())
 
     def named_in(self, model: str) -> Endpoint | None:
         prefix, slash, model_id = model.partition("/")
@@ -95,9 +112,9 @@ class Providers:
         return endpoint
 
     def key_variables(self) -> set[str]:
-        used = {provider.key_variable for provider in (*presets(), *self._by_key.values())}
-        return used - {""} | {"GOOGLE_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"}
+        return self._key_variables - {""} | {"GOOGLE_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"}
 
     def secrets(self) -> list[str]:
         values = {os.environ.get(name, "").strip() for name in self.key_variables()}
+        values |= {provider.saved_key for provider in self.all()}
         return [value for value in values if len(value) >= _SHORTEST_SECRET]

@@ -1,9 +1,11 @@
 """The models in use, each with its connections kept open."""
 
 import asyncio
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jupyter_orion.models.choice import ModelChoice, choose_model
+from jupyter_orion.models.connections import Connections
 from jupyter_orion.models.protocol import Model
 from jupyter_orion.models.providers import Endpoint, Providers
 from jupyter_orion.settings import OrionSettings
@@ -13,14 +15,36 @@ if TYPE_CHECKING:
 
 
 class Models:
-    def __init__(self, settings: OrionSettings) -> None:
-        self.providers = Providers(settings)
+    def __init__(self, settings: OrionSettings, saved: Connections | None = None) -> None:
         self._settings = settings
         self._open: dict[Endpoint, OpenAIModel] = {}
         self._opening = asyncio.Lock()
+        self.secrets: list[str] = []
+        """Every key seen so far. The list is shared, and only grows."""
+        self._use(saved or Connections.load(Path(settings.data_dir)))
+
+    @property
+    def is_fixed(self) -> bool:
+        return bool(self._settings.model)
+
+    @property
+    def default(self) -> str:
+        return self._settings.model or self.saved.model
 
     def choose(self, pin: str | None) -> ModelChoice:
-        return choose_model(self.providers, self._settings.model, pin)
+        return choose_model(self.providers, self.default, pin)
+
+    def reconnect(self, saved: Connections) -> None:
+        saved.save(Path(self._settings.data_dir))
+        self._use(saved)
+
+    def trial(self, unsaved: Connections) -> "Models":
+        return Models(self._settings, unsaved)
+
+    def _use(self, saved: Connections) -> None:
+        self.saved = saved
+        self.providers = Providers(self._settings, saved)
+        self.secrets += set(self.providers.secrets()) - set(self.secrets)
 
     async def get(self, endpoint: Endpoint) -> Model:
         async with self._opening:
@@ -37,4 +61,4 @@ class Models:
         from jupyter_orion.models.openai_model import OpenAIModel
 
         settings = self._settings
-        return OpenAIModel(endpoint, settings.model_timeout, self.providers.secrets(), send_images=settings.send_images)
+        return OpenAIModel(endpoint, settings.model_timeout, self.secrets, send_images=settings.send_images)

@@ -6,20 +6,23 @@ from pathlib import Path
 
 import duckdb
 
+from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.profiling.loading import load
 from jupyter_orion.profiling.readings import Reader
 from jupyter_orion.profiling.records import open_json, open_parquet
 from jupyter_orion.profiling.sheets import DelimitedFile, open_workbook
-from jupyter_orion.profiling.source import Source, UnreadableFile
+from jupyter_orion.profiling.source import Source
 from jupyter_orion.profiling.table import Table
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _JSON = (".json", ".jsonl", ".ndjson")
 _PARQUET = (".parquet", ".pq")
-_DELIMITED = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", ".gz", "")
+_DELIMITED = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", "")
 
 
-def read_table(path: str, sheet: str = "", encoding: str = "utf-8", decimal: str = "", dates: str = "") -> Table:
+def read_table(
+    path: str, sheet: str = "", encoding: str = "utf-8", decimal: str = "", dates: str = "", header: int | None = None
+) -> Table:
     file = Path(path).expanduser()
     if not path or not file.is_file():
         raise UnreadableFile(_no_file(path))
@@ -30,16 +33,16 @@ def read_table(path: str, sheet: str = "", encoding: str = "utf-8", decimal: str
     # Shared subexpressions are computed for every row, even from branches that few rows take: 8 times slower.
     database.sql("SET disabled_optimizers = 'common_subexpressions'")
     reader = Reader(database, decimal, dates)
-    suffix = file.suffix.lower()
+    suffix = Path(file.name.lower().removesuffix(".gz")).suffix
     with tempfile.TemporaryDirectory() as folder:
         try:
             if suffix in _DELIMITED:
-                text = DelimitedFile(file, encoding, database, Path(folder))
+                text = DelimitedFile(file, encoding, header, database, Path(folder))
                 with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
                     if regular := text.as_it_is():
                         return load(file.name, regular, database, reader)
                 return load(file.name, text.row_by_row(), database, reader)
-            return load(file.name, _open(file, sheet, database, Path(folder)), database, reader)
+            return load(file.name, _open(file, sheet, header, database, Path(folder)), database, reader)
         except (duckdb.Error, OSError, EOFError) as error:
             raise UnreadableFile(f"{file.name} cannot be read: {str(error).splitlines()[0]}") from None
 
@@ -53,10 +56,10 @@ def _no_file(path: str) -> str:
     return cause + (f" This workspace has {', '.join(nearby[:8])}." if nearby else "")
 
 
-def _open(file: Path, sheet: str, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:
+def _open(file: Path, sheet: str, header: int | None, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:
     suffix = file.suffix.lower()
     if suffix in _WORKBOOKS:
-        return open_workbook(file, sheet, scratch)
+        return open_workbook(file, sheet, header, scratch)
     if suffix in _JSON:
         return open_json(file, database, scratch)
     if suffix in _PARQUET:

@@ -1,29 +1,16 @@
 """What a careful analyst would point out about a table, most important first."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
-from jupyter_orion.profiling.source import code
+from jupyter_orion.findings import Finding, code, listed
 from jupyter_orion.profiling.statistics import Column, Profile, Spread
 from jupyter_orion.text import plural
 
 _PLACEHOLDERS = (-99, -999, -9999, -99999, 999, 9999, 99999, 999999)
 _STRONG = 0.7
-
-
-@dataclass(frozen=True)
-class Finding:
-    weight: float
-    """From 0 to 100: how likely it is to spoil an analysis that ignores it."""
-    text: str
-    columns: tuple[str, ...] = ()
-
-    @property
-    def level(self) -> str:
-        return "High" if self.weight >= 70 else "Medium" if self.weight >= 40 else "Low"
 
 
 def number(value: float) -> str:
@@ -49,10 +36,6 @@ def findings(profile: Profile) -> list[Finding]:
         about = (*_about_reading(column), *_about_labels(column), *_about_numbers(column))
         found += [Finding(weight, f"{code(column.name)} {text}", (column.name,)) for weight, text in about]
     return sorted(found, key=lambda finding: -finding.weight)
-
-
-def listed(items: Sequence[str], most: int = 5) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def _about_rows(profile: Profile) -> Iterator[Finding]:
@@ -144,7 +127,7 @@ def _about_outliers(spread: Spread, count: int) -> Iterator[tuple[float, str]]:
     """A bell curve has 0.7% of mild outliers, and a long tail has many far ones. A few far ones are suspect."""
     ends = (spread.low, spread.at_low), (spread.high, spread.at_high)
     extreme, repeats = max(ends, key=lambda end: abs(end[0] - spread.median))
-    ranges_away = abs(extreme - spread.median) / (spread.q3 - spread.q1)
+    ranges_away = abs(extreme - spread.median) / spread.reach
     outliers = share(spread.outliers, "outlier", count)
     text = f"has {outliers}, as far as {number(extreme)} against a median of {number(spread.median)}."
     if extreme in _PLACEHOLDERS and ranges_away > 6:

@@ -5,13 +5,15 @@ import statistics
 from dataclasses import dataclass
 from itertools import pairwise
 
+from jupyter_orion.errors import UnreadableFile
+from jupyter_orion.findings import code
 from jupyter_orion.profiling.readings import NO_NUMBER
-from jupyter_orion.profiling.source import UnreadableFile, code
 from jupyter_orion.text import plural
 
 Row = list[str]
 
 _NUMBER = re.compile(r"[-+−$€£]*[\d.,]*\d[\d\s.,/:eE+-]*%?")
+_DATE = re.compile(r"\d+([-/])\d+(\1\d+)?")
 _LONGEST_PREAMBLE = 30
 
 
@@ -22,20 +24,30 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(head: list[Row]) -> Layout:
+def find_layout(head: list[Row], header_row: int | None) -> Layout:
+    """`header_row` counts from 1, and 0 says that there is none. Given, it leaves nothing to guess."""
     rows = [[cell.strip() for cell in row] for row in head]
     if not any(map(any, rows)):
         raise UnreadableFile("The file is empty, or its table does not start near the top.")
+    if header_row is not None:
+        if not 0 <= header_row <= len(rows):
+            raise UnreadableFile(f"header must be the number of one of the first {len(rows)} rows, or 0 for none.")
+        names = rows[header_row - 1] if header_row else []
+        return Layout(names + [""] * (_usual_width(rows) - len(names)), header_row, [])
     index = _header_index(rows)
     header, body = rows[index], [row for row in rows[index + 1 :] if any(row)]
     above = [row for row in rows[:index] if any(row)]
-    is_headless = bool(body) and _is_data(header, body[0])
+    is_headless = bool(body) and _is_data(header, body)
     if is_headless and index and _filled(rows[index - 1]) > 1:
         index, header, body, is_headless = index - 1, above.pop(), [header, *body], False
     notes = [f"Left out {plural(len(above), 'line')} above the table, from {code(_text(above[0]))}."] if above else []
     width = max(len(header), _usual_width([header, *body]))
     if is_headless:
-        return Layout([""] * width, index, [*notes, "The first row looks like data, so the columns are numbered."])
+        return Layout(
+            [""] * width,
+            index,
+            [*notes, "The first row looks like data, so the columns are numbered. If not, add `header=1`."],
+        )
     # R leaves the column of row names out of the header.
     has_row_names = len(header) == width - 1 and any(len(row) == width and row[-1] for row in body)
     names = ([""] * has_row_names + header + [""] * width)[:width]
@@ -62,19 +74,20 @@ def _usual_width(rows: list[Row]) -> int:
     return max(statistics.multimode(widths), key=lambda width: (width > 1, -widths.index(width)))
 
 
-def _is_data(row: Row, following: Row) -> bool:
-    """Years and counting numbers are names all the same."""
+def _is_data(row: Row, body: list[Row]) -> bool:
+    """Years, a run of dates, and rising whole numbers after a word of their own are names all the same."""
     numbers = [cell for cell in row if _NUMBER.fullmatch(cell)]
     whole = [int(cell) for cell in numbers if cell.isdecimal()]
-    are_names = len(whole) == len(numbers) and (
-        all(1800 <= number <= 2200 for number in whole)
-        or (len(whole) > 2 and all(b == a + 1 for a, b in pairwise(whole)) and whole[0] == 0)
-    )
-    return not are_names and _numbers(row) == _numbers(following)
+    is_led_by_name = not _NUMBER.fullmatch(row[0]) and all(below[0] != row[0] for below in body)
+    is_rising = len(whole) == len(numbers) > 2 and all(a < b for a, b in pairwise(whole))
+    are_years = len(whole) == len(numbers) and all(1800 <= year <= 2200 for year in whole)
+    are_dates = all(_DATE.fullmatch(cell) for cell in numbers) and not any(map(_DATE.fullmatch, body[0]))
+    are_names = are_years or are_dates or (is_rising and (is_led_by_name or whole[0] == 0))
+    return not are_names and _numbers(row) == _numbers(body[0])
 
 
 def _is_units(row: Row, body: list[Row]) -> bool:
-    """Words stand where the rows below have numbers, and the rest of the row is bare or as short."""
+    """Words stand where the rows below have numbers, and the rest of the row is bare."""
     numeric = {
         column
         for column in range(len(row))
@@ -82,7 +95,7 @@ def _is_units(row: Row, body: list[Row]) -> bool:
     }
     words = [row[column] for column in numeric if row[column].lower() not in NO_NUMBER]
     is_rest_bare = all(cell.lower() in NO_NUMBER for column, cell in enumerate(row) if column not in numeric)
-    return bool(words) and not any(_numbers(row)) and (len(set(words)) > 1 or (is_rest_bare and len(row) > 1))
+    return bool(words) and not any(_numbers(row)) and is_rest_bare and len(row) > 1
 
 
 def _numbers(row: Row) -> list[bool]:

@@ -5,11 +5,13 @@ from collections import Counter
 
 import duckdb
 
+from jupyter_orion.findings import code
 from jupyter_orion.profiling.readings import NO_NUMBER, Reader, Reading, applied
-from jupyter_orion.profiling.source import Source, code, literal
+from jupyter_orion.profiling.source import Source, literal
 from jupyter_orion.profiling.table import Field, Table
 
 _FIRST_ROWS = 1000
+_MOST_FOOTNOTES = 8
 _VALUES_WHEN_IN_DOUBT = 20_000
 _NUMERIC_TYPES = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
 _MISFIT = f"""CASE WHEN typed_{{0}} IS NULL THEN
@@ -22,19 +24,21 @@ def load(name: str, source: Source, database: duckdb.DuckDBPyConnection, reader:
     """Types are judged on the first rows. Where the whole file belies them, on values from all of it."""
     texts = [f"c{number}" for number, kind in enumerate(source.types) if kind == "VARCHAR"]
     first = _first_values(source, texts, database)
-    readings = reader.choose(first)
+    readings = reader.choose(first, source.delimiter)
     table = _typed(name, source, database, readings)
     if table.rows > _FIRST_ROWS:
-        doubtful = [f.sql for f in table.fields if f.sql in first and _is_doubtful(f, first[f.sql], table.rows)]
-        second = reader.choose({column: _spread_values(source, column, database) for column in doubtful})
+        doubtful = [f.sql for f in table.fields if f.sql in first and _is_doubtful(f, first[f.sql])]
+        second = reader.choose(
+            {column: _spread_values(source, column, database) for column in doubtful}, source.delimiter
+        )
         if any(readings[column] != reading for column, reading in second.items()):
             table = _typed(name, source, database, readings | second)
     return table
 
 
-def _is_doubtful(field: Field, first_values: Counter[str], rows: int) -> bool:
+def _is_doubtful(field: Field, first_values: Counter[str]) -> bool:
     was_blank = all(value.lower() in NO_NUMBER for value in first_values)
-    return was_blank or bool(field.reading.doubt) or field.misfits > rows / 1000
+    return was_blank or bool(field.reading.doubt) or field.misfits > 0
 
 
 def _first_values(source: Source, columns: list[str], database: duckdb.DuckDBPyConnection) -> dict[str, Counter[str]]:
@@ -56,12 +60,18 @@ def _typed(name: str, source: Source, database: duckdb.DuckDBPyConnection, readi
     ]
     read = ", ".join(f"{applied(f.reading.sql, f.sql)} AS typed_{f.sql}" for f in fields)
     kept = [f"typed_{f.sql} AS {f.sql}" for f in fields] + [applied(_MISFIT, f.sql) for f in fields if f.is_parsed]
-    has_content = " OR ".join(f"{f.sql} IS NOT NULL" for f in fields) if source.is_sheet else "true"
+    has_content = " OR ".join(f"{f.sql} IS NOT NULL" for f in fields) if source.is_sheet and len(fields) > 1 else "true"
     inner = f"SELECT raw.*, {read} FROM ({source.query}) AS raw WHERE {has_content}"
     database.sql(f"CREATE OR REPLACE TABLE data AS SELECT {', '.join(kept)} FROM ({inner})")
     table = Table(name, database, fields, 0, list(source.notes), source.left_out)
     if source.is_sheet:
         _drop_totals(table)
+    for f, kind in zip(fields, source.types, strict=True):
+        if (
+            kind.endswith(("BIGINT", "HUGEINT"))
+            and table.query(f"SELECT max(abs({f.sql}::DOUBLE)) > 1e15 FROM data")[0][0]
+        ):
+            f.reading = Reading("text", "{0}")  # As floats, such ids would run together.
     _take_stock(table)
     return table
 
@@ -75,18 +85,21 @@ def _native(kind: str) -> Reading:
 
 
 def _drop_totals(table: Table) -> None:
+    """A row of totals is the last but for footnotes, which fill one cell each."""
     labels = [f"misfit_{f.sql}" if f.is_parsed else f.sql for f in table.fields]
-    last = "rowid = (SELECT max(rowid) FROM data)"
-    for row in table.query(f"SELECT {', '.join(labels)} FROM data WHERE {last}"):
+    sums = " OR ".join([f"{f.sql} IS NOT NULL" for f in table.fields if f.kind == "number"] or ["false"])
+    last_rows = f"SELECT rowid, {sums}, {', '.join(labels)} FROM data ORDER BY rowid DESC LIMIT {_MOST_FOOTNOTES}"
+    for row_id, has_numbers, *row in table.query(last_rows):
         column, label = next(((column, value) for column, value in zip(labels, row, strict=True) if value), ("", ""))
-        has_sums = any(f.kind == "number" for f in table.fields)
-        if (
-            has_sums
-            and _TOTAL.fullmatch(label)
-            and table.query(f"SELECT count(*) FROM data WHERE {column} = {literal(label)}") == [(1,)]
-        ):
-            table.database.sql(f"DELETE FROM data WHERE {last}")
-            table.notes.append(f"Left out the last row, {code(label)}, as a row of totals.")
+        if has_numbers:
+            if _TOTAL.fullmatch(label) and table.query(
+                f"SELECT count(*) FROM data WHERE {column} = {literal(label)}"
+            ) == [(1,)]:
+                table.database.sql(f"DELETE FROM data WHERE rowid >= {row_id}")
+                table.notes.append(f"Left out the row of totals, {code(label)}, and any notes below it.")
+            return
+        if sum(map(bool, row)) > 1:
+            return
 
 
 def _take_stock(table: Table) -> None:

@@ -67,7 +67,7 @@ def _image(figure: "Figure", description: str) -> Image:
 
 def _distributions(profile: Profile) -> Iterator[tuple["Figure", str]]:
     """The columns that findings are about come first, but keep the file's order."""
-    noted = list(dict.fromkeys(name for finding in findings(profile) for name in finding.columns))
+    noted = list(dict.fromkeys(name for finding in findings(profile) for name in finding.about))
     plottable = [c for c in profile.columns if c.distinct > 1 and c.type != "text" and not c.is_identifier]
     ranked = sorted(plottable, key=lambda c: noted.index(c.name) if c.name in noted else len(noted))
     names = {column.name for column in ranked[:_MOST_DISTRIBUTIONS]}

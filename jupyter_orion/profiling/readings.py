@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import duckdb
 
-from jupyter_orion.profiling.source import UnreadableFile, code, literal
+from jupyter_orion.errors import UnreadableFile
+from jupyter_orion.findings import code
+from jupyter_orion.profiling.source import literal
 
 Kind = Literal["number", "date", "text"]
 
@@ -48,7 +50,8 @@ def _number(decimal: str, unit: str = "") -> str:
     digits = f"replace(regexp_replace({bare}, {literal(gap)}, '', 'g'), ',', '.')"
     dressed = f"CASE WHEN regexp_full_match({bare}, {literal(shape)}) THEN try_cast({digits} AS DOUBLE) END"
     # Most numbers are plain, and never reach the slow expression.
-    return f"coalesce(try_cast({{0}} AS DOUBLE), {dressed})" if decimal == "." else dressed
+    number = f"coalesce(try_cast({{0}} AS DOUBLE), {dressed})" if decimal == "." else dressed
+    return f"CASE WHEN {{0}} < '00' OR {{0}} >= '0:' THEN {number} END"  # 007 is no number.
 
 
 def _dates(*days: str) -> str:
@@ -79,27 +82,35 @@ class Reader:
             raise UnreadableFile(f"dates must be day-first or month-first, not {dates!r}.")
         self._database = database
         self._decimal = decimal
-        self._is_settled = bool(decimal)
+        self._marks: set[str] = set()
         self._dates = dates
 
-    def choose(self, columns: dict[str, Counter[str]]) -> dict[str, Reading]:
+    def choose(self, columns: dict[str, Counter[str]], delimiter: str) -> dict[str, Reading]:
         """`columns` has each column's trimmed values with their counts."""
         values = {
             name: Counter({v: n for v, n in counts.items() if v.lower() not in NO_NUMBER})
             for name, counts in columns.items()
         }
-        marks = {_decimal_shown_by(counts) for counts in values.values()} - {""}
-        self._is_settled = self._is_settled or len(marks) == 1
-        self._decimal = self._decimal or ("," if "," in marks else "")
+        self._marks |= {_decimal_shown_by(counts) for counts in values.values()} - {""}
         return {
-            name: self._number(counts) or self._date(counts) or _text_reading(counts) for name, counts in values.items()
+            name: self._number(counts, delimiter) or self._date(counts) or _text_reading(counts)
+            for name, counts in values.items()
         }
 
-    def _number(self, counts: Counter[str]) -> Reading | None:
-        # Zip codes, and ids too long for a float, are labels.
-        if not _mostly(counts, _NUMERIC) or any(re.fullmatch(r"0\d+|\d{16,}", value) for value in counts):
+    def _decimal_of(self, counts: Counter[str], delimiter: str) -> tuple[str, bool]:
+        """A column's decimal mark, and whether that is more than a guess. Only semicolons make a file European."""
+        if known := _decimal_shown_by(counts) or self._decimal:
+            return known, True
+        if delimiter == ";" and "," in self._marks:
+            return ",", "." not in self._marks
+        has_comma = any("," in value for value in counts)
+        return ".", self._marks == {"."} if has_comma else "," not in self._marks
+
+    def _number(self, counts: Counter[str], delimiter: str) -> Reading | None:
+        # Zip codes, ids too long for a float, and 1_1 are labels.
+        if not _mostly(counts, _NUMERIC) or any(re.fullmatch(r"0\d+|\d{16,}|\d+(_\d+)+", value) for value in counts):
             return None
-        decimal = _decimal_shown_by(counts) or self._decimal or "."
+        decimal, is_sure = self._decimal_of(counts, delimiter)
         units = Counter("".join(match.groups("")).strip() for value in counts if (match := _UNIT.fullmatch(value)))
         unit = next(iter(units)) if len(units) == 1 else ""
         sql = _number(decimal, unit)
@@ -112,11 +123,12 @@ class Reader:
             if decimal == ","
             else ""
         )
-        grouping = "," if decimal == "." else "."
-        grouped = next((value for value in counts if re.search(rf"\d[{grouping}]\d{{3}}\b", value)), None)
-        if grouped and not (self._is_settled or _decimal_shown_by(counts)):
-            fix = f'If that is a decimal mark, add `decimal="{grouping}"`.'
-            return Reading("number", sql, note, f"has values like {code(grouped)}, read as thousands. {fix}")
+        if not is_sure and (example := next((v for v in counts if re.search(r"\d[.,]\d{3}\b", v)), None)):
+            other = "," if decimal == "." else "."
+            how = "read as thousands" if other in example else "read as decimals"
+            return Reading(
+                "number", sql, note, f'has values like {code(example)}, {how}. If not, add `decimal="{other}"`.'
+            )
         return Reading("number", sql, note)
 
     def _date(self, counts: Counter[str]) -> Reading | None:
@@ -126,6 +138,10 @@ class Reader:
         elif _mostly(counts, r"\d\d?([-/.])\d\d?\1\d\d(\d\d)?( .*)?"):
             orders = {"day-first": _DAY_FIRST, "month-first": _MONTH_FIRST}
             candidates = [Reading("date", sql, f"read as {order} dates") for order, sql in orders.items()]
+            if any(re.fullmatch(r"\d\d?\W\d\d?\W\d\d( .*)?", value) for value in counts):
+                candidates = [
+                    replace(reading, note=f"{reading.note}, with years from 1969 to 2068") for reading in candidates
+                ]
         elif _mostly(counts, r"(\d\d?[ -])?[A-Za-z]{3,9}[ -]\d.*"):
             candidates = [Reading("date", _dates(*_NAMED_MONTHS))]
         else:

@@ -7,8 +7,10 @@ from typing import Any
 
 import duckdb
 
+from jupyter_orion.errors import UnreadableFile
+from jupyter_orion.findings import code
 from jupyter_orion.profiling.sheets import from_rows
-from jupyter_orion.profiling.source import Source, UnreadableFile, code, file_literal, identifier
+from jupyter_orion.profiling.source import Source, file_literal, identifier
 
 
 def open_parquet(path: Path, database: duckdb.DuckDBPyConnection) -> Source:
@@ -26,7 +28,7 @@ def open_json(path: Path, database: duckdb.DuckDBPyConnection, scratch: Path) ->
             raise UnreadableFile(f"{path.name} holds no rows.")
         if all(isinstance(record, list) for record in records):
             rows = (["" if value is None else str(value) for value in record] for record in records)
-            return from_rows(enumerate(rows, 1), scratch)
+            return from_rows(enumerate(rows, 1), None, scratch)
         path = scratch / "records.json"
         path.write_text(json.dumps(records), encoding="utf-8")
     # Left to itself, the reader would guess whether 01-02-2024 is in January.
@@ -54,14 +56,9 @@ def _records(document: Any) -> tuple[list[Any], list[str]]:
         return document if isinstance(document, list) else [], []
     if {"columns", "data"} <= document.keys() and all(isinstance(row, list) for row in document["data"]):
         return [dict(zip(map(str, document["columns"]), row, strict=False)) for row in document["data"]], []
-    tables = {
-        key: value
-        for key, value in document.items()
-        if isinstance(value, list) and value and isinstance(value[0], dict)
-    }
-    if tables:
+    if tables := dict(_tables(document)):
         key = max(tables, key=lambda key: len(tables[key]))
-        return tables[key], [f"The rows are those under {code(key)}."] if len(tables) > 1 else []
+        return tables[key], [f"The rows are those under {code(key)}."]
     parts = {key: dict(enumerate(value)) if isinstance(value, list) else value for key, value in document.items()}
     if not all(isinstance(part, dict) for part in parts.values()):
         return [document], []
@@ -69,6 +66,14 @@ def _records(document: Any) -> tuple[list[Any], list[str]]:
     if all(str(key).isdecimal() for key in inner) or (len(inner) > len(parts) and not all(map(str.isdecimal, parts))):
         return [{name: part.get(key) for name, part in parts.items()} for key in inner], []
     return list(parts.values()), []
+
+
+def _tables(document: dict[str, Any], above: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key, value in document.items():
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            yield above + key, value
+        elif isinstance(value, dict) and not key.isdecimal():
+            yield from _tables(value, f"{above}{key}.")
 
 
 def _flattened(reader: str, database: duckdb.DuckDBPyConnection) -> Source:

@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from jupyter_orion.profiling.findings import findings, listed, number, share
-from jupyter_orion.profiling.source import code
+from jupyter_orion.findings import code, listed, ranked
+from jupyter_orion.profiling.findings import findings, number, share
 from jupyter_orion.profiling.statistics import Column, Profile
 from jupyter_orion.text import plural
 
@@ -17,12 +17,10 @@ def report(profile: Profile, most_findings: int = _MOST_FINDINGS, most_columns: 
     gaps = share(missing, "missing value", table.rows * len(profile.columns)) if missing else "no missing values"
     size = f"**{plural(table.rows, 'row')}** and **{plural(len(profile.columns), 'column')}**"
     repeats = plural(profile.duplicates, "duplicate row") if profile.duplicates else "no duplicate rows"
-    ranked = [f"{rank}. **{finding.level}:** {finding.text}" for rank, finding in enumerate(found[:most_findings], 1)]
     parts = [
         f"{code(table.name, 100)} has {size}, with {gaps} and {repeats}.",
         "### Findings",
-        "\n".join(ranked) or "Nothing stands out.",
-        _rest(len(found) - most_findings, "lesser finding", "most_findings"),
+        ranked(found, most_findings),
         "### Columns",
         "\n".join(
             [
@@ -31,7 +29,7 @@ def report(profile: Profile, most_findings: int = _MOST_FINDINGS, most_columns: 
                 *map(_row, profile.columns[:most_columns]),
             ]
         ),
-        _rest(len(profile.columns) - most_columns, "more column", "most_columns"),
+        _rest(len(profile.columns) - most_columns),
     ]
     if notes := _notes(profile):
         parts += ["### How it was read", "\n".join(f"- {note}" for note in notes)]
@@ -46,8 +44,12 @@ def day(seconds: float) -> str:
     return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
 
 
-def _rest(count: int, noun: str, argument: str) -> str:
-    return f"Not shown: {plural(count, noun)}. In the notebook, pass `{argument}` to `report`." if count > 0 else ""
+def _rest(count: int) -> str:
+    return (
+        f"Not shown: {plural(count, 'more column')}. In the notebook, pass `most_columns` to `report`."
+        if count > 0
+        else ""
+    )
 
 
 def _row(column: Column) -> str:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import date, time
 from itertools import chain, islice
 from pathlib import Path
@@ -12,8 +13,10 @@ from typing import Any, TextIO
 import duckdb
 from python_calamine import CalamineError, CalamineWorkbook
 
+from jupyter_orion.errors import UnreadableFile
+from jupyter_orion.findings import code
 from jupyter_orion.profiling.layout import Layout, Row, find_layout
-from jupyter_orion.profiling.source import Source, UnreadableFile, code, file_literal, literal
+from jupyter_orion.profiling.source import Source, file_literal, literal
 from jupyter_orion.text import did_you_mean
 
 _HEAD_ROWS = 200
@@ -21,15 +24,18 @@ _LONGEST_FIELD = 2**31 - 1
 
 
 class DelimitedFile:
-    def __init__(self, path: Path, encoding: str, database: duckdb.DuckDBPyConnection, scratch: Path) -> None:
-        self._path, self._encoding, self._scratch = path, encoding, scratch
+    def __init__(
+        self, path: Path, encoding: str, header: int | None, database: duckdb.DuckDBPyConnection, scratch: Path
+    ) -> None:
+        self._path, self._encoding, self._header, self._scratch = path, encoding, header, scratch
         head = "".join(islice(self._lines(), _HEAD_ROWS))
         if not head.strip():
             raise UnreadableFile(f"{path.name} is empty.")
         if "\0\0" in head or head.count("\0") > len(head) / 4:
             raise UnreadableFile(f"{path.name} is not {encoding} text. If it is UTF-16, add encoding=utf-16.")
         sample = scratch / "head.csv"
-        sample.write_text(head, encoding="utf-8")
+        # A title would tip the choice towards a separator that the header does not have.
+        sample.write_text("".join(re.findall(r"(?m)^.*[,;\t|].*\n?", head)) or head, encoding="utf-8")
         sniff = f"SELECT Delimiter FROM sniff_csv({file_literal(sample)}, all_varchar = true, ignore_errors = true)"
         self._delimiter = str(database.sql(sniff).fetchall()[0][0])
 
@@ -38,15 +44,16 @@ class DelimitedFile:
         if self._encoding.lower().replace("-", "") != "utf8":
             return None
         head = list(islice(self._rows(), _HEAD_ROWS))
-        layout = find_layout([row for _, row in head])
+        layout = find_layout([row for _, row in head], self._header)
         lines_before = [line - 1 for line, _ in head]
-        # Its count of lines to skip is sure only where each row above is one line.
-        if lines_before[layout.first_data_row :][:1] != [layout.first_data_row]:
+        # Its count of lines to skip is sure only where each row above is one line, and
+        # in a single column it cannot tell a blank line from a missing value.
+        if lines_before[layout.first_data_row :][:1] != [layout.first_data_row] or len(layout.names) == 1:
             return None
         return _source(self._path, layout, self._delimiter, skip=layout.first_data_row)
 
     def row_by_row(self) -> Source:
-        return from_rows(self._rows(), self._scratch)
+        return replace(from_rows(self._rows(), self._header, self._scratch), delimiter=self._delimiter)
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
         csv.field_size_limit(_LONGEST_FIELD)
@@ -82,7 +89,7 @@ class DelimitedFile:
             raise UnreadableFile(f"There is no encoding called {self._encoding}.") from None
 
 
-def open_workbook(path: Path, sheet: str, scratch: Path) -> Source:
+def open_workbook(path: Path, sheet: str, header: int | None, scratch: Path) -> Source:
     try:
         workbook = CalamineWorkbook.from_path(path)
         if sheet and sheet not in workbook.sheet_names:
@@ -95,7 +102,11 @@ def open_workbook(path: Path, sheet: str, scratch: Path) -> Source:
     except CalamineError as error:
         raise UnreadableFile(f"{path.name} cannot be opened as a workbook: {error}") from None
     chosen = max(sheets, key=lambda found: found.height * found.width)
-    source = from_rows(enumerate(([_cell_text(cell) for cell in row] for row in chosen.to_python()), 1), scratch)
+    source = from_rows(
+        enumerate(([_cell_text(cell) for cell in row] for row in chosen.to_python(skip_empty_area=False)), 1),
+        header,
+        scratch,
+    )
     if others := [code(found.name) for found in sheets if found is not chosen and found.height]:
         source.notes.append(
             f"This is the largest sheet, {code(chosen.name)}. For {', '.join(others)}, add `sheet=NAME`."
@@ -103,11 +114,11 @@ def open_workbook(path: Path, sheet: str, scratch: Path) -> Source:
     return source
 
 
-def from_rows(numbered: Iterable[tuple[int, Row]], scratch: Path) -> Source:
+def from_rows(numbered: Iterable[tuple[int, Row]], header: int | None, scratch: Path) -> Source:
     """Write the table's rows as a regular file."""
     rows = iter(numbered)
     head = list(islice(rows, _HEAD_ROWS))
-    layout = find_layout([row for _, row in head])
+    layout = find_layout([row for _, row in head], header)
     width = len(layout.names)
     source = _source(scratch / "rows.csv", layout, ",", skip=0)
     with (scratch / "rows.csv").open("w", encoding="utf-8", newline="") as file:
@@ -115,7 +126,7 @@ def from_rows(numbered: Iterable[tuple[int, Row]], scratch: Path) -> Source:
         for line, row in chain(head[layout.first_data_row :], rows):
             if len(row) > width and "".join(row[width:]).strip():
                 source.left_out.append(line)
-            elif "".join(row).strip():
+            elif "".join(row).strip() or (width == 1 and row):
                 writer.writerow(row[:width] + [""] * (width - len(row)))
     return source
 
@@ -124,12 +135,21 @@ def _source(path: Path, layout: Layout, delimiter: str, skip: int) -> Source:
     columns = ", ".join(f"c{number}: 'VARCHAR'" for number in range(len(layout.names)))
     query = f"""FROM read_csv({file_literal(path)}, columns = {{{columns}}}, delim = {literal(delimiter)},
         skip = {skip}, quote = '"', escape = '"', header = false, auto_detect = false, hive_partitioning = false)"""
-    return Source(query, layout.names, ["VARCHAR"] * len(layout.names), is_sheet=True, notes=list(layout.notes))
+    return Source(
+        query,
+        layout.names,
+        ["VARCHAR"] * len(layout.names),
+        is_sheet=True,
+        delimiter=delimiter,
+        notes=list(layout.notes),
+    )
 
 
 def _cell_text(cell: object) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
+    if isinstance(cell, float):
+        return re.sub(r"\.\d{3}$", r"\g<0>0", str(cell))  # 1.1250 cannot be taken for thousands.
     if isinstance(cell, bool):
         return str(cell).lower()
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)

@@ -1,5 +1,6 @@
 """Measures a table. All figures are exact, except correlations on very many rows."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Any
@@ -31,6 +32,8 @@ class Spread:
     deviation: float
     is_whole: bool
     infinite: int
+    reach: float
+    """The interquartile range, or a wider one where that is zero."""
     outliers: int
     """Beyond 1.5 interquartile ranges from the quartiles."""
     far_outliers: int
@@ -69,8 +72,7 @@ class Column:
     @property
     def is_identifier(self) -> bool:
         """It names rows rather than measuring them."""
-        words = self.name.lower().replace("_", " ").split()
-        is_named_so = words[-1] in ("id", "key", "uuid") or self.name.endswith(("Id", "ID"))
+        is_named_so = re.search(r"(?i:(?:^|[\W_])(?:id|key|uuid))$|[a-z]I[dD]$", self.name) is not None
         counts_rows = self.type == "integer" and self.spread and self.spread.high - self.spread.low + 1 == self.present
         return is_named_so or bool(counts_rows and self.distinct == self.present >= 20)
 
@@ -133,7 +135,7 @@ def _spread(ordered: Floats, infinite: int) -> Spread:
 
     q1, q3 = quantile(0.25), quantile(0.75)
     # Where over half the values are one number, the quartiles say nothing about what is unusual.
-    reach = q3 - q1 if q3 > q1 else np.inf
+    reach = q3 - q1 or quantile(0.99) - quantile(0.01) or np.inf
     is_whole = all((part == np.rint(part)).all() for part in (ordered[::1000], ordered))
     first, last = max(low, q1 - 6 * reach), min(high, q3 + 6 * reach)
     if is_whole and max(-first, last) < 1e15:
@@ -153,6 +155,7 @@ def _spread(ordered: Floats, infinite: int) -> Spread:
         deviation=float(ordered.std(ddof=1)) if count > 1 else 0.0,
         is_whole=is_whole,
         infinite=infinite,
+        reach=reach,
         outliers=beyond(q1 - 1.5 * reach, q3 + 1.5 * reach),
         far_outliers=beyond(q1 - 3 * reach, q3 + 3 * reach),
         at_low=count - beyond(low, low),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from jupyter_orion.agent import prompts
 from jupyter_orion.definitions.skills import Skill
-from jupyter_orion.events import Result
+from jupyter_orion.events import Result, Snippet
 from jupyter_orion.execution.workbench import Workbench
 from jupyter_orion.models.protocol import Message
 from jupyter_orion.runtime.job import Thread
@@ -35,4 +35,6 @@ def continuation(run: Run, thread: Thread, bench: Workbench, budget: int) -> lis
 
 def _task(run: Run) -> Message:
     users_words = run.tree.request.text if run.parent else ""
-    return prompts.task(run.job.task, run.job.binding.attachments, users_words)
+    names = ", ".join(variable.name for variable in run.tree.request.variables)
+    variables = [Snippet(label="Copies of the user's variables, ready for your cells", text=names)] if names else []
+    return prompts.task(run.job.task, run.job.binding.attachments, [*run.tree.request.context, *variables], users_words)

@@ -28,5 +28,5 @@ class Job:
 
     @property
     def by_name(self) -> bool:
-        """Whether a person picked the agent."""
-        return self.route in ("slash", "picker")
+        """Whether a person picked the agent. A follow-up picks a run, whatever its definition has become."""
+        return self.route in ("slash", "picker") and not self.thread

@@ -11,13 +11,16 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_orion.definitions.binding import Binding, find_attachments
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import slash_command
+from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Conflict, NeedsModel, WrongCall
-from jupyter_orion.events import Answer, Chat, Event, EventPage, Request, Result, UsageRow, now, root_id
+from jupyter_orion.events import Answer, Chat, Event, EventPage, Request, Result, Snippet, UsageRow, now, root_id
 from jupyter_orion.execution.kernel_pool import KernelPool
 from jupyter_orion.models.registry import Models
+from jupyter_orion.runtime.authoring import Authoring
 from jupyter_orion.runtime.job import Job
 from jupyter_orion.runtime.journal import Journal
+from jupyter_orion.runtime.model_setup import ModelSetup
 from jupyter_orion.runtime.questions import Questions
 from jupyter_orion.runtime.routing import route
 from jupyter_orion.runtime.run import Run, Tree, new_result
@@ -55,10 +58,13 @@ class Orion:
         self._journals: dict[str, Journal] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._models = Models(settings)
-        providers = self._models.providers
-        self._kernels = KernelPool(settings, kernel_specs, providers.key_variables(), providers.secrets())
+        self._kernels = KernelPool(settings, kernel_specs, self._models.providers.key_variables(), self._models.secrets)
         self._threads = Threads(self.store, self._journals)
-        self._services = Services(settings, self._kernels, self._models, self.store, self._threads, self.trust)
+        self.model_setup = ModelSetup(self._models)
+        self.authoring = Authoring(settings, self._models, self.trust, self.store.usage)
+        self._services = Services(
+            settings, self._kernels, self._models, self.store, self._threads, self.trust, self.authoring
+        )
 
     async def __aenter__(self) -> Self:
         return self
@@ -113,6 +119,13 @@ class Orion:
         await self.store.save_chat(chat)
         return chat
 
+    async def delete_chat(self, chat_id: str) -> None:
+        """Its runs are stopped and forgotten. Their notebooks stay."""
+        for run in self.live_results():
+            if run.chat_id == chat_id:
+                await self.stop(root_id(run.run_id))
+        await self.store.delete_chat(chat_id)
+
     async def usage(self, days: int = 30) -> list[UsageRow]:
         return await self.store.usage.rows(days)
 
@@ -125,14 +138,15 @@ class Orion:
         yes: bool = False,
     ) -> Result:
         """Start a run and return its result so far. An attended run waits for `answer` when it has a question."""
-        request = request.model_copy(update={"text": redact(request.text, self._models.providers.secrets())})
         chat = await self.store.chat(request.chat_id) if request.chat_id else None
         workspace = workspace or self.workspace
         if chat and chat.workspace != str(workspace.root):
             workspace = Workspace.at(Path(chat.workspace))
+        request = self._completed(request, workspace)
         job, workspace = await self._job(request, workspace)
         self._models.choose(job.agent.model)  # A model that is set up wrongly is refused before anything runs.
         result = new_result(job, request.text, workspace, request.chat_id)
+        result.context = request.context
         journal = Journal(self.store, result)
         questions = Questions(self.store, result, attended=attended, yes=yes)
         run = Run(job, result, Tree(request, workspace, journal, questions, self.store.usage))
@@ -195,9 +209,22 @@ class Orion:
     def live_results(self) -> list[Result]:
         return [run for journal in self._journals.values() for run in journal.result.tree() if run.live]
 
+    def _completed(self, request: Request, workspace: Workspace) -> Request:
+        """With what it mentions attached, and with no key in it."""
+        secrets = self._models.secrets
+        tables = [variable.table for variable in request.variables if variable.table]
+        changes = {
+            "text": redact(request.text, secrets),
+            "context": [
+                Snippet(label=snippet.label, text=redact(snippet.text, secrets)) for snippet in request.context
+            ],
+            "attachments": [*mentioned_files(request.text, workspace), *tables, *request.attachments],
+        }
+        return request.model_copy(update=changes)
+
     async def _job(self, request: Request, workspace: Workspace) -> tuple[Job, Workspace]:
         if not request.follow_up:
-            use_router = self.settings.routing == "router" and bool(self.settings.model)
+            use_router = self.settings.routing == "router" and bool(self._models.default)
             return route(request, scan(workspace), workspace, use_router=use_router), workspace
         if not request.text.strip() or request.parameters:
             raise WrongCall("A follow-up takes a message, and no parameters.")

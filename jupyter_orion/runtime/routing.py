@@ -39,7 +39,10 @@ def route(request: Request, catalog: Catalog, workspace: Workspace, *, use_route
 def job_for(agent: Definition, reached_by: Route, task: str, request: Request, workspace: Workspace) -> Job:
     if request.run_all:
         agent = agent.model_copy(update={"run": "all"})
-    return Job(agent, reached_by, task, bind(agent, workspace, task, request.parameters, request.attachments))
+    variables = [variable.name for variable in request.variables]
+    return Job(
+        agent, reached_by, task, bind(agent, workspace, task, request.parameters, request.attachments, variables)
+    )
 
 
 def callable_agent(catalog: Catalog, name: str) -> Definition:

@@ -1,9 +1,10 @@
 """Carries one run from its job to its final result."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from jupyter_orion.agent import router
+from jupyter_orion.agent import creating, router
 from jupyter_orion.agent.budget import Budget
 from jupyter_orion.agent.caller import Caller
 from jupyter_orion.agent.digest import figure_cells
@@ -24,6 +25,7 @@ from jupyter_orion.execution.run_notebook import RunNotebook
 from jupyter_orion.execution.workbench import Workbench
 from jupyter_orion.models.registry import Models
 from jupyter_orion.runtime import briefing
+from jupyter_orion.runtime.authoring import Authoring
 from jupyter_orion.runtime.delegation import Delegation
 from jupyter_orion.runtime.routing import job_for
 from jupyter_orion.runtime.run import Run
@@ -34,6 +36,8 @@ from jupyter_orion.settings import OrionSettings
 from jupyter_orion.store.store import Store
 from jupyter_orion.text import fenced
 
+_LONGEST_HISTORY = 200
+
 
 @dataclass(frozen=True)
 class Services:
@@ -43,6 +47,7 @@ class Services:
     store: Store
     threads: Threads
     trust: Trust
+    authoring: Authoring
 
 
 class Runner:
@@ -77,20 +82,25 @@ class Runner:
         job = run.job
         if job.thread:
             await self._claim_thread()
-        if job.agent.name == GENERAL and not self._settings.model and not job.agent.has_code and not job.skills:
+        if (
+            job.agent.name == GENERAL
+            and not self._services.models.default
+            and not job.agent.has_code
+            and not job.skills
+        ):
             run.result.summary, run.result.suggestions = suggest(scan(run.tree.workspace), job.task)
             return
         await self._services.trust.require(job, run)
         run.start_clock()
         self._work = await self._prepare()
-        await (self._work.converse() if job.thread else self._work.begin())
+        await (self._work.resume() if job.thread else self._work.begin())
 
     async def _consult_router(self) -> None:
         run, models = self._run, self._services.models
         agents = [
             agent for agent in scan(run.tree.workspace).agents.values() if agent.can_be_chosen and agent.can_be_called
         ]
-        endpoint = models.providers.endpoint(self._settings.router_model or self._settings.model)
+        endpoint = models.providers.endpoint(self._settings.router_model or models.default)
         call_model = Caller(models, endpoint, None, self._above, run, self._settings.context_tokens)
         run.result.agent = "router"  # Its tokens are its own in the usage book.
         try:
@@ -143,6 +153,7 @@ class Runner:
             workspace=run.tree.workspace,
             task=job.task,
             binding=job.binding,
+            variables=run.tree.request.variables,
             workflow=workflow,
             call_model=self._caller(budget),
             toolbox=Toolbox(
@@ -164,7 +175,7 @@ class Runner:
         me = self._run.result
         if not (self._leads_chat and me.chat_id):
             return []
-        turns = await self._services.store.runs_in_chat(me.chat_id)
+        turns = await self._services.store.runs_in_chat(me.chat_id, _LONGEST_HISTORY)
         return [turn for turn in turns if turn.started < me.started and not turn.suggestions]
 
     async def _open_bench(self) -> Workbench:
@@ -210,11 +221,15 @@ class Runner:
 
         tools = NotebookTools(workflow, run.job.agent.language, page_size).tools()
         tools += [
-            read_file_tool(run.tree.workspace, is_granted, self._services.models.providers.secrets(), page_size),
+            read_file_tool(run.tree.workspace, is_granted, self._services.models.secrets, page_size),
             ask_user_tool(run),
         ]
         if open_skills := {name: skill for name, skill in skills.items() if skill.can_be_chosen}:
             tools.append(load_skill_tool(open_skills, lambda skill: run.result.skills.append(skill.name)))
+        if creating.SKILL in skills:
+            save = partial(self._services.authoring.create, run.tree.workspace)
+            tool = creating.create_agent_tool(run.tree.workspace, self._settings.max_depth, run, save)
+            tools.append(replace(tool, is_offered=lambda: creating.SKILL in run.result.skills))
         return tools
 
     async def _save(self, status: Status, error: str | None) -> None:

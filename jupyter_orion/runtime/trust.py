@@ -65,12 +65,5 @@ def _fingerprint(path: Path) -> str | None:
 
 def _question(agent: Definition, usurped: Definition | None) -> Question:
     why = f"replaces the trusted one in {Path(usurped.path).parent}" if usurped else "is new or has changed"
-    # All of it is shown: the prompt steers a model as surely as the code runs.
-    parts = [
-        cell["source"]
-        if cell["cell_type"] == "code"
-        else "\n".join(f"# {line}" for line in cell["source"].splitlines())
-        for cell in agent.cells
-    ]
     text = f"/{agent.name} comes from this workspace and {why}. Trust it to run its code?"
-    return Question(kind="trust", text=text, code="\n\n".join(filter(None, parts)), language=agent.language)
+    return Question(kind="trust", text=text, code=agent.as_script(), language=agent.language)

@@ -1,11 +1,36 @@
-"""Definitions and settings over HTTP."""
+"""Definitions over HTTP."""
+
+from pathlib import Path
+from typing import Any
 
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
 from jupyter_orion.definitions.catalog import scan
+from jupyter_orion.definitions.definition import agent_name
+from jupyter_orion.definitions.drafts import report_on
 from jupyter_orion.definitions.listing import listing
-from jupyter_orion.server.base import AGENTS, SETTINGS, OrionHandler
+from jupyter_orion.definitions.notebook_file import read_saved
+from jupyter_orion.definitions.scaffold import starter
+from jupyter_orion.events import DiffPart, Record, diff
+from jupyter_orion.server.base import AGENTS, RUNS, OrionHandler
+
+
+class NewAgent(Record):
+    name: str
+    description: str = ""
+    as_copy: bool = False
+    """Copy the agent of that name, such as a built-in, into the workspace."""
+
+
+class Draft(Record):
+    path: str
+    content: Any
+
+
+class Rewrite(Record):
+    description: str
+    diff: list[DiffPart]
 
 
 class AgentsHandler(OrionHandler):
@@ -15,6 +40,21 @@ class AgentsHandler(OrionHandler):
     @authorized
     async def get(self) -> None:
         self.reply(listing(self.workspace()))
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        new, workspace = self.body(NewAgent), self.workspace()
+        await self.require_write_on(agent_name(new.name))
+        notebook = (
+            read_saved(Path(scan(workspace).get(new.name).path)) if new.as_copy else starter(new.name, new.description)
+        )
+        self.reply(
+            {
+                "workspace": str(workspace.root),
+                "path": str(await self.orion.authoring.create(workspace, new.name, notebook)),
+            }
+        )
 
 
 class AgentHandler(OrionHandler):
@@ -39,30 +79,45 @@ class TrustHandler(OrionHandler):
         self.reply({"name": agent.name, "trusted": True})
 
 
-class SettingsHandler(OrionHandler):
-    auth_resource = SETTINGS
+class OverviewHandler(OrionHandler):
+    auth_resource = AGENTS
 
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        settings = self.orion.settings
-        # A provider's address may hold credentials.
-        self.reply({**settings.trait_values(config=True), "providers": sorted(settings.providers)})
+        await self.require("read", RUNS)
+        self.reply(await self.orion.authoring.overview(self.workspace()))
 
 
-class ApprovalsHandler(OrionHandler):
-    auth_resource = SETTINGS
+class DraftHandler(OrionHandler):
+    auth_resource = AGENTS
+
+    @web.authenticated
+    @authorized(action="read")
+    async def post(self) -> None:
+        draft = self.body(Draft)
+        file = self.places.drive_file(draft.path)
+        self.reply(report_on(scan(file.workspace), file.path, draft.content, self.orion.settings.max_depth))
+
+
+class DescriptionHandler(OrionHandler):
+    auth_resource = AGENTS
 
     @web.authenticated
     @authorized
-    async def delete(self) -> None:
-        self.reply({"revoked": await self.orion.store.permissions.revoke(str(self.workspace().root))})
+    async def post(self) -> None:
+        await self.require("execute", RUNS)
+        draft = self.body(Draft)
+        file = self.places.drive_file(draft.path)
+        before, after = await self.orion.authoring.describe(file.workspace, file.path, draft.content)
+        self.reply(Rewrite(description=after, diff=diff(before.split(), after.split())))
 
 
 ROUTES = [
     ("agents", AgentsHandler),
     ("agents/([^/]+)", AgentHandler),
     ("agents/([^/]+)/trust", TrustHandler),
-    ("settings", SettingsHandler),
-    ("settings/approvals", ApprovalsHandler),
+    ("overview", OverviewHandler),
+    ("drafts/check", DraftHandler),
+    ("drafts/description", DescriptionHandler),
 ]

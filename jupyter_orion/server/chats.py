@@ -8,6 +8,7 @@ from tornado import web
 from jupyter_orion.errors import NotFound
 from jupyter_orion.events import Chat, Record, Result
 from jupyter_orion.server.base import RUNS, OrionHandler
+from jupyter_orion.server.transcript import transcript
 from jupyter_orion.text import shorten
 
 
@@ -21,6 +22,7 @@ class ChatContents(Record):
     folder: str
     """Its workspace, as the file browser names it."""
     runs: list[Result]
+    has_earlier: bool = False
 
 
 class ChatsHandler(OrionHandler):
@@ -29,7 +31,8 @@ class ChatsHandler(OrionHandler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        self.reply({"chats": await self.orion.store.chats(self.places.root, int(self.number("limit", 100)))})
+        limit, search = int(self.number("limit", 100)), self.get_query_argument("search", "")
+        self.reply({"chats": await self.orion.store.chats(self.places.root, limit, search)})
 
     @web.authenticated
     @authorized(action="execute")
@@ -50,7 +53,34 @@ class ChatHandler(OrionHandler):
         folder = self.places.folder_of(Path(chat.workspace))
         if folder is None:
             raise NotFound(f"That chat belongs to {chat.workspace}, which this server does not serve.")
-        self.reply(ChatContents(chat=chat, folder=folder, runs=await self.orion.store.runs_in_chat(chat_id)))
+        limit = max(1, int(self.number("limit", 2**31)))
+        runs = await self.orion.store.runs_in_chat(chat_id, limit + 1, self.get_query_argument("before", None))
+        self.reply(ChatContents(chat=chat, folder=folder, runs=runs[-limit:], has_earlier=len(runs) > limit))
+
+    @web.authenticated
+    @authorized(action="execute")
+    async def patch(self, chat_id: str) -> None:
+        chat = await self.orion.store.chat(chat_id)
+        chat.title = shorten(self.body(NewChat).title, 80) or chat.title
+        await self.orion.store.save_chat(chat)
+        self.reply(chat)
+
+    @web.authenticated
+    @authorized
+    async def delete(self, chat_id: str) -> None:
+        chat = await self.orion.store.chat(chat_id)
+        await self.orion.delete_chat(chat_id)
+        self.reply(chat)
 
 
-ROUTES = [("chats", ChatsHandler), ("chats/([^/]+)", ChatHandler)]
+class ExportHandler(OrionHandler):
+    auth_resource = RUNS
+
+    @web.authenticated
+    @authorized
+    async def get(self, chat_id: str) -> None:
+        store = self.orion.store
+        self.reply({"markdown": transcript(await store.chat(chat_id), await store.runs_in_chat(chat_id))})
+
+
+ROUTES = [("chats", ChatsHandler), ("chats/([^/]+)", ChatHandler), ("chats/([^/]+)/export", ExportHandler)]

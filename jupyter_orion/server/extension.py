@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from jupyter_server.extension.application import ExtensionApp
 from tornado.ioloop import PeriodicCallback
 
-from jupyter_orion.server import agents, chats, drive, runs
+from jupyter_orion.server import agents, attachments, chats, drive, runs, settings
 from jupyter_orion.server.places import DRIVE_NAME, Places
 from jupyter_orion.settings import load_settings
 
 if TYPE_CHECKING:
     from jupyter_orion.runtime import Orion
 
-ROUTES = [*agents.ROUTES, *runs.ROUTES, *chats.ROUTES, *drive.ROUTES]
+ROUTES = [*agents.ROUTES, *runs.ROUTES, *chats.ROUTES, *attachments.ROUTES, *settings.ROUTES, *drive.ROUTES]
 _ACTIVITY_MILLISECONDS = 10_000
 
 
@@ -34,8 +34,11 @@ class OrionExtension(ExtensionApp):
         from jupyter_orion.runtime import Orion
 
         assert self.serverapp is not None
-        settings = load_settings(self.serverapp.config)
-        orion = Orion(self.places.root, settings=settings, kernel_specs=self.serverapp.kernel_spec_manager)
+        orion = Orion(
+            self.places.root,
+            settings=load_settings(self.serverapp.config),
+            kernel_specs=self.serverapp.kernel_spec_manager,
+        )
         self._activity = PeriodicCallback(self._report_activity, _ACTIVITY_MILLISECONDS)
         self._activity.start()
         return orion

@@ -4,15 +4,19 @@ from jupyter_server.auth.decorator import authorized
 from tornado import web
 
 from jupyter_orion.definitions.binding import find_attachments
+from jupyter_orion.definitions.mentions import mentioned_files, mentions
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Answer, Request
 from jupyter_orion.server.base import RUNS, OrionHandler
+from jupyter_orion.server.variables import UserKernel
 
 _LONGEST_WAIT = 3600
 
 
 class RunRequest(Request):
     folder: str = ""
+    kernel_id: str | None = None
+    """Where a mention that names no file is looked for as a variable."""
 
 
 class AnswerRequest(Answer):
@@ -33,9 +37,17 @@ class RunsHandler(OrionHandler):
     async def post(self) -> None:
         request = self.body(RunRequest)
         workspace = self.places.workspace(request.folder)
-        for name in find_attachments(request.attachments, workspace):
-            if not (workspace.root / name).resolve().is_relative_to(self.places.root):
+        for name in find_attachments([*request.attachments, *mentioned_files(request.text, workspace)], workspace):
+            if not any(
+                map((workspace.root / name).resolve().is_relative_to, (self.places.root, workspace.root.resolve()))
+            ):
                 raise WrongCall(f"The attachment {name} lies outside the folder that this server serves.")
+        names = [name for name in mentions(request.text) if name.isidentifier() and not workspace.find_file(name)]
+        request.variables = []
+        if names and request.kernel_id:
+            await self.require("execute", "kernels")
+            kernel = UserKernel(self.kernel_manager, request.kernel_id)
+            request.variables = await kernel.copy(names, workspace.new_attachments_folder())
         self.reply(await self.orion.start(request, workspace))
 
 

@@ -38,6 +38,7 @@ class Database:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The default rollback journal stays: homes on a hub are often NFS, where WAL is unsafe.
             connection = sqlite3.connect(self._path, timeout=30)
+            connection.create_function("casefold", 1, str.casefold, deterministic=True)
             try:
                 migrate(connection)
             except BaseException:

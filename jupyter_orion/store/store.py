@@ -52,9 +52,11 @@ class Store:
             return state
         raise NotFound(f"There is no run {run_id}.")
 
-    async def runs_in_chat(self, chat_id: str) -> list[Result]:
-        """Oldest first."""
-        return [state.run for state in await self._runs("chat_id = ? ORDER BY started", chat_id)]
+    async def runs_in_chat(self, chat_id: str, limit: int = -1, before: str | None = None) -> list[Result]:
+        """The latest `limit`, or those that led up to the run `before`. Oldest first."""
+        clause = """chat_id = ? AND started < coalesce((SELECT started FROM runs WHERE id = ?), 'z')
+                    ORDER BY started DESC LIMIT ?"""
+        return [state.run for state in reversed(await self._runs(clause, chat_id, before, limit))]
 
     async def runs_in_workspace(self, workspace: Path, limit: int) -> list[Result]:
         """Newest first."""
@@ -79,11 +81,26 @@ class Store:
             return chat
         raise NotFound(f"There is no chat {chat_id}.")
 
-    async def chats(self, under: Path, limit: int) -> list[Chat]:
+    async def chats(self, under: Path, limit: int, search: str = "") -> list[Chat]:
         """The latest chats that have a run, of workspaces at or below a folder."""
-        clause = """WHERE instr(workspace || ?, ?) = 1 AND EXISTS (SELECT 1 FROM runs WHERE chat_id = chats.id)
-                    ORDER BY updated DESC LIMIT ?"""
-        return await self._chats(clause, os.sep, str(under).rstrip(os.sep) + os.sep, limit)
+        clause = """WHERE instr(workspace || ?1, ?2) = 1 AND EXISTS (
+                SELECT 1 FROM runs WHERE chat_id = chats.id AND (?3 = '' OR instr(casefold(
+                    chats.title || ' ' || json_extract(result, '$.message') || ' ' || json_extract(result, '$.summary')
+                ), ?3))
+            ) ORDER BY updated DESC LIMIT ?4"""
+        return await self._chats(clause, os.sep, str(under).rstrip(os.sep) + os.sep, search.casefold(), limit)
+
+    async def delete_chat(self, chat_id: str) -> None:
+        def delete(connection: sqlite3.Connection) -> None:
+            for (run_id,) in connection.execute(
+                "DELETE FROM runs WHERE chat_id = ? RETURNING id", [chat_id]
+            ).fetchall():
+                connection.execute("DELETE FROM cells WHERE run_id = ?", [run_id])
+                connection.execute("DELETE FROM threads WHERE id = ? OR id GLOB ?", [run_id, f"{run_id}-*"])
+            connection.execute("DELETE FROM grants WHERE scope = 'chat' AND key = ?", [chat_id])
+            connection.execute("DELETE FROM chats WHERE id = ?", [chat_id])
+
+        await self._database.transact(delete)
 
     async def thread(self, thread_id: str) -> tuple[str, str]:
         """The latest run of a conversation with one agent, and its messages as JSON."""

@@ -114,6 +114,10 @@ class ModelServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
+    def do_GET(self):
+        self._start(200, {"Content-Type": "application/json"})
+        self.wfile.write(json.dumps({"data": [{"id": "small"}, {"id": "large"}]}).encode())
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}

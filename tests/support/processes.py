@@ -60,14 +60,14 @@ def is_gone(pid):
 class JupyterServer:
     TOKEN = "test-token"
 
-    def __init__(self, root, environment, *arguments, base_url="/user/a%40b/"):
+    def __init__(self, root, environment, *arguments, base_url="/user/a%40b/", app="jupyterlab"):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         self.root = root
         self.url = f"http://127.0.0.1:{port}{base_url}"
         self.log = Path(environment["HOME"], f"server-{port}.log")
         command = [
-            *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
+            *(sys.executable, "-m", app, "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
             *("--port-retries=0", f"--ServerApp.root_dir={root}", f"--ServerApp.base_url={base_url}"),
             *(
                 f"--IdentityProvider.token={self.TOKEN}",

@@ -1,0 +1,59 @@
+"""Checks an installation from end to end."""
+
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jupyter_core.paths import jupyter_path
+
+from jupyter_orion.cli.base import command, open_orion, print_json, say
+from jupyter_orion.definitions.listing import listing
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.errors import NeedsModel, OrionError
+from jupyter_orion.events import Verdict
+from jupyter_orion.text import plural
+
+if TYPE_CHECKING:
+    from jupyter_orion.runtime import Orion
+
+
+@command("doctor")
+async def doctor(workspace: Workspace, as_json: bool) -> int:
+    """Check the panel, the definitions, the store, and that the model makes a real tool call."""
+    checks = []
+    async with open_orion(workspace) as orion:
+        async for name, verdict in _verdicts(orion):
+            checks.append({"name": name, **verdict.model_dump()})
+            if not as_json:
+                say(f"{'ok  ' if verdict.ok else 'FAIL'}  {name}: {verdict.message}")
+    if as_json:
+        print_json({"checks": checks})
+    return 0 if all(check["ok"] for check in checks) else 1
+
+
+async def _verdicts(orion: "Orion") -> AsyncIterator[tuple[str, Verdict]]:
+    panel = next((path for path in jupyter_path("labextensions", "jupyter-orion") if Path(path).is_dir()), None)
+    yield "panel", Verdict(ok=bool(panel), message=panel or "It is not in Jupyter's data folders. Install again.")
+
+    found = listing(orion.workspace)
+    broken = sum(problem.severity == "error" for problem in found.problems)
+    trouble = f"; {plural(broken, 'file')} cannot load, see `jupyter orion check`" if broken else ""
+    yield "agents", Verdict(ok=not broken, message=f"{len(found.agents)} in {found.workspace}{trouble}")
+
+    try:
+        await orion.usage(days=1)
+        yield "store", Verdict(ok=True, message=orion.settings.data_dir)
+    except OrionError as error:
+        yield "store", Verdict(ok=False, message=str(error))
+
+    state = orion.model_setup.state()
+    if state.model:
+        yield "model", await orion.model_setup.test()
+    else:
+        keys = "".join(
+            f" A key for {provider.name} is there, unused." for provider in state.providers if provider.has_key
+        )
+        yield "model", Verdict(ok=True, message=f"None is connected, and agents run without.{keys} {NeedsModel.HOW}")
+
+
+COMMANDS = (doctor,)

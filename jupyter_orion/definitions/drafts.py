@@ -1,0 +1,40 @@
+"""A definition that is being written, and is not on disk as it stands."""
+
+from pathlib import Path
+from typing import Any
+
+from jupyter_orion.definitions.catalog import Catalog, name_of_file
+from jupyter_orion.definitions.checks import check
+from jupyter_orion.definitions.definition import Definition, Problem
+from jupyter_orion.definitions.notebook_file import notebook_from
+from jupyter_orion.definitions.parsing import parse_definition
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import Record
+
+
+class DraftReport(Record):
+    agent: Definition | None
+    header_cells: list[int]
+    """Where the title, the description and the system prompt are."""
+    problems: list[Problem]
+    others: list[Definition]
+
+
+def parse_draft(path: Path, notebook: Any) -> tuple[Definition, list[str]]:
+    return parse_definition(name_of_file(path.name) or "", path, "agents", notebook_from(notebook))
+
+
+def report_on(catalog: Catalog, path: Path, notebook: Any, max_depth: int) -> DraftReport:
+    """What `check` would say once it is saved."""
+    name = name_of_file(path.name) or ""
+    others = [agent for agent in catalog.agents.values() if agent.name != name]
+    try:
+        agent, warnings = parse_draft(path, notebook)
+    except WrongCall as error:
+        problem = Problem(name=name, path=str(path), severity="error", message=str(error))
+        return DraftReport(agent=None, header_cells=[0, 1, 2], problems=[problem], others=others)
+    problems = [Problem(name=name, path=str(path), severity="warning", message=text) for text in warnings]
+    problems += [
+        problem for problem in check(Catalog({**catalog.agents, name: agent}), max_depth) if problem.name == name
+    ]
+    return DraftReport(agent=agent, header_cells=list(agent.header_cells), problems=problems, others=others)

@@ -1,0 +1,36 @@
+"""Ranked findings, as the built-in agents report them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jupyter_orion.text import plural
+
+
+@dataclass(frozen=True)
+class Finding:
+    weight: float
+    """From 0 to 100: how much it matters."""
+    text: str
+    about: tuple[str, ...] = ()
+
+    @property
+    def level(self) -> str:
+        return "High" if self.weight >= 70 else "Medium" if self.weight >= 40 else "Low"
+
+
+def ranked(findings: Sequence[Finding], most: int) -> str:
+    """A Markdown list, with what matters most first."""
+    ordered = sorted(findings, key=lambda finding: -finding.weight)
+    lines = [f"{rank}. **{finding.level}:** {finding.text}" for rank, finding in enumerate(ordered[:most], 1)]
+    rest = f"\n\nNot shown: {plural(len(ordered) - most, 'lesser finding')}." if len(ordered) > most else ""
+    return "\n".join(lines) + rest or "Nothing stands out."
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def code(value: object, length: int = 40) -> str:
+    """A name or value from the user's file, as Markdown that stays text."""
+    text = " ".join("".join(c if c.isprintable() else " " for c in str(value)).replace("`", "'").split()) or " "
+    return f"`{text if len(text) <= length else text[: length - 1] + '…'}`"

@@ -1,0 +1,45 @@
+"""The model and the keys that the user saved from the panel, in a file that only they can read."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, ValidationError
+
+from jupyter_orion.errors import StorageError
+from jupyter_orion.events import Record
+
+
+class Connection(Record):
+    base_url: str = ""
+    key: str = Field(default="", repr=False)
+
+
+class Connections(Record):
+    model: str = ""
+    providers: dict[str, Connection] = {}
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        try:
+            return cls.model_validate_json(_path(folder).read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return cls()
+        except (OSError, ValidationError):
+            # The cause is left out, since it would quote the file.
+            raise StorageError(f"{_path(folder)} cannot be read. Remove it, and connect the model again.") from None
+
+    def save(self, folder: Path) -> None:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            descriptor, partial = tempfile.mkstemp(dir=folder)  # Owner-only from its first byte.
+            with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+                file.write(self.model_dump_json(indent=2))
+            Path(partial).replace(_path(folder))
+        except OSError as error:
+            raise StorageError(f"{_path(folder)} cannot be written: {error.strerror}.") from error
+
+
+def _path(folder: Path) -> Path:
+    return folder / "connections.json"

@@ -1,0 +1,1 @@
+"""What the built-in /notebook-reviewer and /paper-reviewer run in their kernels."""

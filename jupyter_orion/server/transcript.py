@@ -1,0 +1,27 @@
+"""A chat as a Markdown document."""
+
+from collections.abc import Iterator, Sequence
+
+from jupyter_orion.events import Chat, Result
+from jupyter_orion.text import escape_markdown, fenced, without_remote_loads
+
+
+def transcript(chat: Chat, runs: Sequence[Result]) -> str:
+    parts = [f"# {escape_markdown(chat.title)}"]
+    for run in runs:
+        parts += [f"## You, {run.started.astimezone():%Y-%m-%d %H:%M}", fenced(run.message)]
+        parts += [f"{escape_markdown(snippet.label)}:\n\n{fenced(snippet.text)}" for snippet in run.context]
+        parts += _reply(run)
+    return without_remote_loads("\n\n".join(parts)) + "\n"
+
+
+def _reply(run: Result) -> Iterator[str]:
+    yield (
+        f"### Delegated to /{run.agent}: {run.status}" if run.route == "delegated" else f"## /{run.agent}: {run.status}"
+    )
+    remarks = [*run.notices, run.error, run.notebook and f"Notebook: {run.notebook}"]
+    yield from (f"> {escape_markdown(' '.join(remark.split()))}" for remark in remarks if remark)
+    if run.summary:
+        yield run.summary
+    for child in run.children:
+        yield from _reply(child)
