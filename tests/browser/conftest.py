@@ -1,19 +1,34 @@
 import os
 import shutil
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from support.notebooks import PYTHON, code, write_notebook
 
-expect.set_options(timeout=30_000)
+AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
+
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def shared_context():
     """Playwright holds the thread's event loop while it is open, so it must not outlive the module."""
     chromium = os.environ.get("JUPYTER_ORION_TEST_CHROMIUM") or shutil.which("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_context(
+            viewport={"width": 1300, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
+        )
+
+
+@pytest.fixture
+def context(shared_context):
+    """Its cache is shared between tests, which spares each one the loading of JupyterLab."""
+    yield shared_context
+    for page in shared_context.pages:
+        page.close()
 
 
 class Lab:
@@ -45,6 +60,39 @@ class Lab:
     def click(self, name):
         self.panel.get_by_role("button", name=name, exact=True).last.click()
 
+    def confirm(self, name, text=None):
+        dialog = self.page.locator(".jp-Dialog")
+        if text:
+            dialog.get_by_role("textbox").fill(text)
+        dialog.get_by_role("button", name=name).click()
+
+    def open_notebook(self, *sources):
+        write_notebook(self.project / "work.ipynb", list(map(code, sources)), kernelspec=PYTHON)
+        self.command("docmanager:open", path=f"{self.project.name}/work.ipynb")
+        expect(self.page.locator("#jp-main-statusbar")).to_contain_text("Idle")
+
+    def clipboard(self):
+        return self.page.evaluate("navigator.clipboard.readText()")
+
+    def assert_accessible(self):
+        """In each theme, axe-core finds nothing serious in what the extension draws."""
+        self.page.evaluate(AXE.read_text())
+        for theme in ("JupyterLab Dark", "JupyterLab Dark High Contrast", "JupyterLab Light"):
+            self.command("apputils:change-theme", theme=theme)
+            expect(self.page.locator("body")).to_have_attribute("data-jp-theme-name", theme)
+            expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+            # Syntax colours are the theme's own.
+            found = self.page.evaluate("axe.run({include: ['.orion-Root'], exclude: ['.orion-Root pre code span']})")[
+                "violations"
+            ]
+            serious = [
+                (rule["id"], node["html"], node["failureSummary"])
+                for rule in found
+                if rule["impact"] in ("serious", "critical")
+                for node in rule["nodes"]
+            ]
+            assert serious == [], theme
+
     def command(self, name, **arguments):
         return self.page.evaluate(
             "([name, args]) => jupyterapp.commands.execute(name, args).then(() => 0)", [name, arguments]
@@ -52,13 +100,12 @@ class Lab:
 
 
 @pytest.fixture
-def open_lab(browser, project_on):
-    with browser.new_context(viewport={"width": 1300, "height": 900}) as context:
-        page = context.new_page()
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error) if "jupyter-orion" in (error.stack or "") else None)
-        yield lambda server: Lab(page, server, project_on(server))
-        assert errors == []
+def open_lab(context, project_on):
+    page = context.new_page()
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error) if "jupyter-orion" in (error.stack or "") else None)
+    yield lambda server: Lab(page, server, project_on(server))
+    assert errors == []
 
 
 @pytest.fixture

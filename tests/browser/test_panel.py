@@ -14,9 +14,12 @@ def test_the_main_job_with_no_model(plain_lab):
     expect(lab.panel.get_by_role("listbox").get_by_role("option").first).to_contain_text("Profiles a data file")
     lab.composer.press("Tab")
     expect(lab.composer).to_have_value("/data-profiler ")
-    lab.composer.press_sequentially("penguins.cs\n")
+    lab.composer.press_sequentially("pengins.csv\n")
     expect(lab.panel.get_by_role("alert")).to_contain_text("Did you mean penguins.csv?")
-    lab.composer.press_sequentially("v\n")
+    lab.composer.fill("/data-profiler pen")
+    expect(lab.panel.get_by_role("listbox")).to_have_text("penguins.csv")
+    lab.composer.press("Enter")
+    lab.composer.press("Enter")
     for _ in range(2):
         expect(lab.reply).to_contain_text("344 rows")
         expect(lab.reply.locator(".orion-Plot img")).to_have_count(3)
@@ -27,11 +30,8 @@ def test_the_main_job_with_no_model(plain_lab):
     lab.send("find outliers")
     lab.click("/data-profiler")
     expect(lab.composer).to_have_value("/data-profiler find outliers")
-    lab.click("New chat")
-    expect(lab.panel.get_by_role("article")).to_have_count(0)
-    lab.click("Chats")
-    lab.panel.get_by_role("button", name=re.compile(lab.project.name)).click()
-    expect(lab.panel.get_by_role("article")).to_have_count(4)
+    lab.composer.fill("/")
+    lab.assert_accessible()
 
 
 def test_the_palette_from_the_keyboard(plain_lab):
@@ -53,6 +53,8 @@ def test_the_palette_from_the_keyboard(plain_lab):
     lab.composer.press("Enter")
     lab.click("Run all cells")
     expect(lab.reply).to_contain_text("long one")
+    lab.panel.get_by_role("button", name="Run again").first.click()
+    expect(lab.reply).to_contain_text("short one")
 
 
 def test_a_live_run_survives_a_reload_and_a_dropped_connection_and_stops(plain_lab):
@@ -102,7 +104,7 @@ def test_approval_streaming_and_follow_up(lab, model):
     expect(approval).to_contain_text("rm x")
     approval.get_by_role("textbox").press_sequentially("Keep it\n")
     expect(approval).to_contain_text("x = 6 * 7")
-    lab.click("Allow once")
+    lab.composer.press("Control+Enter")
     expect(lab.reply.locator(".orion-Markdown strong")).to_have_text("42")
     expect(lab.reply).not_to_contain_text("exactly")
     hold.set()

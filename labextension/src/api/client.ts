@@ -5,12 +5,19 @@ import type {
   AnswerRequest,
   Chat,
   ChatContents,
+  DraftReport,
   EventPage,
   Listing,
+  ModelForm,
+  ModelState,
+  Overview,
   Result,
-  RunRequest
+  Rewrite,
+  RunRequest,
+  Verdict
 } from './types';
 
+type Saved = { path: string };
 type Query = Record<string, string | number>;
 
 const NOT_LOADED =
@@ -30,17 +37,62 @@ export class Client {
 
   listing = (folder: string) => this.call<Listing>('GET', 'agents', { folder });
 
-  chats = async () => (await this.call<{ chats: Chat[] }>('GET', 'chats')).chats;
+  overview = (folder: string) => this.call<Overview>('GET', 'overview', { folder });
 
-  chat = (id: string) => this.call<ChatContents>('GET', `chats/${encodeURIComponent(id)}`);
+  createAgent = (folder: string, name: string, as_copy: boolean) =>
+    this.call<{ workspace: string; path: string }>('POST', 'agents', { folder }, { name, as_copy });
+
+  trust = (folder: string, name: string) =>
+    this.call('POST', `agents/${encodeURIComponent(name)}/trust`, { folder });
+
+  checkDraft = (path: string, content: object) =>
+    this.call<DraftReport>('POST', 'drafts/check', {}, { path, content });
+
+  rewriteDescription = (path: string, content: object) =>
+    this.call<Rewrite>('POST', 'drafts/description', {}, { path, content });
+
+  modelState = () => this.call<ModelState>('GET', 'settings/model');
+
+  saveModel = (form: ModelForm) => this.call<ModelState>('PUT', 'settings/model', {}, form);
+
+  disconnectModel = () => this.call<ModelState>('DELETE', 'settings/model');
+
+  testModel = (form: ModelForm) => this.call<Verdict>('POST', 'settings/model/test', {}, form);
+
+  modelIds = async (form: ModelForm) =>
+    (await this.call<{ models: string[] }>('POST', 'settings/model/list', {}, form)).models;
+
+  upload = async (file: File, folder: string) =>
+    (await this.call<Saved>('POST', 'attachments', { folder, name: file.name }, file)).path;
+
+  sample = async (folder: string) =>
+    (await this.call<Saved>('POST', 'attachments/sample', { folder })).path;
+
+  variables = async (kernel: string) =>
+    (await this.call<{ variables: Record<string, string> }>('GET', `variables/${kernel}`))
+      .variables;
+
+  chats = async (search: string) =>
+    (await this.call<{ chats: Chat[] }>('GET', 'chats', { search })).chats;
+
+  chat = (id: string, limit: number, before = '') =>
+    this.call<ChatContents>('GET', `chats/${encodeURIComponent(id)}`, { limit, before });
+
+  renameChat = (id: string, title: string) =>
+    this.call<Chat>('PATCH', `chats/${id}`, {}, { title });
+
+  deleteChat = (id: string) => this.call<Chat>('DELETE', `chats/${id}`);
+
+  exportChat = async (id: string) =>
+    (await this.call<{ markdown: string }>('GET', `chats/${id}/export`)).markdown;
 
   newChat = (title: string, folder: string) =>
     this.call<ChatContents>('POST', 'chats', {}, { title, folder });
 
   start = (request: RunRequest) => this.call<Result>('POST', 'runs', {}, request);
 
-  events = (run: string, after: number, wait: number, signal: AbortSignal) =>
-    this.call<EventPage>('GET', `runs/${run}/events`, { after, wait }, undefined, signal);
+  events = (run: string, after: number, wait: number) =>
+    this.call<EventPage>('GET', `runs/${run}/events`, { after, wait });
 
   stop = (run: string) => this.call<Result>('POST', `runs/${run}/stop`);
 
@@ -48,18 +100,17 @@ export class Client {
     this.call<Result>('POST', `runs/${run}/answer`, {}, answer);
 
   locate = async (workspace: string, path: string) =>
-    (await this.call<{ path: string }>('GET', 'locate', { workspace, path })).path;
+    (await this.call<Saved>('GET', 'locate', { workspace, path })).path;
 
   private async call<T>(
     method: string,
     path: string,
     query: Query = {},
-    body?: object,
-    signal?: AbortSignal
+    body?: object
   ): Promise<T> {
     const url =
       URLExt.join(this.settings.baseUrl, 'orion/api', path) + URLExt.objectToQueryString(query);
-    const init = { method, signal, body: body && JSON.stringify(body) };
+    const init = { method, body: body instanceof Blob ? body : body && JSON.stringify(body) };
     const response = await ServerConnection.makeRequest(url, init, this.settings).catch(() => {
       throw new ApiError('The Jupyter server cannot be reached.', 0);
     });

@@ -39,6 +39,7 @@ export interface ChatContents {
   chat: Chat;
   folder: string;
   runs: Result[];
+  has_earlier: boolean;
 }
 /**
  * A run as it stands, finished or not.
@@ -60,6 +61,7 @@ export interface Result {
   icon: string;
   message: string;
   attachments: string[];
+  context: Snippet[];
   follows: string | null;
   chat_id: string | null;
   workspace: string;
@@ -87,15 +89,27 @@ export interface Usage {
   estimated: boolean;
 }
 /**
- * What a waiting run needs from the user: an approval of `code`, trust in a definition, or words.
+ * Text that goes with a message, such as a cell or a selection.
+ */
+export interface Snippet {
+  label: string;
+  text: string;
+}
+/**
+ * What a waiting run needs from the user: leave to run `code`, to trust or save a definition, or words.
  */
 export interface Question {
   id: string;
-  kind: 'approval' | 'trust' | 'words';
+  kind: 'approval' | 'trust' | 'save' | 'words';
   agent: string;
   text: string;
   code: string;
   language: string;
+  diff: DiffPart[];
+}
+export interface DiffPart {
+  change: 'same' | 'removed' | 'added';
+  text: string;
 }
 export interface Definition {
   name: string;
@@ -114,33 +128,7 @@ export interface Options {
   'disable-model-invocation': boolean;
   'user-invocable': boolean;
   keywords: string[];
-  collaborators:
-    | []
-    | [string]
-    | [string, string]
-    | [string, string, string]
-    | [string, string, string, string]
-    | [string, string, string, string, string]
-    | [string, string, string, string, string, string]
-    | [string, string, string, string, string, string, string]
-    | [string, string, string, string, string, string, string, string]
-    | [string, string, string, string, string, string, string, string, string]
-    | [string, string, string, string, string, string, string, string, string, string]
-    | [string, string, string, string, string, string, string, string, string, string, string]
-    | [
-        string,
-        string,
-        string,
-        string,
-        string,
-        string,
-        string,
-        string,
-        string,
-        string,
-        string,
-        string
-      ];
+  collaborators: string[];
   archived: boolean;
   run: 'all' | 'model' | null;
   'never-inferred': string[];
@@ -161,6 +149,22 @@ export interface Parameter {
   default: unknown;
   computed: boolean;
   help: string;
+  is_input_path: boolean;
+}
+export interface DraftReport {
+  agent: Definition | null;
+  header_cells: number[];
+  problems: Problem[];
+  others: Definition[];
+}
+/**
+ * An error keeps the agent from running; a warning does not.
+ */
+export interface Problem {
+  name: string;
+  path: string;
+  severity: 'error' | 'warning';
+  message: string;
 }
 export interface EventPage {
   events: (RunChanged | CellChanged | TextAdded)[];
@@ -193,13 +197,43 @@ export interface Skill {
   folder: string;
 }
 /**
- * An error keeps the agent from running; a warning does not.
+ * A blank address or key leaves the present one.
  */
-export interface Problem {
+export interface ModelForm {
+  provider: string;
+  model_id?: string;
+  base_url?: string;
+  key?: string;
+}
+export interface ModelState {
+  model: string;
+  is_fixed: boolean;
+  providers: ProviderView[];
+}
+export interface ProviderView {
   name: string;
-  path: string;
-  severity: 'error' | 'warning';
-  message: string;
+  base_url: string;
+  key_variable: string;
+  has_key: boolean;
+  local: boolean;
+}
+/**
+ * What the Agents view shows.
+ */
+export interface Overview {
+  workspace: string;
+  agents: Standing[];
+  problems: Problem[];
+}
+export interface Standing {
+  agent: Definition;
+  overrides: 'built-in' | 'home-agents' | 'home-orion' | 'agents' | 'orion' | null;
+  trusted: boolean;
+  usage: Usage;
+}
+export interface Rewrite {
+  description: string;
+  diff: DiffPart[];
 }
 export interface RunRequest {
   text?: string;
@@ -208,8 +242,23 @@ export interface RunRequest {
     [k: string]: unknown;
   };
   attachments?: string[];
+  context?: Snippet[];
+  variables?: Variable[];
   run_all?: boolean;
   follow_up?: string | null;
   chat_id?: string | null;
   folder?: string;
+  kernel_id?: string | null;
+}
+/**
+ * A copy of a variable in the user's kernel: pickled, and as a CSV file too if it is a table.
+ */
+export interface Variable {
+  name: string;
+  pickle: string;
+  table?: string | null;
+}
+export interface Verdict {
+  ok: boolean;
+  message: string;
 }

@@ -1,9 +1,11 @@
 import React from 'react';
 
+const COLOURS = ['#1565c0', '#00796b', '#6a4fb3', '#ad3b6e', '#b45309', '#2e7d32', '#455a64'];
+
 /** An agent's emoji, or its initials on a colour that its name always gives. */
 export function AgentIcon({ name, icon }: { name: string; icon: string }): JSX.Element {
-  const hue = [...name].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 360, 0);
-  const background = /^[\p{L}\p{N}]+$/u.test(icon) ? `oklch(0.48 0.11 ${hue})` : undefined;
+  const hash = [...name].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 9973, 0);
+  const background = /^[\p{L}\p{N}]+$/u.test(icon) ? COLOURS[hash % COLOURS.length] : undefined;
   return (
     <span
       className="orion-AgentIcon"

@@ -1,24 +1,85 @@
+import { Dialog, InputDialog, showDialog } from '@jupyterlab/apputils';
 import { Time } from '@jupyterlab/coreutils';
-import React, { useEffect } from 'react';
+import { deleteIcon, downloadIcon, editIcon } from '@jupyterlab/ui-components';
+import React, { useCallback, useState } from 'react';
 
+import type { Chat } from '../api/types';
+import { Alert, IconButton } from './controls';
 import { baseName } from './facts';
-import { useObserved, useServices } from './services';
+import { useLoaded, useServices } from './services';
 
 export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
-  const { chat } = useServices();
-  const chats = useObserved(chat, state => state.chats);
-  useEffect(() => chat.refreshChats(), [chat]);
+  const { chat: model } = useServices();
+  const { client } = model;
+  const [query, setQuery] = useState({ search: '' });
+  const { value: chats, error } = useLoaded(
+    useCallback(() => client.chats(query.search), [client, query]),
+    query.search ? 150 : 0
+  );
+  const act = (action: (chat: Chat) => Promise<unknown>, chat: Chat) => () =>
+    void action(chat).then(() => setQuery(present => ({ ...present })), model.report);
+
+  const rename = async ({ id, title }: Chat) => {
+    const { value } = await InputDialog.getText({
+      title: 'Rename chat',
+      text: title,
+      okLabel: 'Rename'
+    });
+    return value && client.renameChat(id, value);
+  };
+  const download = async ({ id, title }: Chat) => {
+    const href = URL.createObjectURL(
+      new Blob([await client.exportChat(id)], { type: 'text/markdown' })
+    );
+    const name = title.replace(/[^\p{L}\p{N}]+/gu, ' ').trim() || 'chat';
+    Object.assign(document.createElement('a'), { href, download: `${name}.md` }).click();
+    URL.revokeObjectURL(href);
+  };
+  const remove = async ({ id, title }: Chat) => {
+    const { button } = await showDialog({
+      title: 'Delete chat',
+      body: `Delete “${title}” for good? Its run notebooks stay.`,
+      buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: 'Delete' })],
+      defaultButton: 0
+    });
+    if (button.accept) {
+      await client.deleteChat(id);
+      if (model.state.chat?.id === id) {
+        model.startNew();
+      }
+    }
+  };
+
   return (
     <nav className="orion-Chats" aria-label="Chats">
-      {chats.map(({ id, title, workspace, updated }) => (
-        <button key={id} onClick={() => void chat.open(id).then(onChosen)}>
-          <span>{title}</span>
-          <span className="orion-Quiet">
-            {baseName(workspace)} · {Time.formatHuman(updated)}
-          </span>
-        </button>
-      ))}
-      {chats.length === 0 && <p className="orion-Quiet">No chats yet.</p>}
+      <input
+        className="orion-Field"
+        type="search"
+        aria-label="Search chats"
+        placeholder="Search chats"
+        autoFocus
+        value={query.search}
+        onChange={event => setQuery({ search: event.target.value })}
+      />
+      <Alert text={error} />
+      <ul>
+        {chats?.map(chat => (
+          <li key={chat.id}>
+            <button onClick={() => void model.open(chat.id).then(onChosen)}>
+              <span>{chat.title}</span>
+              <span className="orion-Quiet">
+                {baseName(chat.workspace)} · {Time.formatHuman(chat.updated)}
+              </span>
+            </button>
+            <IconButton icon={editIcon} label="Rename" onClick={act(rename, chat)} />
+            <IconButton icon={downloadIcon} label="Export" onClick={act(download, chat)} />
+            <IconButton icon={deleteIcon} label="Delete" onClick={act(remove, chat)} />
+          </li>
+        ))}
+      </ul>
+      {chats?.length === 0 && (
+        <p className="orion-Quiet">{query.search ? 'No chat holds that.' : 'No chats yet.'}</p>
+      )}
     </nav>
   );
 }

@@ -1,30 +1,28 @@
 import { closeIcon } from '@jupyterlab/ui-components';
-import React, { useLayoutEffect, useMemo, useRef, useState } from 'react';
+import React, { useLayoutEffect, useRef, useState } from 'react';
 
-import {
-  callableAgents,
-  type Command,
-  commandsIn,
-  GENERAL,
-  matchingCommands
-} from '../state/commands';
+import { callableAgents, commandedAgent, type Completion, GENERAL } from '../state/completions';
+import { AttachmentChips, AttachMenu } from './Attachments';
+import { Alert, IconButton } from './controls';
 import { sendIcon } from './icons';
 import { optionId, Palette, PALETTE_ID } from './Palette';
-import { useObserved, useServices } from './services';
+import { useObserved, useOpenNotebook, useServices } from './services';
+import { useCompletions } from './useCompletions';
 
-const MOST_OPTIONS = 100;
-
-export function Composer(): JSX.Element {
-  const { chat, openNotebook } = useServices();
-  const { text, listing, agent, followUp, isSending, problem } = useObserved(chat, state => state);
+export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element {
+  const { chat } = useServices();
+  const { draft } = chat;
+  const openNotebook = useOpenNotebook();
+  const { listing, models, isSending, problem, turns } = useObserved(chat, state => state);
+  const { text, agent, followUp, uploading } = useObserved(draft, state => state);
   const field = useRef<HTMLTextAreaElement>(null);
   // Both belong to the text that they were set for, so typing resets them.
   const [highlight, setHighlight] = useState({ text, index: 0 });
   const [dismissedFor, dismiss] = useState<string | null>(null);
-  const commands = useMemo(() => commandsIn(listing), [listing]);
-  const options =
-    dismissedFor === text ? [] : matchingCommands(commands, text).slice(0, MOST_OPTIONS);
-  const active = highlight.text === text ? Math.min(highlight.index, options.length - 1) : 0;
+  const completions = useCompletions(text);
+  const options = dismissedFor === text ? [] : completions;
+  const active =
+    highlight.text === text ? Math.max(0, Math.min(highlight.index, options.length - 1)) : 0;
 
   useLayoutEffect(() => {
     const { style } = field.current!;
@@ -32,20 +30,38 @@ export function Composer(): JSX.Element {
     style.height = text && `${field.current!.scrollHeight}px`;
   }, [text]);
 
-  const complete = ({ name }: Command) => chat.setText(`/${name} `);
+  const complete = (option: Completion) => draft.setText(option.text);
+  const type = (text: string) => {
+    draft.setText(text);
+    if (problem) {
+      chat.report(null);
+    }
+  };
+  const approve = () => {
+    const turn = turns.findLast(({ state }) => state.run.question);
+    const question = turn?.state.run.question;
+    if (question && question.kind !== 'words') {
+      turn.answer({ question_id: question.id, decision: 'once' });
+    }
+  };
   const move = (step: number) =>
     setHighlight({ text, index: (active + step + options.length) % options.length });
 
   const actionFor = ({
     key,
     shiftKey,
+    ctrlKey,
+    metaKey,
     nativeEvent
   }: React.KeyboardEvent): (() => unknown) | undefined => {
     const option = options.at(active);
     if (nativeEvent.isComposing || shiftKey) {
       return undefined;
     }
-    if (key === 'Enter' && (!option || text === `/${option.name}`)) {
+    if (key === 'Enter' && (ctrlKey || metaKey) && !text) {
+      return approve;
+    }
+    if (key === 'Enter' && (!option || option.text === `${text} `)) {
       return chat.send;
     }
     const inPalette: Record<string, (() => void) | undefined> = {
@@ -71,19 +87,16 @@ export function Composer(): JSX.Element {
     <div className="orion-Composer">
       {options.length > 0 && (
         <Palette
-          commands={options}
+          options={options}
           active={active}
           onChoose={complete}
           onEdit={path => openNotebook(listing!.workspace, path)}
         />
       )}
-      {problem && (
-        <p className="orion-Remark orion-mod-error" role="alert">
-          {problem}
-        </p>
-      )}
-      <ParameterHints />
+      <Alert text={problem} />
+      {!options.length && <ParameterHints text={text} />}
       <div className="orion-Composer-box">
+        <AttachmentChips />
         <textarea
           ref={field}
           rows={2}
@@ -92,27 +105,28 @@ export function Composer(): JSX.Element {
           aria-controls={options.length ? PALETTE_ID : undefined}
           aria-activedescendant={options.length ? optionId(active) : undefined}
           placeholder={
-            followUp ? `Ask ${followUp.agent} about that run` : 'Ask, or type / for agents'
+            followUp ? `Ask ${followUp.agent} about that run` : 'Ask, / for agents, @ for files'
           }
           value={text}
-          onChange={event => chat.setText(event.target.value)}
+          onChange={event => type(event.target.value)}
           onKeyDown={onKeyDown}
         />
         <div className="orion-Composer-bar">
+          <AttachMenu />
           {followUp ? (
             <button
               className="orion-Button"
               title="Cancel the follow-up"
-              onClick={() => chat.setFollowUp(null)}
+              onClick={() => draft.setFollowUp(null)}
             >
-              Following up {followUp.agent} <closeIcon.react tag="span" />
+              <span>Following up</span> <closeIcon.react tag="span" />
             </button>
           ) : (
             <select
               aria-label="Agent"
               value={agent}
               onFocus={chat.refreshListing}
-              onChange={event => chat.setAgent(event.target.value)}
+              onChange={event => draft.setAgent(event.target.value)}
             >
               <option value="">Any agent</option>
               {callableAgents(listing)
@@ -122,27 +136,29 @@ export function Composer(): JSX.Element {
                 ))}
             </select>
           )}
-          <button
+          {models && (
+            <button className="orion-ModelButton" title="Connect a model" onClick={onConnect}>
+              {models.model.replace(/^.*\//, '') || 'No model'}
+            </button>
+          )}
+          <IconButton
+            icon={sendIcon}
+            label="Send"
             className="orion-IconButton orion-Send"
-            aria-label="Send"
-            title="Send (Enter)"
-            disabled={isSending || !text.trim()}
+            disabled={isSending || uploading > 0 || !text.trim()}
             onClick={() => void chat.send()}
-          >
-            <sendIcon.react tag="span" />
-          </button>
+          />
         </div>
       </div>
     </div>
   );
 }
 
-function ParameterHints(): JSX.Element | null {
-  const { text, listing } = useObserved(useServices().chat, state => state);
-  const name = /^\/(\S+)\s/.exec(text)?.[1];
-  const parameters = listing?.agents
-    .find(agent => agent.name === name)
-    ?.parameters.filter(({ name }) => name !== 'task');
+function ParameterHints({ text }: { text: string }): JSX.Element | null {
+  const listing = useObserved(useServices().chat, state => state.listing);
+  const parameters = commandedAgent(listing, text)?.parameters.filter(
+    ({ name }) => name !== 'task'
+  );
   return parameters?.length ? (
     <dl className="orion-Hints" aria-label="Parameters" tabIndex={0}>
       {parameters.map(({ name, type, help }) => (

@@ -10,7 +10,10 @@ const NEAR_THE_END = 40;
  * so that a long answer is read from its top, unless that turn is waiting for the user.
  */
 export function Conversation(): JSX.Element {
-  const turns = useObserved(useServices().chat, state => state.turns);
+  const { chat } = useServices();
+  const turns = useObserved(chat, state => state.turns);
+  const hasEarlier = useObserved(chat, state => state.hasEarlier);
+  const latest = turns.at(-1);
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
 
@@ -32,7 +35,7 @@ export function Conversation(): JSX.Element {
     observer.observe(content.current!);
     observer.observe(view);
     return () => observer.disconnect();
-  }, [turns]);
+  }, [latest]);
 
   return (
     <div
@@ -43,6 +46,11 @@ export function Conversation(): JSX.Element {
       tabIndex={0}
     >
       <div ref={content}>
+        {hasEarlier && (
+          <button className="orion-Button orion-Earlier" onClick={chat.showEarlier}>
+            Show earlier messages
+          </button>
+        )}
         {turns.map(turn => (
           <TurnView key={turn.state.run.run_id} turn={turn} />
         ))}

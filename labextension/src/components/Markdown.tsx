@@ -1,51 +1,73 @@
+import { Clipboard } from '@jupyterlab/apputils';
 import React, { useEffect, useState } from 'react';
 
+import { decorated } from './decoration';
+import { visible } from './facts';
 import { useServices } from './services';
-import { withFittedTables } from './tables';
 
-function useHtml(markdown: string): string | null {
-  const { markdownParser, sanitizer } = useServices().rendermime;
+function Rendered({
+  markdown,
+  plain,
+  className
+}: {
+  markdown: string;
+  plain: React.ReactNode;
+  className: string;
+}): JSX.Element {
+  const { rendermime, run } = useServices();
   const [html, setHtml] = useState<string | null>(null);
   useEffect(() => {
     let isCurrent = true;
-    void markdownParser
+    void rendermime.markdownParser
       ?.render(markdown)
-      .then(dirty => isCurrent && setHtml(withFittedTables(sanitizer.sanitize(dirty))));
+      .then(dirty => isCurrent && setHtml(decorated(rendermime.sanitizer.sanitize(dirty))));
     return () => {
       isCurrent = false;
     };
-  }, [markdown, markdownParser, sanitizer]);
-  return html;
+  }, [markdown, rendermime]);
+
+  // The sanitizer lets no button through, so any here is one that `decorated` added.
+  const onClick = ({ target }: React.MouseEvent) => {
+    const button = (target as HTMLElement).closest('button');
+    const code = button
+      ?.closest('.orion-Block')
+      ?.querySelector('pre')
+      ?.textContent.replace(/\n$/, '');
+    if (button && code !== undefined) {
+      const copies = button.value === 'copy';
+      if (copies) {
+        Clipboard.copyToSystem(code);
+        button.textContent = 'Copied';
+        button.onblur = () => (button.textContent = 'Copy');
+      } else {
+        run('insert-code', { code });
+      }
+    }
+  };
+  return html === null ? (
+    <div className={className}>{plain}</div>
+  ) : (
+    <div className={className} onClick={onClick} dangerouslySetInnerHTML={{ __html: html }} />
+  );
 }
 
 export function Markdown({ text }: { text: string }): JSX.Element {
-  const html = useHtml(text);
-  const className = 'orion-Markdown jp-RenderedHTMLCommon';
-  return html === null ? (
-    <div className={className}>{text}</div>
-  ) : (
-    <div className={className} dangerouslySetInnerHTML={{ __html: html }} />
-  );
+  return <Rendered markdown={text} plain={text} className="orion-Markdown jp-RenderedHTMLCommon" />;
 }
 
-/** Highlighted code. Characters that could hide or reorder what is shown are spelled out. */
 export function Code({ source, language }: { source: string; language: string }): JSX.Element {
-  const visible = source.replace(
-    /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
-    character => `\\u{${character.codePointAt(0)!.toString(16)}}`
-  );
-  const longestRun = (visible.match(/`+/g) ?? []).reduce(
+  const shown = visible(source);
+  const longestRun = (shown.match(/`+/g) ?? []).reduce(
     (most, run) => Math.max(most, run.length),
     2
   );
   const fence = '`'.repeat(longestRun + 1);
   const highlighter = /^(python|r|julia|bash)$/.test(language) ? language : '';
-  const html = useHtml(`${fence}${highlighter}\n${visible}\n${fence}`);
-  return html === null ? (
-    <div className="orion-Code">
-      <pre>{visible}</pre>
-    </div>
-  ) : (
-    <div className="orion-Code" dangerouslySetInnerHTML={{ __html: html }} />
+  return (
+    <Rendered
+      markdown={`${fence}${highlighter}\n${shown}\n${fence}`}
+      plain={<pre>{shown}</pre>}
+      className="orion-Code"
+    />
   );
 }

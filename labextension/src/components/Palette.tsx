@@ -1,19 +1,19 @@
 import { editIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useRef } from 'react';
 
-import type { Command } from '../state/commands';
+import type { Completion } from '../state/completions';
 
 export const PALETTE_ID = 'orion-palette';
 export const optionId = (index: number): string => `${PALETTE_ID}-${index}`;
 
 interface Props {
-  commands: Command[];
+  options: Completion[];
   active: number;
-  onChoose: (command: Command) => void;
+  onChoose: (option: Completion) => void;
   onEdit: (path: string) => void;
 }
 
-export function Palette({ commands, active, onChoose, onEdit }: Props): JSX.Element {
+export function Palette({ options, active, onChoose, onEdit }: Props): JSX.Element {
   const list = useRef<HTMLUListElement>(null);
   useEffect(() => {
     list.current?.children[active]?.scrollIntoView({ block: 'nearest' });
@@ -27,30 +27,30 @@ export function Palette({ commands, active, onChoose, onEdit }: Props): JSX.Elem
       className="orion-Palette"
       id={PALETTE_ID}
       role="listbox"
-      aria-label="Agents and skills"
+      aria-label="Completions"
       ref={list}
       onMouseDown={event => event.preventDefault()}
     >
-      {commands.map((command, index) => (
+      {options.map((option, index) => (
         <li
-          key={command.name}
+          key={option.text}
           id={optionId(index)}
           role="option"
           aria-selected={index === active}
-          data-kind={command.kind}
-          title={command.description}
-          onClick={() => onChoose(command)}
+          data-tag={option.tag}
+          title={option.description}
+          onClick={() => onChoose(option)}
         >
           <div>
-            <strong>/{command.name}</strong>
-            {command.kind !== 'agent' && <span className="orion-Tag">{command.kind}</span>}
-            {command.path && (
-              <span className="orion-Edit" title="Open its notebook" onClick={edit(command.path)}>
+            <strong>{option.label}</strong>
+            {option.tag && <span className="orion-Tag">{option.tag}</span>}
+            {option.path && (
+              <span className="orion-Edit" title="Open its notebook" onClick={edit(option.path)}>
                 <editIcon.react tag="span" />
               </span>
             )}
           </div>
-          <p>{command.description}</p>
+          {option.description && <p className="orion-Clamped">{option.description}</p>}
         </li>
       ))}
     </ul>

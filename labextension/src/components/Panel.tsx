@@ -1,25 +1,33 @@
-import { addIcon, folderIcon, historyIcon } from '@jupyterlab/ui-components';
+import {
+  addIcon,
+  folderIcon,
+  historyIcon,
+  launchIcon,
+  treeViewIcon
+} from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
 import { ChatList } from './ChatList';
 import { Composer } from './Composer';
+import { IconButton } from './controls';
 import { Conversation } from './Conversation';
 import { baseName } from './facts';
+import { ModelDialog } from './ModelDialog';
 import { useObserved, useServices } from './services';
 import { Welcome } from './Welcome';
 
 export function Panel(): JSX.Element {
-  const { chat, focusComposer } = useServices();
-  const isReady = useObserved(chat, state => state.isReady);
-  const turnCount = useObserved(chat, state => state.turns.length);
-  const workspace = useObserved(chat, state => state.chat?.workspace ?? state.listing?.workspace);
-  // Sending a message leaves the list, as it changes the count.
-  const [listedAt, setListedAt] = useState<number | null>(null);
-  const showsChats = listedAt === turnCount;
+  const { chat, can, run } = useServices();
+  const { isReady, turns, models, listing, chat: open } = useObserved(chat, state => state);
+  const workspace = open?.workspace ?? listing?.workspace;
+  const [showsChats, setShowsChats] = useState(false);
+  const [showsModels, setShowsModels] = useState(false);
+  const leaveChats = () => setShowsChats(false);
+  const connect = () => setShowsModels(true);
   const startNew = () => {
     chat.startNew();
-    setListedAt(null);
-    focusComposer();
+    leaveChats();
+    run('show');
   };
   return (
     <>
@@ -31,34 +39,35 @@ export function Panel(): JSX.Element {
             <span>{baseName(workspace)}</span>
           </span>
         )}
-        <button
-          className="orion-IconButton"
-          aria-label="Chats"
-          title="Chats"
+        <IconButton icon={addIcon} label="New chat" onClick={startNew} />
+        <IconButton
+          icon={historyIcon}
+          label="Chats"
           aria-pressed={showsChats}
-          onClick={() => setListedAt(showsChats ? null : turnCount)}
-        >
-          <historyIcon.react tag="span" />
-        </button>
-        <button
-          className="orion-IconButton"
-          aria-label="New chat"
-          title="New chat"
-          onClick={startNew}
-        >
-          <addIcon.react tag="span" />
-        </button>
-      </div>
-      <div className="orion-Body">
-        {showsChats ? (
-          <ChatList onChosen={() => setListedAt(null)} />
-        ) : turnCount ? (
-          <Conversation />
-        ) : (
-          isReady && <Welcome />
+          onClick={() => setShowsChats(!showsChats)}
+        />
+        <IconButton icon={treeViewIcon} label="Agents" onClick={() => run('agents')} />
+        {can('move') && (
+          <IconButton
+            icon={launchIcon}
+            label="Move between the sidebar and the main area"
+            onClick={() => run('move')}
+          />
         )}
       </div>
-      <Composer />
+      {showsChats ? (
+        <ChatList onChosen={leaveChats} />
+      ) : (
+        <>
+          <div className="orion-Body">
+            {turns.length ? <Conversation /> : isReady && <Welcome onConnect={connect} />}
+          </div>
+          <Composer onConnect={connect} />
+        </>
+      )}
+      {showsModels && models && (
+        <ModelDialog state={models} onClose={() => setShowsModels(false)} />
+      )}
     </>
   );
 }

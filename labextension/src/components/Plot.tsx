@@ -1,24 +1,20 @@
-import React, { useEffect, useRef, useState } from 'react';
+import React, { useState } from 'react';
+
+import { Modal } from './controls';
 
 /** A click shows it at its full size. */
 export function Plot({ url, alt }: { url: string; alt: string }): JSX.Element {
   const [isEnlarged, setEnlarged] = useState(false);
-  const dialog = useRef<HTMLDialogElement>(null);
-  useEffect(() => dialog.current?.showModal(), [isEnlarged]);
+  const close = () => setEnlarged(false);
   return (
     <>
       <button className="orion-Plot" title="Enlarge" onClick={() => setEnlarged(true)}>
         <img src={url} alt={alt} />
       </button>
       {isEnlarged && (
-        <dialog
-          className="orion-Enlarged"
-          ref={dialog}
-          onClick={() => dialog.current?.close()}
-          onClose={() => setEnlarged(false)}
-        >
+        <Modal className="orion-Enlarged" label={alt} onClick={close} onClose={close}>
           <img src={url} alt={alt} />
-        </dialog>
+        </Modal>
       )}
     </>
   );

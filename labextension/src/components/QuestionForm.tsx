@@ -1,6 +1,7 @@
 import React, { useState } from 'react';
 
 import type { AnswerRequest, Question } from '../api/types';
+import { Diff } from './controls';
 import { Code } from './Markdown';
 
 type Decision = AnswerRequest['decision'];
@@ -14,6 +15,7 @@ const FORMS: Record<Question['kind'], { label: string; yes: string; no: string; 
       field: 'Why not? (optional)'
     },
     trust: { label: 'Trust', yes: 'Trust and run', no: 'Deny' },
+    save: { label: 'New agent', yes: 'Save', no: 'Deny', field: 'What should change? (optional)' },
     words: { label: 'Question', yes: 'Answer', no: 'Skip', field: 'Your answer' }
   };
 
@@ -34,8 +36,13 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
     }
   };
   const yes = (
-    <button className="orion-Button orion-mod-primary" onClick={answer('once')}>
+    <button
+      className="orion-Button orion-mod-primary"
+      aria-keyshortcuts={kind === 'words' ? undefined : 'Control+Enter'}
+      onClick={answer('once')}
+    >
       {form.yes}
+      {kind !== 'words' && <kbd aria-hidden>Ctrl ↵</kbd>}
     </button>
   );
   const no = (
@@ -54,12 +61,16 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
     />
   );
   return (
-    <section className="orion-Question" aria-label={form.label}>
+    <section className="orion-Question" data-kind={kind} aria-label={form.label}>
       <p role="alert">
         {kind !== 'trust' && <span className="orion-Quiet">{question.agent} asks</span>}
         {question.text}
       </p>
-      {question.code && <Code source={question.code} language={question.language} />}
+      {question.diff.length > 0 ? (
+        <Diff parts={question.diff} of="lines" />
+      ) : (
+        question.code && <Code source={question.code} language={question.language} />
+      )}
       {kind === 'approval' ? (
         <>
           <div className="orion-Buttons">

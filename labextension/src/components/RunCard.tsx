@@ -2,13 +2,13 @@ import { caretDownIcon, caretRightIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useState } from 'react';
 
 import type { Result } from '../api/types';
-import { GENERAL } from '../state/commands';
+import { GENERAL } from '../state/completions';
 import { isLive, type Turn } from '../state/turn';
 import { Cells } from './Cells';
-import { duration, spending, values, work } from './facts';
+import { duration, usageFacts, values, work } from './facts';
 import { Markdown } from './Markdown';
 import { Remarks } from './Remarks';
-import { useObserved, useServices } from './services';
+import { useObserved, useOpenNotebook, useServices } from './services';
 import { STATUS_LABELS, StatusIcon } from './Status';
 
 interface Props {
@@ -40,6 +40,9 @@ export function RunCard({ turn, run }: Props): JSX.Element {
         <progress aria-label="Cells run" value={run.cells_run} max={run.cells_planned} />
       )}
       <Values run={run} />
+      {run.model && (
+        <p className="orion-Spending">{[run.model, ...usageFacts(run.usage)].join(' · ')}</p>
+      )}
       {isOpen && <Trace turn={turn} run={run} />}
       {run.children.map(child => (
         <RunCard key={child.run_id} turn={turn} run={child} />
@@ -87,17 +90,18 @@ function Trace({ turn, run }: Props): JSX.Element {
       {cells && <Cells cells={cells} />}
       {isDelegated && <Remarks run={run} />}
       {isDelegated && said && <Markdown text={said} />}
-      <p className="orion-Quiet">{spending(run).join(' · ') || 'No model calls'}</p>
+      {!cells && !isDelegated && <p className="orion-Quiet">No cell has run.</p>}
     </div>
   );
 }
 
 function Actions({ turn, run }: Props): JSX.Element {
-  const { chat, openNotebook, focusComposer } = useServices();
+  const { chat, run: command } = useServices();
+  const openNotebook = useOpenNotebook();
   const { notebook, workspace } = run;
   const followUp = () => {
-    chat.setFollowUp(run);
-    focusComposer();
+    chat.draft.setFollowUp(run);
+    command('show');
   };
   return (
     <div className="orion-Actions">
@@ -111,8 +115,13 @@ function Actions({ turn, run }: Props): JSX.Element {
           Follow up
         </button>
       )}
-      {run.offers_run_all && (
-        <button className="orion-Link" onClick={() => chat.runAllCells(run)}>
+      {!isLive(run) && run.route !== 'delegated' && !run.offers_run_all && (
+        <button className="orion-Link" onClick={() => chat.runAgain(run)}>
+          Run again
+        </button>
+      )}
+      {run.offers_run_all && run.route !== 'delegated' && (
+        <button className="orion-Link" onClick={() => chat.runAgain(run, { run_all: true })}>
           Run all cells
         </button>
       )}

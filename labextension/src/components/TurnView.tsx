@@ -3,12 +3,13 @@ import React, { memo, useEffect, useRef } from 'react';
 import type { Result } from '../api/types';
 import { isLive, tree, type Turn } from '../state/turn';
 import { AgentIcon } from './AgentIcon';
+import { baseName } from './facts';
 import { Markdown } from './Markdown';
 import { Output, plotOf } from './Output';
 import { QuestionForm } from './QuestionForm';
 import { Remarks } from './Remarks';
 import { RunCard } from './RunCard';
-import { useObserved, useServices } from './services';
+import { useObserved, useOpenNotebook, useServices } from './services';
 
 const ROUTES: Record<Result['route'], string> = {
   slash: 'by slash command',
@@ -21,17 +22,20 @@ const ROUTES: Record<Result['route'], string> = {
 
 export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.Element {
   const { run, drafts, problem } = useObserved(turn, state => state);
-  const { chat, openNotebook, focusComposer } = useServices();
+  const { chat, run: command } = useServices();
+  const openNotebook = useOpenNotebook();
+  const attached = [...run.attachments.map(baseName), ...run.context.map(({ label }) => label)];
   const text = isLive(run) ? drafts[run.run_id] : run.summary;
   const isPlainAnswer = run.status === 'done' && !run.model && !run.notebook;
   const suggest = (name: string) => {
-    chat.setText(`/${name} ${run.message}`);
-    focusComposer();
+    chat.draft.setText(`/${name} ${run.message}`);
+    command('show');
   };
   return (
     <>
       <article className="orion-Message" aria-label="You">
         {run.message}
+        {attached.length > 0 && <div className="orion-Attached">With {attached.join(', ')}</div>}
       </article>
       <article className="orion-Reply" aria-label={run.title} aria-busy={run.status === 'running'}>
         <header>

@@ -1,32 +1,93 @@
-import React from 'react';
+import React, { useCallback } from 'react';
 
-import { callableAgents, GENERAL } from '../state/commands';
+import type { Definition } from '../api/types';
+import { callableAgents, GENERAL, quoted } from '../state/completions';
 import { AgentIcon } from './AgentIcon';
 import { orionIcon } from './icons';
-import { useObserved, useServices } from './services';
+import { useLoaded, useObserved, useServices } from './services';
 
 const MOST_AGENTS = 5;
+const PROFILER = 'data-profiler';
+const READS: Record<string, RegExp | undefined> = {
+  [PROFILER]: /\.(csv|tsv|parquet|xlsx)$/i,
+  'notebook-reviewer': /\.ipynb$/i,
+  'paper-reviewer': /\.pdf$/i
+};
 
-export function Welcome(): JSX.Element {
-  const { chat, focusComposer } = useServices();
+export function Welcome({ onConnect }: { onConnect: () => void }): JSX.Element {
+  const { chat } = useServices();
   const listing = useObserved(chat, state => state.listing);
+  const models = useObserved(chat, state => state.models);
+  const picked = useObserved(chat.draft, state => state.agent);
   const agents = callableAgents(listing).filter(({ name }) => name !== GENERAL);
-  const choose = (name: string) => {
-    chat.setText(`/${name} `);
-    focusComposer();
-  };
+  const own = agents.find(({ name }) => name === picked);
+  const keyed = models?.providers.find(({ has_key }) => has_key);
   return (
     <div className="orion-Welcome">
-      <orionIcon.react width="40px" />
-      <h3>Agents that are notebooks</h3>
-      <p>Each runs in its own kernel and leaves a notebook that you can open.</p>
-      {agents.slice(0, MOST_AGENTS).map(({ name, icon, description }) => (
-        <button key={name} onClick={() => choose(name)}>
+      {own ? <AgentIcon name={own.name} icon={own.icon} /> : <orionIcon.react width="40px" />}
+      <h3>{own?.title ?? 'Agents that are notebooks'}</h3>
+      <p>
+        {own?.description ?? 'Each runs in its own kernel and leaves a notebook that you can open.'}
+      </p>
+      <Starters agents={own ? [own].filter(({ name }) => READS[name]) : agents} />
+      {models && !models.model && (
+        <p>
+          These work with no model. To ask questions,{' '}
+          <button className="orion-Link" onClick={onConnect}>
+            {keyed ? `use your ${keyed.name} key` : 'connect a model'}
+          </button>
+          .
+        </p>
+      )}
+    </div>
+  );
+}
+
+/** An agent that has something here to work on runs with one click. The others start a message. */
+function Starters({ agents }: { agents: Definition[] }): JSX.Element {
+  const { chat, listFolder, run } = useServices();
+  const folder = useObserved(chat, state => state.folder);
+  const { value: entries = [], isStale } = useLoaded(
+    useCallback(() => listFolder(folder), [folder, listFolder])
+  );
+
+  const starter = ({ name, icon, description }: Definition) => {
+    const file = entries.find(entry => !entry.isFolder && READS[name]?.test(entry.name))?.name;
+    if (file) {
+      return {
+        name,
+        icon,
+        isReady: true,
+        detail: `Run it on ${file}`,
+        start: () => chat.start({ text: `/${name} ${quoted(file)}` })
+      };
+    }
+    if (name === PROFILER) {
+      const start = () =>
+        chat.client
+          .sample(folder)
+          .then(path => chat.start({ text: `/${name}`, attachments: [path] }), chat.report);
+      return { name, icon, isReady: true, detail: 'Run it on a sample table of penguins', start };
+    }
+    const start = () => {
+      chat.draft.setText(`/${name} `);
+      run('show');
+    };
+    return { name, icon, isReady: false, detail: description, start };
+  };
+
+  const starters = isStale
+    ? []
+    : agents.map(starter).sort((a, b) => Number(b.isReady) - Number(a.isReady));
+  return (
+    <>
+      {starters.slice(0, MOST_AGENTS).map(({ name, icon, detail, isReady, start }) => (
+        <button key={name} data-ready={isReady} onClick={() => void start()}>
           <AgentIcon name={name} icon={icon} />
           <strong>/{name}</strong>
-          <span>{description}</span>
+          <span>{detail}</span>
         </button>
       ))}
-    </div>
+    </>
   );
 }

@@ -1,23 +1,39 @@
 const NUMBER = /^[-+−~$€£]?[\d.,\s]+%?$/;
 const LONG_TEXT = 32;
+const BLOCK_ACTIONS =
+  '<div class="orion-Block-actions"><button value="copy">Copy</button>' +
+  '<button value="insert" title="Insert into the active notebook">Insert</button></div>';
 
-/** Sanitized HTML with its numbers aligned, and its wordy tables marked so that a narrow panel can stack their rows. */
-export function withFittedTables(html: string): string {
-  if (!html.includes('<table')) {
-    return html;
-  }
+/** Sanitized HTML, fitted to the panel. */
+export function decorated(html: string): string {
   const template = document.createElement('template');
   template.innerHTML = html;
-  for (const table of template.content.querySelectorAll('table')) {
-    const [head, ...rows] = [...table.rows].map(row => [...row.cells]);
-    head?.forEach((heading, index) => {
-      const cells = rows.flatMap(row => row[index] ?? []);
-      const isNumeric = cells.every(cell => NUMBER.test(cell.textContent));
-      [heading, ...cells].forEach(cell => cell.toggleAttribute('data-numeric', isNumeric));
-      cells.forEach(cell => (cell.dataset.heading = heading.textContent));
-    });
-    const isWordy = rows.flat().some(cell => cell.textContent.length > LONG_TEXT);
-    table.toggleAttribute('data-wordy', isWordy);
-  }
+  template.content.querySelectorAll('table').forEach(fitTable);
+  template.content.querySelectorAll('pre').forEach(addActions);
   return template.innerHTML;
+}
+
+/** Aligns numbers, and marks a wordy table so that a narrow panel can stack its rows. */
+function fitTable(table: HTMLTableElement): void {
+  const [head, ...rows] = [...table.rows].map(row => [...row.cells]);
+  head?.forEach((heading, index) => {
+    const cells = rows.flatMap(row => row[index] ?? []);
+    const isNumeric = cells.every(cell => NUMBER.test(cell.textContent));
+    [heading, ...cells].forEach(cell => cell.toggleAttribute('data-numeric', isNumeric));
+    cells.forEach(cell => (cell.dataset.heading = heading.textContent));
+  });
+  table.toggleAttribute(
+    'data-wordy',
+    rows.flat().some(cell => cell.textContent.length > LONG_TEXT)
+  );
+  table.tabIndex = 0;
+}
+
+function addActions(pre: HTMLPreElement): void {
+  const block = pre.ownerDocument.createElement('div');
+  block.className = 'orion-Block';
+  block.innerHTML = BLOCK_ACTIONS;
+  pre.replaceWith(block);
+  block.prepend(pre);
+  pre.tabIndex = 0;
 }

@@ -1,4 +1,4 @@
-import type { Result } from '../api/types';
+import type { Result, Usage } from '../api/types';
 
 export const plural = (count: number, noun: string): string =>
   `${count.toLocaleString()} ${noun}${count === 1 ? '' : 's'}`;
@@ -23,22 +23,29 @@ export function work({ cells_run, cells_failed, usage, route }: Result): string[
   ].filter(fact => fact !== false);
 }
 
-/** What a run's own model calls came to. */
-export function spending({ model, usage }: Result): string[] {
-  if (!model) {
-    return [];
-  }
+export function usageFacts(usage: Usage): string[] {
   const tokens = plural(usage.input_tokens + usage.output_tokens, 'token');
   return [
-    model,
     plural(usage.model_calls, 'call'),
     usage.estimated ? `about ${tokens}` : tokens,
     ...(usage.cost ? [`$${usage.cost.toFixed(usage.cost < 0.1 ? 4 : 2)}`] : [])
   ];
 }
 
-/** The values that a run used, without those left empty. */
+/** The values that a run used, without those left empty. An upload goes by its name. */
 export const values = ({ parameters }: Result): [string, string][] =>
   Object.entries(parameters)
     .filter(([name, value]) => name !== 'task' && value !== '' && value !== null)
-    .map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)]);
+    .map(([name, value]) => [
+      name,
+      typeof value === 'string'
+        ? value.replace(/^.*\/_attachments\/\w+\//, '')
+        : JSON.stringify(value)
+    ]);
+
+/** Spells out characters that could hide or reorder what is shown. */
+export const visible = (text: string): string =>
+  text.replace(
+    /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
+    character => `\\u{${character.codePointAt(0)!.toString(16)}}`
+  );

@@ -1,17 +1,39 @@
 import type { IRenderMimeRegistry } from '@jupyterlab/rendermime';
-import { createContext, useContext, useSyncExternalStore } from 'react';
+import { createContext, useContext, useEffect, useState, useSyncExternalStore } from 'react';
 
+import type { AgentSettings } from '../state/agentSettings';
 import type { ChatModel } from '../state/chat';
-import type { Observable } from '../state/observable';
+import type { Entry } from '../state/completions';
+import { messageOf, type Observable } from '../state/observable';
+
+/** Definitions and run notebooks, which lie in folders that Jupyter's own drive hides. */
+export interface AgentDocuments {
+  open(workspace: string, path: string): Promise<void>;
+  changeSettings(workspace: string, path: string, changes: AgentSettings): Promise<void>;
+  remove(workspace: string, path: string): Promise<void>;
+}
 
 /** What the components need from JupyterLab. */
 export interface Services {
   chat: ChatModel;
   /** Its sanitizer lets nothing run or load. */
   rendermime: IRenderMimeRegistry;
-  openNotebook: (workspace: string, path: string) => void;
-  focusComposer: () => void;
+  documents: AgentDocuments;
+  listFolder: (path: string) => Promise<Entry[]>;
+  listVariables: () => Promise<Record<string, string>>;
+  can: (command: Command) => boolean;
+  run: (command: Command, args?: Record<string, string>) => void;
 }
+
+export type Command =
+  | 'show'
+  | 'move'
+  | 'agents'
+  | 'new-agent'
+  | 'insert-code'
+  | 'attach-notebook'
+  | 'attach-cell'
+  | 'attach-selection';
 
 export const ServicesContext = createContext<Services | null>(null);
 
@@ -22,4 +44,31 @@ export function useObserved<State, Part>(
   select: (state: State) => Part
 ): Part {
   return useSyncExternalStore(source.subscribe, () => select(source.state));
+}
+
+export function useOpenNotebook(): (workspace: string, path: string) => void {
+  const { documents, chat } = useServices();
+  return (workspace, path) => void documents.open(workspace, path).catch(chat.report);
+}
+
+/** The result of `load`, which should be memoized. The last value stays while the next one loads. */
+export function useLoaded<T>(
+  load: (() => Promise<T>) | null,
+  delay = 0
+): { value?: T; error?: string; isStale: boolean } {
+  const [loaded, setLoaded] = useState<{ from?: unknown; value?: T; error?: string }>({});
+  useEffect(() => {
+    let isCurrent = true;
+    const start = () =>
+      load?.().then(
+        value => isCurrent && setLoaded({ from: load, value }),
+        error => isCurrent && setLoaded({ from: load, error: messageOf(error) })
+      );
+    const timer = setTimeout(() => void start(), delay);
+    return () => {
+      isCurrent = false;
+      clearTimeout(timer);
+    };
+  }, [load, delay]);
+  return { ...loaded, isStale: loaded.from !== load };
 }

@@ -1,60 +1,70 @@
-import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { IDocumentManager } from '@jupyterlab/docmanager';
+import type { JupyterFrontEnd } from '@jupyterlab/application';
+import type { IDocumentManager } from '@jupyterlab/docmanager';
+import type { INotebookModel } from '@jupyterlab/notebook';
 import { Drive } from '@jupyterlab/services';
-import { Token } from '@lumino/coreutils';
 
-import { Client } from '../api/client';
+import type { Client } from '../api/client';
+import type { AgentDocuments } from '../components/services';
+import { withSettings } from '../state/agentSettings';
 
-const DRIVE = 'orion';
+export const DRIVE = 'orion';
 const WATCH_MS = 1000;
 
-/** Opens definitions and run notebooks, which lie in folders that Jupyter's own drive hides. */
-export interface IAgentDocuments {
-  open(workspace: string, path: string): Promise<void>;
+export function agentDocuments(
+  app: JupyterFrontEnd,
+  manager: IDocumentManager,
+  client: Client
+): AgentDocuments {
+  const { contents, serverSettings } = app.serviceManager;
+  contents.addDrive(new Drive({ name: DRIVE, apiEndpoint: 'orion/api/contents', serverSettings }));
+  const onDrive = async (workspace: string, path: string) =>
+    `${DRIVE}:${await client.locate(workspace, path)}`;
+  const watch = () =>
+    void refreshRunNotebooks(app, manager)
+      .catch(() => undefined)
+      .then(() => setTimeout(watch, WATCH_MS));
+  watch();
+
+  return {
+    async open(workspace, path) {
+      await app.commands.execute('docmanager:open', { path: await onDrive(workspace, path) });
+    },
+
+    /** Through the open document where there is one, so that its unsaved edits are kept. */
+    async changeSettings(workspace, file, changes) {
+      const path = await onDrive(workspace, file);
+      const widget = manager.findWidget(path, 'Notebook');
+      if (widget) {
+        const model = widget.context.model as INotebookModel;
+        model.setMetadata('orion', withSettings(model.getMetadata('orion'), changes));
+        await widget.context.save();
+      } else {
+        const content = (await contents.get(path)).content as { metadata: Record<string, unknown> };
+        content.metadata.orion = withSettings(content.metadata.orion, changes);
+        await contents.save(path, { type: 'notebook', format: 'json', content });
+      }
+    },
+
+    async remove(workspace, path) {
+      await manager.deleteFile(await onDrive(workspace, path));
+    }
+  };
 }
 
-export const IAgentDocuments = new Token<IAgentDocuments>('jupyter-orion:IAgentDocuments');
-
-export const documentsPlugin: JupyterFrontEndPlugin<IAgentDocuments> = {
-  id: 'jupyter-orion:documents',
-  description: 'Opens notebooks in the agent folders.',
-  autoStart: true,
-  requires: [IDocumentManager],
-  provides: IAgentDocuments,
-  activate: (app, documents: IDocumentManager) => {
-    const { contents, serverSettings } = app.serviceManager;
-    contents.addDrive(
-      new Drive({ name: DRIVE, apiEndpoint: 'orion/api/contents', serverSettings })
-    );
-    const client = new Client(serverSettings);
-
-    /** A run notebook is read-only while its run writes it, and shows each save until the run ends. */
-    const refreshRunNotebooks = async () => {
-      for (const widget of app.shell.widgets('main')) {
-        const context = documents.contextForWidget(widget);
-        const shown = context?.contentsModel;
-        if (!shown || !widget.isVisible || !/^orion:(.*\/)?@[\w-]+\/tmp\//.test(context.path)) {
-          continue;
-        }
-        const saved = await contents.get(context.path, { content: false });
-        const hasChanged =
-          saved.last_modified !== shown.last_modified || saved.writable !== shown.writable;
-        // Edits that the user could have saved are never thrown away.
-        if (hasChanged && !(shown.writable && context.model.dirty)) {
-          await context.revert();
-        }
-      }
-    };
-    const watch = () =>
-      void refreshRunNotebooks()
-        .catch(() => undefined)
-        .then(() => setTimeout(watch, WATCH_MS));
-    watch();
-
-    return {
-      async open(workspace, path) {
-        documents.openOrReveal(`${DRIVE}:${await client.locate(workspace, path)}`);
-      }
-    };
+/** A run notebook is read-only while its run writes it, and shows each save until the run ends. */
+async function refreshRunNotebooks(app: JupyterFrontEnd, manager: IDocumentManager): Promise<void> {
+  for (const widget of app.shell.widgets('main')) {
+    const context = manager.contextForWidget(widget);
+    const shown = context?.contentsModel;
+    if (!shown || !widget.isVisible || !/^orion:(.*\/)?@[\w-]+\/tmp\//.test(context.path)) {
+      continue;
+    }
+    const saved = await app.serviceManager.contents.get(context.path, { content: false });
+    const hasChanged =
+      saved.last_modified !== shown.last_modified || saved.writable !== shown.writable;
+    // Edits that the user could have saved are never thrown away.
+    if (hasChanged && !(shown.writable && context.model.dirty)) {
+      await context.revert();
+    }
   }
-};
+}

@@ -1,95 +1,120 @@
-import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
-import { PageConfig } from '@jupyterlab/coreutils';
-import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
-import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
-import { ReactWidget } from '@jupyterlab/ui-components';
+import type { Drag } from '@lumino/dragdrop';
 import React from 'react';
 
-import { Client } from '../api/client';
+import { baseName } from '../components/facts';
 import { orionIcon } from '../components/icons';
-import { inertRegistry } from '../components/inert';
 import { Panel } from '../components/Panel';
-import { type Services, ServicesContext } from '../components/services';
-import { ChatModel, type Memory } from '../state/chat';
-import { IAgentDocuments } from './documents';
+import type { Services } from '../components/services';
+import { commandId, IOrion, OrionWidget } from './shared';
 
 const ID = 'jupyter-orion-panel';
-const SHOW = 'jupyter-orion:show';
+const FILE_BROWSER_PATHS = 'application/x-jupyter-icontents';
 
-class PanelWidget extends ReactWidget {
-  private readonly services: Services;
+class PanelWidget extends OrionWidget {
+  onClose = (): void => undefined;
 
-  constructor(services: Omit<Services, 'focusComposer'>) {
-    super();
-    this.services = {
-      ...services,
-      focusComposer: () => this.node.querySelector('textarea')?.focus()
-    };
+  constructor(services: Services) {
+    super(services, <Panel />, 'orion-Panel');
     this.id = ID;
     this.title.icon = orionIcon;
     this.title.caption = 'Orion: agents that are notebooks';
-    this.addClass('orion-Panel');
-  }
-
-  protected render(): JSX.Element {
-    return (
-      <ServicesContext.Provider value={this.services}>
-        <Panel />
-      </ServicesContext.Provider>
-    );
+    for (const type of ['lm-dragenter', 'lm-dragover', 'lm-drop']) {
+      this.node.addEventListener(type, event => this.onFileBrowserDrag(event as Drag.Event));
+    }
+    for (const type of ['dragover', 'drop'] as const) {
+      this.node.addEventListener(type, event => this.onDesktopDrag(event));
+    }
   }
 
   protected onAfterShow(): void {
-    this.services.chat.shown();
+    void this.services.chat.shown();
   }
 
   protected onActivateRequest(): void {
-    this.services.focusComposer();
+    void this.services.chat.shown();
+    void this.renderPromise?.then(() => this.node.querySelector('textarea')?.focus());
   }
-}
 
-function browserMemory(): Memory {
-  const key = `jupyter-orion:chat:${PageConfig.getBaseUrl()}:${PageConfig.getOption('serverRoot')}`;
-  return { read: () => localStorage.getItem(key), write: id => localStorage.setItem(key, id) };
+  protected onCloseRequest(): void {
+    this.onClose();
+  }
+
+  private onFileBrowserDrag(event: Drag.Event): void {
+    if (event.mimeData.hasData(FILE_BROWSER_PATHS)) {
+      event.preventDefault();
+      event.stopPropagation();
+      event.dropAction = event.proposedAction;
+      const files =
+        event.type === 'lm-drop' ? (event.mimeData.getData(FILE_BROWSER_PATHS) as string[]) : [];
+      files.forEach(file => this.services.chat.draft.attach({ label: baseName(file), file }));
+    }
+  }
+
+  private onDesktopDrag(event: DragEvent): void {
+    if (event.dataTransfer?.types.includes('Files')) {
+      event.preventDefault();
+      [...(event.type === 'drop' ? event.dataTransfer.files : [])].forEach(
+        this.services.chat.upload
+      );
+    }
+  }
 }
 
 export const panelPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-orion:panel',
   description: 'The Orion chat panel.',
   autoStart: true,
-  requires: [IRenderMimeRegistry, IAgentDocuments],
-  optional: [IDefaultFileBrowser, ILayoutRestorer, ICommandPalette],
+  requires: [IOrion],
+  optional: [ILabShell, ILayoutRestorer, ICommandPalette],
   activate: (
     app,
-    rendermime: IRenderMimeRegistry,
-    documents: IAgentDocuments,
-    browser: IDefaultFileBrowser | null,
+    services: Services,
+    labShell: ILabShell | null,
     restorer: ILayoutRestorer | null,
     palette: ICommandPalette | null
   ) => {
-    const chat = new ChatModel(new Client(app.serviceManager.serverSettings), browserMemory());
-    const panel = new PanelWidget({
-      chat,
-      rendermime: inertRegistry(rendermime),
-      openNotebook: (workspace, path) => void documents.open(workspace, path).catch(chat.report)
-    });
-    app.shell.add(panel, 'right', { rank: 50 });
+    const panel = new PanelWidget(services);
+    const place = (area: 'main' | 'right') => {
+      panel.parent = null;
+      panel.title.label = area === 'main' ? 'Orion' : '';
+      panel.title.closable = area === 'main';
+      app.shell.add(panel, area, { rank: 50 });
+    };
+    place('right');
+    panel.onClose = () => place('right');
     restorer?.add(panel, ID);
 
-    const { contents } = app.serviceManager;
-    browser?.model.pathChanged.connect(({ path }) =>
-      chat.setFolder(contents.driveName(path) ? '' : path)
-    );
-
-    app.commands.addCommand(SHOW, {
-      label: 'Show Orion',
-      describedBy: { args: { type: 'object', properties: {} } },
-      execute: () => app.shell.activateById(ID)
+    const show = () => {
+      app.shell.activateById(ID);
+      panel.activate();
+    };
+    app.commands.addCommand(commandId('show'), { label: 'Show Orion', execute: show });
+    app.commands.addCommand(commandId('move'), {
+      label: 'Move Orion Between the Sidebar and the Main Area',
+      isEnabled: () => labShell !== null,
+      execute: () => {
+        place(panel.title.closable ? 'right' : 'main');
+        show();
+      }
     });
-    palette?.addItem({ command: SHOW, category: 'Orion' });
-    if (new URLSearchParams(location.search).has('orion')) {
-      void app.restored.then(() => app.commands.execute(SHOW));
+    palette?.addItem({ command: commandId('show'), category: 'Orion' });
+    palette?.addItem({ command: commandId('move'), category: 'Orion' });
+
+    const linked = new URLSearchParams(location.search).get('orion');
+    const follow = async (agent: string) => {
+      await app.restored;
+      if (agent) {
+        place(labShell ? 'main' : 'right');
+        await services.chat.shown();
+        services.chat.startNew();
+        services.chat.draft.setAgent(agent);
+      }
+      show();
+    };
+    if (linked !== null) {
+      void follow(linked);
     }
   }
 };

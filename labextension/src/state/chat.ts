@@ -1,47 +1,57 @@
 import type { Client } from '../api/client';
-import type { Chat, ChatContents, Listing, Result, RunRequest } from '../api/types';
+import type { Chat, ChatContents, Listing, ModelState, Result, RunRequest } from '../api/types';
+import { Draft } from './draft';
 import { messageOf, Observable } from './observable';
-import { Turn } from './turn';
+import { isLive, Turn } from './turn';
+
+/** A chat opens with this many turns, however long it is. */
+const PAGE = 10;
 
 export interface ChatState {
   /** Null until a new chat's first message is sent. */
   chat: Chat | null;
-  chats: Chat[];
   turns: Turn[];
+  hasEarlier: boolean;
+  /** Where file names start from, as the file browser names it. */
+  folder: string;
   listing: Listing | null;
-  text: string;
-  /** The picker's agent, or '' for automatic routing. */
-  agent: string;
-  followUp: Result | null;
+  /** Null where the user may not see the settings. */
+  models: ModelState | null;
   isReady: boolean;
   isSending: boolean;
   problem: string | null;
 }
 
-/** Where the open chat's id is kept across reloads: '' for a new chat, null if none was ever kept. */
-export interface Memory {
-  read(): string | null;
-  write(chatId: string): void;
+export interface Surroundings {
+  /** The open chat's id across reloads: '' for a new chat, null if none was ever kept. */
+  recall(): string | null;
+  remember(chatId: string): void;
+  /** The active notebook's kernel. */
+  kernelId(): string | undefined;
+  /** A run has begun to wait for the user, or has ended. */
+  onNews(run: Result): void;
 }
 
 export class ChatModel extends Observable<ChatState> {
+  readonly draft = new Draft();
   private browserFolder = '';
-  private chatFolder = '';
+  private chatFolder: string | null = null;
   private listings = 0;
   private restored: Promise<void> | null = null;
+  /** Followed even while another chat is open, so that their news gets through. */
+  private readonly liveTurns = new Map<string, Turn>();
 
   constructor(
-    private readonly client: Client,
-    private readonly memory: Memory
+    readonly client: Client,
+    private readonly surroundings: Surroundings
   ) {
     super({
       chat: null,
-      chats: [],
       turns: [],
+      hasEarlier: false,
+      folder: '',
       listing: null,
-      text: '',
-      agent: '',
-      followUp: null,
+      models: null,
       isReady: false,
       isSending: false,
       problem: null
@@ -49,84 +59,113 @@ export class ChatModel extends Observable<ChatState> {
   }
 
   /** Nothing is asked of the server until the panel is first shown. */
-  shown(): void {
-    this.restored ??= this.attempt(this.restore()).finally(() => this.update({ isReady: true }));
-    void this.restored.then(this.refreshListing);
+  async shown(): Promise<void> {
+    this.restored ??= this.restore()
+      .catch(this.report)
+      .finally(() => this.update({ isReady: true }));
+    this.client.modelState().then(this.setModels, () => undefined);
+    await this.restored;
+    this.refreshListing();
   }
 
-  setFolder(folder: string): void {
+  setBrowserFolder(folder: string): void {
     this.browserFolder = folder;
-    if (this.state.isReady && !this.state.chat) {
-      this.refreshListing();
-    }
+    this.locate();
   }
 
-  setText = (text: string): void => {
-    if (text.startsWith('/') && !this.state.text.startsWith('/')) {
-      this.refreshListing();
-    }
-    this.update({ text, problem: null });
-  };
+  setModels = (models: ModelState): void => this.update({ models });
 
-  setAgent = (agent: string): void => this.update({ agent, followUp: null });
-
-  setFollowUp = (followUp: Result | null): void => this.update({ followUp });
-
-  report = (error: unknown): void => this.update({ problem: messageOf(error) });
+  report = (error: unknown): void =>
+    this.update({ problem: error === null ? null : messageOf(error) });
 
   refreshListing = (): void => {
     const request = ++this.listings;
-    const folder = this.state.chat ? this.chatFolder : this.browserFolder;
     this.client
-      .listing(folder)
+      .listing(this.chatFolder ?? this.browserFolder)
       .then(listing => request === this.listings && this.update({ listing }), this.report);
   };
 
-  refreshChats = (): void => {
-    this.client.chats().then(chats => this.update({ chats }), this.report);
-  };
+  /** Make sure that the next message goes to the workspace at `folder`, in a new chat if it must. */
+  async enter(folder: string): Promise<void> {
+    await this.shown();
+    if (this.chatFolder !== folder) {
+      this.show(null);
+      this.chatFolder = folder;
+      this.locate();
+    }
+  }
 
   startNew = (): void => this.show(null);
 
   open = (id: string): Promise<void> =>
-    this.attempt(this.client.chat(id).then(contents => this.show(contents)));
+    this.client.chat(id, PAGE).then(contents => this.show(contents), this.report);
 
-  /** Send the composer's text. It comes back if the server refuses it, so that nothing typed is lost. */
+  showEarlier = (): void => {
+    const { chat, turns } = this.state;
+    this.client
+      .chat(chat!.id, 5 * PAGE, turns[0].state.run.run_id)
+      .then(({ runs, has_earlier }) => {
+        if (this.state.turns[0] === turns[0]) {
+          this.update({
+            turns: [...runs.map(this.turnOf), ...this.state.turns],
+            hasEarlier: has_earlier
+          });
+        }
+      }, this.report);
+  };
+
+  upload = (file: File): void => {
+    this.draft
+      .attachUpload(file.name, this.client.upload(file, this.state.folder))
+      .catch(this.report);
+  };
+
+  /** Send the draft. It comes back if the server refuses it, so that nothing typed is lost. */
   send = async (): Promise<void> => {
-    const { text, agent, followUp, isSending } = this.state;
-    if (isSending || !text.trim()) {
+    if (this.state.isSending || this.draft.state.uploading || !this.draft.state.text.trim()) {
       return;
     }
-    this.update({ text: '', followUp: null });
-    const continues = followUp && !text.trimStart().startsWith('/');
-    const to = continues ? { follow_up: followUp.run_id } : { agent: agent || null };
-    if (!(await this.start({ text: text.trim(), ...to }))) {
-      this.update({ text: text + this.state.text, followUp });
+    await this.restored;
+    const { request, giveBack } = this.draft.take(this.state.folder);
+    if (!(await this.start(request))) {
+      giveBack();
     }
   };
 
-  runAllCells = (run: Result): void => {
-    void this.start({ text: run.message, agent: run.agent, run_all: true });
+  runAgain = (run: Result, changes: RunRequest = {}): void => {
+    const to = run.follows
+      ? { follow_up: run.follows }
+      : run.route === 'picker'
+        ? { agent: run.agent }
+        : {};
+    const attachments = run.attachments.map(path =>
+      /^(\/|\w:)/.test(path) ? path : `${run.workspace}/${path}`
+    );
+    void this.start({ text: run.message, context: run.context, attachments, ...to, ...changes });
   };
 
-  private async start(request: RunRequest): Promise<boolean> {
+  async start(request: RunRequest): Promise<boolean> {
     this.update({ isSending: true, problem: null });
     try {
-      await this.restored;
-      const folder = this.browserFolder;
+      const { folder } = this.state;
       // A refused first message must not tie the chat to a workspace, so the chat is adopted only after it.
       const created = this.state.chat
         ? null
-        : await this.client.newChat(request.text ?? '', folder);
+        : await this.client.newChat(request.text ?? '', this.chatFolder ?? folder);
       const chat_id = (created ?? this.state).chat!.id;
-      const run = await this.client.start({ ...request, chat_id, folder });
+      const run = await this.client.start({
+        ...request,
+        chat_id,
+        folder,
+        kernel_id: this.surroundings.kernelId()
+      });
+      const turn = this.turnOf(run);
       if (created) {
         this.adopt(created);
       }
       if (this.state.chat?.id === chat_id) {
-        this.update({ turns: [...this.state.turns, new Turn(this.client, run)] });
+        this.update({ turns: [...this.state.turns, turn] });
       }
-      this.refreshListing();
       return true;
     } catch (error) {
       this.report(error);
@@ -136,37 +175,56 @@ export class ChatModel extends Observable<ChatState> {
     }
   }
 
+  private turnOf = (run: Result): Turn => {
+    const turn = this.liveTurns.get(run.run_id) ?? new Turn(this.client, run, this.onNews);
+    if (isLive(turn.state.run)) {
+      this.liveTurns.set(run.run_id, turn);
+    }
+    return turn;
+  };
+
+  private onNews = (run: Result): void => {
+    if (!isLive(run)) {
+      this.liveTurns.delete(run.run_id);
+      this.refreshListing(); // The run may have made an agent.
+    }
+    this.surroundings.onNews(run);
+  };
+
   private async restore(): Promise<void> {
-    const chats = await this.client.chats();
-    this.update({ chats });
-    const id = this.memory.read() ?? chats[0]?.id;
-    const contents = id ? await this.client.chat(id).catch(() => null) : null;
+    const id = this.surroundings.recall() ?? (await this.client.chats(''))[0]?.id;
+    const contents = id ? await this.client.chat(id, PAGE).catch(() => null) : null;
     if (contents) {
       this.show(contents);
     }
   }
 
   private show(contents: ChatContents | null): void {
-    this.state.turns.forEach(turn => turn.dispose());
-    this.adopt(contents);
     const runs = contents?.runs ?? [];
     const last = runs.findLast(run => run.route !== 'slash' && !run.follows);
+    this.draft.setAgent(last?.route === 'picker' ? last.agent : '');
     this.update({
-      turns: runs.map(run => new Turn(this.client, run)),
-      agent: last?.route === 'picker' ? last.agent : '',
-      followUp: null,
+      turns: runs.map(this.turnOf),
+      hasEarlier: contents?.has_earlier ?? false,
       problem: null
     });
-    this.refreshListing();
+    this.adopt(contents);
   }
 
   private adopt(contents: ChatContents | null): void {
-    this.chatFolder = contents?.folder ?? '';
-    this.memory.write(contents?.chat.id ?? '');
+    this.chatFolder = contents?.folder ?? null;
+    this.surroundings.remember(contents?.chat.id ?? '');
     this.update({ chat: contents?.chat ?? null });
+    this.locate();
   }
 
-  private attempt(work: Promise<void>): Promise<void> {
-    return work.catch(this.report);
+  /** A chat keeps its workspace, so it follows the file browser only inside that. */
+  private locate(): void {
+    const { browserFolder, chatFolder } = this;
+    const isInside = !chatFolder || `${browserFolder}/`.startsWith(`${chatFolder}/`);
+    this.update({ folder: isInside ? browserFolder : chatFolder });
+    if (this.state.isReady) {
+      this.refreshListing();
+    }
   }
 }

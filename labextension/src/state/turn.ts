@@ -27,11 +27,11 @@ export interface TurnState {
 export class Turn extends Observable<TurnState> {
   private after = 0;
   private following = false;
-  private readonly closed = new AbortController();
 
   constructor(
     private readonly client: Client,
-    run: Result
+    run: Result,
+    private readonly onNews: (run: Result) => void
   ) {
     super({ run, cells: {}, drafts: {}, problem: null });
     if (isLive(run)) {
@@ -52,31 +52,29 @@ export class Turn extends Observable<TurnState> {
   answer = (answer: AnswerRequest): void =>
     this.act(this.client.answer(this.state.run.run_id, answer));
 
-  dispose(): void {
-    this.closed.abort();
-  }
-
   private act(request: Promise<unknown>): void {
     request.catch(error => this.update({ problem: messageOf(error) }));
   }
 
   private async poll(): Promise<void> {
-    const { signal } = this.closed;
-    while (!signal.aborted) {
+    for (;;) {
       const waits = longPolls < MOST_LONG_POLLS ? 1 : 0;
       let pause = waits ? PAUSE_MS.batching : PAUSE_MS.shortPoll;
       longPolls += waits;
       try {
         const id = this.state.run.run_id;
-        const page = await this.client.events(id, this.after, waits * LONG_POLL_SECONDS, signal);
+        const page = await this.client.events(id, this.after, waits * LONG_POLL_SECONDS);
         this.apply(page);
         if (!page.live) {
           return;
         }
       } catch (error) {
-        this.update({ problem: `${messageOf(error)} Trying again…` });
-        // A server that is starting up may not have the extension's routes yet.
-        pause = PAUSE_MS.reconnect * (error instanceof ApiError && error.status ? 4 : 1);
+        const isGone = error instanceof ApiError && error.status === 404;
+        this.update({ problem: messageOf(error) + (isGone ? '' : ' Trying again…') });
+        if (isGone) {
+          return;
+        }
+        pause = PAUSE_MS.reconnect;
       } finally {
         longPolls -= waits;
       }
@@ -85,7 +83,8 @@ export class Turn extends Observable<TurnState> {
   }
 
   private apply({ events }: EventPage): void {
-    let { run } = this.state;
+    const before = this.state.run;
+    let run = before;
     const cells = { ...this.state.cells };
     const drafts = { ...this.state.drafts };
     for (const event of events) {
@@ -102,5 +101,11 @@ export class Turn extends Observable<TurnState> {
       }
     }
     this.update({ run, cells, drafts, problem: null });
+    if (
+      isLive(before) &&
+      (!isLive(run) || (run.question && run.question.id !== before.question?.id))
+    ) {
+      this.onNews(run);
+    }
   }
 }

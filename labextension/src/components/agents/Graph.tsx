@@ -1,0 +1,132 @@
+import '@xyflow/react/dist/base.css';
+
+import dagre from '@dagrejs/dagre';
+import {
+  BaseEdge,
+  Controls,
+  type Edge,
+  type EdgeProps,
+  MarkerType,
+  type Node,
+  Position,
+  ReactFlow
+} from '@xyflow/react';
+import React, { useMemo } from 'react';
+
+import type { Definition } from '../../api/types';
+
+const SIZE = { width: 190, height: 52 };
+
+type Point = { x: number; y: number };
+
+/** Follows the layout's own route, which goes round the nodes that a plain curve would pass behind. */
+function RoutedEdge({
+  sourceX,
+  sourceY,
+  targetX,
+  targetY,
+  markerEnd,
+  data
+}: EdgeProps): JSX.Element {
+  const bends = (data!.points as Point[]).slice(1, -1).filter((_, index) => index % 2);
+  const half = SIZE.width / 2;
+  const stops = [
+    { x: sourceX, y: sourceY },
+    ...bends.flatMap(({ x, y }) => [
+      { x: x - half, y },
+      { x: x + half, y }
+    ]),
+    { x: targetX, y: targetY }
+  ];
+  const curves = stops.slice(1).map(({ x, y }, index) => {
+    const middle = (stops[index].x + x) / 2;
+    return `C${middle},${stops[index].y} ${middle},${y} ${x},${y}`;
+  });
+  return <BaseEdge path={`M${sourceX},${sourceY} ${curves.join(' ')}`} markerEnd={markerEnd} />;
+}
+
+const EDGE_TYPES = { default: RoutedEdge };
+
+function edgesOf(agents: Definition[]): Edge[] {
+  return agents.flatMap(({ name, options }) => {
+    const toAll = options.collaborators.includes('*');
+    const isOpen = (other: Definition) =>
+      other.name !== name &&
+      other.description &&
+      !other.options.archived &&
+      !other.options['disable-model-invocation'];
+    return agents
+      .filter(other => (toAll ? isOpen(other) : options.collaborators.includes(other.name)))
+      .map(other => ({
+        id: `${name}/${other.name}`,
+        source: name,
+        target: other.name,
+        ariaLabel: `${name} delegates to ${other.name}`,
+        className: toAll ? 'orion-mod-implied' : undefined,
+        markerEnd: { type: MarkerType.ArrowClosed, width: 22, height: 22 }
+      }));
+  });
+}
+
+export default function Graph({
+  agents,
+  onOpen
+}: {
+  agents: Definition[];
+  onOpen: (path: string) => void;
+}): JSX.Element {
+  const { edges, layout } = useMemo(() => {
+    const edges = edgesOf(agents);
+    const layout = new dagre.graphlib.Graph().setGraph({ rankdir: 'LR', nodesep: 16, ranksep: 90 });
+    agents.forEach(({ name }) => layout.setNode(name, { ...SIZE }));
+    edges.forEach(({ source, target }) => layout.setEdge(source, target, {}));
+    dagre.layout(layout);
+    return {
+      edges: edges.map(edge => ({
+        ...edge,
+        data: { ...(layout.edge(edge.source, edge.target) as object) }
+      })),
+      layout
+    };
+  }, [agents]);
+
+  const nodes = agents.map(({ name, path, options }): Node => {
+    const { x, y } = layout.node(name) as Point;
+    const state = options.archived ? 'Archived' : 'Active';
+    const label = (
+      <button className="orion-Node" data-state={state} onClick={() => onOpen(path)}>
+        <strong>/{name}</strong>
+        <span className="orion-Quiet">
+          {options.collaborators.length ? state : `${state} · works alone`}
+        </span>
+      </button>
+    );
+    return {
+      id: name,
+      position: { x: x - SIZE.width / 2, y: y - SIZE.height / 2 },
+      ...SIZE,
+      sourcePosition: Position.Right,
+      targetPosition: Position.Left,
+      data: { label }
+    };
+  });
+
+  return (
+    <div className="orion-Graph">
+      <ReactFlow
+        nodes={nodes}
+        edges={edges}
+        edgeTypes={EDGE_TYPES}
+        fitView
+        fitViewOptions={{ maxZoom: 1 }}
+        minZoom={0.1}
+        nodesConnectable={false}
+        nodesDraggable={false}
+        nodesFocusable={false}
+        edgesFocusable={false}
+      >
+        <Controls showInteractive={false} />
+      </ReactFlow>
+    </div>
+  );
+}

@@ -1,0 +1,94 @@
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
+import React from 'react';
+
+import { AgentHeader, type OpenAgent, type OpenAgentState } from '../components/editor/AgentHeader';
+import type { Services } from '../components/services';
+import { type AgentSettings, settingsIn, withSettings } from '../state/agentSettings';
+import { Observable } from '../state/observable';
+import { DRIVE } from './documents';
+import { IOrion, OrionWidget } from './shared';
+
+const PARTS = ['Title', 'Description: routing reads only this', 'System prompt'];
+
+const stateOf = ({ context }: NotebookPanel): OpenAgentState => ({
+  path: context.localPath,
+  isReadOnly: context.contentsModel?.writable === false,
+  settings: settingsIn(context.model.getMetadata('orion'))
+});
+
+class NotebookAgent extends Observable<OpenAgentState> implements OpenAgent {
+  constructor(private readonly panel: NotebookPanel) {
+    super(stateOf(panel));
+    const refresh = () => this.update(stateOf(panel));
+    panel.context.model.contentChanged.connect(refresh, panel);
+    panel.context.model.metadataChanged.connect(refresh, panel);
+    panel.context.pathChanged.connect(refresh, panel);
+  }
+
+  /** One empty output stands for a cell's outputs, which may be large and matter only by being there. */
+  content(): object {
+    const { cells, metadata } = this.panel.context.model.sharedModel;
+    return {
+      metadata,
+      cells: cells.map(cell => ({
+        cell_type: cell.cell_type,
+        source: cell.getSource(),
+        metadata: cell.getMetadata(),
+        outputs: 'outputs' in cell && (cell.outputs as unknown[]).length ? [{}] : []
+      }))
+    };
+  }
+
+  changeSettings = (changes: AgentSettings): void => {
+    const { model } = this.panel.context;
+    model.setMetadata('orion', withSettings(model.getMetadata('orion'), changes));
+  };
+
+  labelCells(indexes: number[]): void {
+    this.panel.content.widgets.forEach(({ node }, index) => {
+      node.dataset.orionPart = PARTS[indexes.indexOf(index)] ?? '';
+    });
+  }
+
+  setDescription(index: number, text: string): void {
+    this.panel.context.model.cells.get(index).sharedModel.setSource(`## Description\n\n${text}`);
+  }
+
+  async save(): Promise<void> {
+    if (this.panel.context.model.dirty && !this.state.isReadOnly) {
+      await this.panel.context.save();
+    }
+  }
+}
+
+export const editorPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-orion:editor',
+  description: 'Labels, settings and checks on an open agent notebook.',
+  autoStart: true,
+  requires: [IOrion, INotebookTracker],
+  activate: (_, services: Services, tracker: INotebookTracker) => {
+    const decorate = async (panel: NotebookPanel) => {
+      await panel.context.ready;
+      if (
+        !panel.context.path.startsWith(`${DRIVE}:`) ||
+        !/\.agent\.ipynb$/i.test(panel.context.path)
+      ) {
+        return;
+      }
+      // Lumino lays out by minimum sizes, and does not notice when the content grows.
+      const observer = new ResizeObserver(([{ target }]) => {
+        header.node.style.minHeight = `${Math.min(target.scrollHeight + 1, innerHeight / 2)}px`;
+        panel.contentHeader.fit();
+      });
+      const view = (
+        <div ref={node => (node ? observer.observe(node) : observer.disconnect())}>
+          <AgentHeader document={new NotebookAgent(panel)} />
+        </div>
+      );
+      const header = new OrionWidget(services, view, 'orion-Editor');
+      panel.contentHeader.addWidget(header);
+    };
+    tracker.widgetAdded.connect((_, panel) => void decorate(panel));
+  }
+};

@@ -1,0 +1,90 @@
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { Notification } from '@jupyterlab/apputils';
+import { PageConfig } from '@jupyterlab/coreutils';
+import { IDocumentManager } from '@jupyterlab/docmanager';
+import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
+import { INotebookTracker } from '@jupyterlab/notebook';
+import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
+import type { Contents } from '@jupyterlab/services';
+
+import { Client } from '../api/client';
+import type { Result } from '../api/types';
+import { inertRegistry } from '../components/inert';
+import type { Services } from '../components/services';
+import { STATUS_LABELS } from '../components/Status';
+import { ChatModel } from '../state/chat';
+import { agentDocuments } from './documents';
+import { commandId, IOrion } from './shared';
+
+export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
+  id: 'jupyter-orion:services',
+  description: 'The chat, and the drive on which agent notebooks open.',
+  autoStart: true,
+  requires: [IRenderMimeRegistry, IDocumentManager],
+  optional: [IDefaultFileBrowser, INotebookTracker],
+  provides: IOrion,
+  activate: (
+    app,
+    rendermime: IRenderMimeRegistry,
+    manager: IDocumentManager,
+    browser: IDefaultFileBrowser | null,
+    notebooks: INotebookTracker | null
+  ) => {
+    const { contents, serverSettings } = app.serviceManager;
+    const client = new Client(serverSettings);
+    const chatKey = `jupyter-orion:chat:${PageConfig.getBaseUrl()}:${PageConfig.getOption('serverRoot')}`;
+    const kernelId = () => notebooks?.currentWidget?.sessionContext.session?.kernel?.id;
+
+    const notices = new Map<string, string>();
+    const onNews = (run: Result) => {
+      const isInView =
+        chat.state.chat?.id === run.chat_id &&
+        document.querySelector('.orion-Panel .orion-Conversation')?.checkVisibility();
+      Notification.dismiss(notices.get(run.run_id) ?? 'none');
+      if (!isInView || document.hidden) {
+        const callback = () => void chat.open(run.chat_id!).then(() => services.run('show'));
+        const type = run.status === 'done' ? 'success' : 'warning';
+        const options = {
+          autoClose: run.status === 'waiting' || document.hidden ? (false as const) : 8000,
+          actions: [{ label: 'Show', callback }]
+        };
+        notices.set(
+          run.run_id,
+          Notification.emit(`/${run.agent}: ${STATUS_LABELS[run.status]}`, type, options)
+        );
+      }
+    };
+
+    const chat: ChatModel = new ChatModel(client, {
+      recall: () => localStorage.getItem(chatKey),
+      remember: id => localStorage.setItem(chatKey, id),
+      kernelId,
+      onNews
+    });
+    browser?.model.pathChanged.connect(({ path }) =>
+      chat.setBrowserFolder(contents.driveName(path) ? '' : path)
+    );
+    contents.fileChanged.connect((_, { newValue, oldValue }) => {
+      if (/\.agent\.ipynb$/i.test((newValue ?? oldValue)?.path ?? '')) {
+        chat.refreshListing();
+      }
+    });
+
+    const services: Services = {
+      chat,
+      rendermime: inertRegistry(rendermime),
+      documents: agentDocuments(app, manager, client),
+      listFolder: async path => {
+        const entries = (await contents.get(path, { type: 'directory', content: true }))
+          .content as Contents.IModel[];
+        return entries
+          .map(({ name, type }) => ({ name, isFolder: type === 'directory' }))
+          .sort((a, b) => a.name.localeCompare(b.name));
+      },
+      listVariables: async () => (kernelId() ? client.variables(kernelId()!) : {}),
+      can: command => app.commands.isEnabled(commandId(command)),
+      run: (command, args) => void app.commands.execute(commandId(command), args).catch(chat.report)
+    };
+    return services;
+  }
+};

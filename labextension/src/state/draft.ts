@@ -1,0 +1,76 @@
+import { PathExt } from '@jupyterlab/coreutils';
+
+import type { Result, RunRequest, Snippet } from '../api/types';
+import { Observable } from './observable';
+
+/** What goes with a message: a file as the file browser names it, a file that was uploaded, or text. */
+export type Attachment = { label: string } & (
+  { file: string } | { upload: string } | { text: string }
+);
+
+export interface DraftState {
+  text: string;
+  /** The picker's agent, or '' for automatic routing. */
+  agent: string;
+  followUp: Result | null;
+  attachments: Attachment[];
+  uploading: number;
+}
+
+/** The message that is being written. */
+export class Draft extends Observable<DraftState> {
+  constructor() {
+    super({ text: '', agent: '', followUp: null, attachments: [], uploading: 0 });
+  }
+
+  setText = (text: string): void => this.update({ text });
+
+  setAgent = (agent: string): void => this.update({ agent, followUp: null });
+
+  setFollowUp = (followUp: Result | null): void => this.update({ followUp });
+
+  attach = (added: Attachment): void => {
+    const others = this.state.attachments.filter(
+      other => JSON.stringify(other) !== JSON.stringify(added)
+    );
+    this.update({ attachments: [...others, added] });
+  };
+
+  detach = (removed: Attachment): void =>
+    this.update({ attachments: this.state.attachments.filter(other => other !== removed) });
+
+  async attachUpload(label: string, upload: Promise<string>): Promise<void> {
+    this.update({ uploading: this.state.uploading + 1 });
+    try {
+      this.attach({ label, upload: await upload });
+    } finally {
+      this.update({ uploading: this.state.uploading - 1 });
+    }
+  }
+
+  /** Empty the draft. Returns it as a request from `folder`, and a way to put it back if that is refused. */
+  take(folder: string): { request: RunRequest; giveBack: () => void } {
+    const { text, agent, followUp, attachments } = this.state;
+    this.update({ text: '', followUp: null, attachments: [] });
+    const continues = followUp && !text.trimStart().startsWith('/');
+    const request = {
+      text: text.trim(),
+      ...(continues ? { follow_up: followUp.run_id } : { agent: agent || null }),
+      attachments: attachments.flatMap(item =>
+        'file' in item
+          ? PathExt.relative(`/${folder}`, `/${item.file}`)
+          : 'upload' in item
+            ? item.upload
+            : []
+      ),
+      context: attachments.filter((item): item is Snippet => 'text' in item)
+    };
+    const giveBack = () =>
+      this.update({
+        text: text + this.state.text,
+        followUp,
+        attachments: [...attachments, ...this.state.attachments]
+      });
+    return { request, giveBack };
+  }
+}
