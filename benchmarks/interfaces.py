@@ -14,32 +14,15 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from common import median, notebooks, processes, scripted
 from playwright.sync_api import Page, sync_playwright
 
 from jupyter_orion import profiling
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-processes, scripted, notebooks = (
-    import_module(f"support.{name}") for name in ("processes", "model_server", "notebooks")
-)
-
-REPEATS = 5
-
-
-def median(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(REPEATS):
-        time.sleep(1)  # A person pauses between messages, and the last run's kernel has to end.
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def write_orders(path: Path, rows: int) -> None:
@@ -59,8 +42,8 @@ def write_orders(path: Path, rows: int) -> None:
 
 
 class Bench:
-    def __init__(self, server: Any, page: Page, environment: dict[str, str]) -> None:
-        self.server, self.page, self.environment = server, page, environment
+    def __init__(self, server: Any, model: Any, page: Page, environment: dict[str, str]) -> None:
+        self.server, self.model, self.page, self.environment = server, model, page, environment
 
     def in_shell(self, folder: str, *command: str) -> None:
         subprocess.run(command, cwd=self.server.root / folder, env=self.environment, capture_output=True, check=True)
@@ -93,6 +76,28 @@ class Bench:
         self.open_panel(folder)
         report(label, in_cli, over_http, in_panel)
 
+    def chat(self, messages: int) -> None:
+        chat = self.server.call("POST", "chats", {"title": f"Chat of {messages} messages", "folder": "small"})["chat"]
+        for number in range(messages // 2):
+            self.model.script(scripted.say(f"Answer **{number}**, with `code` and a list:\n\n- one\n- two"))
+            self.server.run(text=f"Question {number}", chat_id=chat["id"])
+
+        def opening() -> float:
+            self.page.get_by_role("button", name="New chat").click()
+            self.page.get_by_role("button", name="Chats").click()
+            self.page.get_by_role("button", name=chat["title"]).hover()
+            start = time.perf_counter()
+            self.page.get_by_role("button", name=chat["title"]).click()
+            self.wait_for(".orion-Markdown strong", 10)
+            return time.perf_counter() - start
+
+        self.open_panel("small")
+        panel = statistics.median(opening() for _ in range(5))
+        http = median(lambda: self.server.call("GET", f"chats/{chat['id']}", limit=10), pause=0)
+        print(f"| Open a chat of {messages:,} messages | | {http:.3f} | {panel:.3f} |")
+        typing = median(lambda: self.page.get_by_label("Message Orion").press_sequentially("x" * 50), pause=0)
+        print(f"| Type 50 keys in it | | | {typing:.3f} |", flush=True)
+
     def listing(self, label: str, folder: str) -> None:
         def in_panel() -> None:
             self.page.get_by_label("Message Orion").fill("")
@@ -109,12 +114,12 @@ class Bench:
 
 
 def report(label: str, *ways: Callable[[], object]) -> None:
-    print(f"| {label} | " + " | ".join(f"{median(way):.3f}" for way in ways) + " |", flush=True)
+    print(f"| {label} | " + " | ".join(f"{median(way, repeats=3):.3f}" for way in ways) + " |", flush=True)
 
 
-def measure(bench: Bench, model: Any) -> None:
-    root = bench.server.root
-    for folder, agents, cells, rows in (("small", 3, 3, 300), ("large", 1000, 500, 1_000_000)):
+def measure(bench: Bench) -> None:
+    root, model = bench.server.root, bench.model
+    for folder, agents, cells, rows in (("small", 3, 3, 300), ("large", 1000, 200, 1_000_000)):
         for number in range(agents):
             notebooks.write_agent(root / folder, f"agent-{number}", description=f"Handles topic{number}.")
         notebooks.write_agent(root / folder, "cells", *(f"print({number})" for number in range(cells)))
@@ -131,6 +136,9 @@ def measure(bench: Bench, model: Any) -> None:
         bench.message(f"Run {cells} cells", folder, "/cells ", summarises)
         bench.message(f"Delegate those, among {agents:,} agents", folder, "Run the cells", delegates)
         bench.message(f"Profile {rows:,} rows", folder, "/data-profiler orders.csv", summarises)
+
+    for messages in (20, 1000):
+        bench.chat(messages)
 
     path = str(root / "large/orders.csv")
     print("\n| 1,000,000 rows | pandas | Read and measure | With report and plots |\n|---|--:|--:|--:|")
@@ -158,4 +166,4 @@ with tempfile.TemporaryDirectory() as scratch, scripted.ModelServer() as model, 
     chromium = os.environ.get("JUPYTER_ORION_TEST_CHROMIUM") or shutil.which("chromium")
     with processes.JupyterServer(served, variables) as jupyter:
         print("| Seconds | CLI | HTTP | Panel |\n|---|--:|--:|--:|")
-        measure(Bench(jupyter, playwright.chromium.launch(executable_path=chromium).new_page(), variables), model)
+        measure(Bench(jupyter, model, playwright.chromium.launch(executable_path=chromium).new_page(), variables))

@@ -1,17 +1,28 @@
 """Work that goes on beside a run."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+_LONGEST_WAIT = 1
 
 
 class Saver:
-    """Calls `save` soon after each change, never twice at once. A burst of changes costs one call."""
+    """Calls `save` soon after each change, never twice at once. A burst of changes costs one call.
 
-    def __init__(self, save: Callable[[], Awaitable[None]]) -> None:
+    It waits `patience` seconds, or longer where saving would otherwise take over a tenth of the time.
+    """
+
+    def __init__(self, save: Callable[[], Awaitable[None]], patience: float) -> None:
         self._save = save
+        self._patience = patience
+        self._took = 0.0
         self._dirty = False
+        self._urgent = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._error: Exception | None = None
+        self._flushes: list[asyncio.Future[None]] = []
 
     def changed(self) -> None:
         self._dirty = True
@@ -20,17 +31,27 @@ class Saver:
 
     async def flush(self) -> None:
         """Save now, and raise if that fails."""
+        self._urgent.set()
         self.changed()
-        assert self._task is not None
-        await asyncio.shield(self._task)
+        self._flushes.append(saved := asyncio.get_running_loop().create_future())
+        await asyncio.shield(saved)
         if self._error:
             raise self._error
 
     async def _drain(self) -> None:
         while self._dirty:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(max(self._patience, min(10 * self._took, _LONGEST_WAIT))):
+                    await self._urgent.wait()
             self._dirty = False
+            self._urgent.clear()
+            flushes, self._flushes = self._flushes, []
+            start = time.monotonic()
             try:
                 await self._save()
                 self._error = None
             except Exception as error:
                 self._error = error
+            self._took = time.monotonic() - start
+            for saved in flushes:
+                saved.set_result(None)

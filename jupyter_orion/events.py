@@ -88,6 +88,7 @@ class Variable(Record):
     name: str = Field(pattern=r"^\w+$")
     pickle: str
     table: str | None = None
+    """In it, only an empty cell is a missing value."""
 
 
 class Question(Record):
@@ -131,6 +132,7 @@ class Result(Record):
     message: str
     attachments: list[str] = []
     context: list[Snippet] = []
+    variables: list[Variable] = []
     follows: str | None = None
     """The first run of the conversation that this one continues."""
     chat_id: str | None = None

@@ -42,6 +42,11 @@ class OrionSettings(Configurable):
     keep_kernel_seconds = Float(300, min=0, help="How long a finished run's kernel awaits a follow-up.").tag(
         config=True
     )
+    waiting_kernels = Int(2, min=0, help="Kernels started ahead of need, for each agent lately wanted.").tag(
+        config=True
+    )
+    waiting_seconds = Float(600, min=0, help="How long unused kernels wait before they are ended.").tag(config=True)
+    fork_kernels = Bool(True, help="On Linux, fork kernels from a process that has their imports.").tag(config=True)
     pass_keys = List(Unicode(), help="Provider key variables that kernels may see.").tag(config=True)
 
     data_dir = Unicode(help="The folder of the store.").tag(config=True)

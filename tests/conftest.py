@@ -63,7 +63,9 @@ async def open_orion(root):
     async with AsyncExitStack() as stack:
 
         async def open_with(**settings):
-            return await stack.enter_async_context(Orion(root, settings=OrionSettings(**settings)))
+            return await stack.enter_async_context(
+                Orion(root, settings=OrionSettings(**{"waiting_kernels": 0, **settings}))
+            )
 
         yield open_with
 
@@ -91,7 +93,7 @@ def cli(root):
 
 def _serve(tmp_path_factory, model_url, **variables):
     environment = isolated_environment(tmp_path_factory.mktemp("home"), model_url) | variables
-    with JupyterServer(tmp_path_factory.mktemp("served"), environment) as server:
+    with JupyterServer(tmp_path_factory.mktemp("served"), environment, "--OrionSettings.waiting_kernels=0") as server:
         yield server
     log = server.log.read_text()
     assert KEY not in log

@@ -17,7 +17,7 @@ WITH_MODEL = {"JUPYTER_ORION_MODEL": "gpt-4o"}
 
 def test_a_new_agent_lists_shows_checks_and_runs(root, cli):
     (root / "sub").mkdir()
-    assert cli("new", "My Helper", cwd=root / "sub").returncode == 0
+    assert cli("new", "My Helper", "--description", "Helps.", cwd=root / "sub").returncode == 0
     assert cli("new", "my_helper").returncode == 2
     listed = json.loads(cli("list", "--json").stdout)
     assert ("my-helper" in [agent["name"] for agent in listed["agents"]], listed["problems"]) == (True, [])

@@ -199,6 +199,12 @@ def test_a_variable_is_copied_and_the_users_kernel_is_left_alone(server, project
     assert "[1, 2, 3]" in model.requests[0].text
     assert "Did you mean @items?" in server.request("POST", "runs", {"text": "/a @itms", **request}).text
     assert "@lines cannot be copied" in server.request("POST", "runs", {"text": "/a @lines", **request}).text
+    assert "neither a file" in server.request("POST", "runs", {"text": "/data-profiler @sales", **request}).text
+    write_agent(project, "b", parameters("items = [0]"), "print('got', items)")
+    model.script(say("Done."), say("Prose."))
+    assert server.run(text="/b items=[5] @items", **request)["parameters"] == {"items": [5]}
+    assert "got [5]" in model.requests[0].text
+    assert server.run(text="What is @itms?", **request)["summary"] == "Prose."
     assert evaluate(state) == before
     client.stop_channels()
     server.request("DELETE", f"../../api/kernels/{kernel}")

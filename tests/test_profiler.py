@@ -125,7 +125,7 @@ def test_every_format_gives_the_same_profile(described, tmp_path, text, frame, n
         (b"{nope", "t.json", "not valid JSON"),
         (b"nope", "t.parquet", "cannot be read"),
         (b"nope", "t.xlsx", "cannot be opened as a workbook"),
-        (gzip.compress(b"{}"), "t.jsonl.gz", "is not a CSV"),
+        (gzip.compress(b"{}", mtime=0), "t.jsonl.gz", "is not a CSV"),
         (b"%PDF", "t.pdf", "is not a CSV"),
     ],
 )
@@ -175,6 +175,7 @@ def test_what_is_unusual_is_read_rightly_or_named(described, content, options, e
 
 def test_nested_json_and_a_chosen_sheet(described, tmp_path, frame):
     assert "| `a.b` | integer" in described(json.dumps([{"a": {"b": n}, "tags": ["x"]} for n in (1, 2)]), "t.json")
+    assert "no missing values" in described("code,n\nNA,1\nTotal,2\n", "df.variable.csv")
     ids = [{"id": 1234567890123456789 + n} for n in range(50)]
     assert "| `id` | text | 0 | 50" in described(json.dumps({"data": {"items": ids}}), "t.json")
     pd.DataFrame({"kg": [1.125, 2.375], "price": ["3,50", "4,25"]}).to_excel(tmp_path / "kg.xlsx", index=False)

@@ -48,6 +48,9 @@ def write_pdf(path, *pages):
         ([ran("1 / 0", 1, {"output_type": "error", "ename": "ZeroDivisionError"})], "ended in `ZeroDivisionError`"),
         (["open('/home/ann/data.csv')"], "hard-coded path, `/home/ann/data.csv`"),
         ([r"open(r'C:\data\x.csv')"], "hard-coded path"),
+        (["print(x)", "x = 1", "x = 2"], "before cell 2 defines"),
+        (["!mysql --defaults-file /home/me/my.cnf --password=hunter2hunter2"], "a password in a command"),
+        (["%env DB_PASSWORD=hunter2hunter2"], "a password in a command"),
         (["def f(:"], "Cell 1 is not valid Python"),
         ([f"print('{SECRET}')"], "Cell 1 holds a secret, a GitHub token"),
         ([ran("1", 1, {"output_type": "stream", "text": [SECRET]})], "saved output of cell 1 holds a secret"),
@@ -66,6 +69,7 @@ def test_a_sound_notebook_gets_no_finding(review):
         "%matplotlib inline\nimport os\nname = 'x'\n!echo {name}",
         "%%time\ndef f():\n    return later",
         "%time later = os.environ['API_KEY']",
+        "limit = 1\nprint('a > @limit', dict(unk_token='UNKNOWN'))",
         "%%bash\nls $HOME",
         "await f()\ndisplay([n for n in range(3)], 'https://example.org/data/x')",
     ]

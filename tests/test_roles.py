@@ -36,6 +36,7 @@ ENDPOINTS = {
     "DELETE chats/x": EDITORS,
     "GET chats/x/export": READERS,
     "POST agents": EDITORS,
+    "POST agents/a/warm": RUNNERS,
     "GET overview": READERS,
     "POST drafts/check": READERS,
     "POST drafts/description": EDITORS,

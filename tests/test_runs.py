@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import sys
 
 import pytest
@@ -143,7 +144,8 @@ async def test_floods_of_output_are_merged_and_capped(root, orion):
     assert [output.text for output in bar.outputs] == ["1999"]
     text = printed(flood)
     assert (text[:4], text[-5:], len(text) < 3_100_000) == ("head", "tail\n", True)
-    assert "18,000,009 characters left out" in text
+    head, omitted, tail = re.split(r"\n\[… ([\d,]+) characters left out …]\n", text)
+    assert len(head) + int(omitted.replace(",", "")) + len(tail) == 20_000_009
 
 
 async def test_an_endless_print_loop_meets_its_deadline(root, orion):

@@ -87,7 +87,15 @@ class Work:
         values = values | chosen
         # A table that came in as the input file is not loaded a second time.
         files = {self.workspace.root / value for value in values.values() if isinstance(value, str)}
-        self.workflow.notebook.inject(values, [v for v in self.variables if not (v.table and Path(v.table) in files)])
+        loaded = [v for v in self.variables if v.name not in values and not (v.table and Path(v.table) in files)]
+        self.workflow.notebook.inject(values, loaded)
+        values |= {variable.name: f"@{variable.name}" for variable in loaded}
+        tables = {Path(variable.table) for variable in loaded if variable.table}
+        unread = [
+            Path(name).name for name in self.binding.attachments if self.workspace.root / name not in files | tables
+        ]
+        if unread and not self.call_model:
+            self.host.notice(f"With no model connected, these files were unused: {', '.join(unread)}")
         defaults = {parameter.name: parameter.default for parameter in self.agent.parameters}
         self.host.planned(defaults | values, len(self.workflow.notebook.outstanding()))
 

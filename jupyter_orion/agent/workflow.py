@@ -1,6 +1,6 @@
 """Runs cells on an agent's behalf: in order, with their deadlines, and approved where they must be."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from jupyter_orion.agent import prompts
 from jupyter_orion.agent.host import Host
@@ -41,7 +41,7 @@ class Workflow:
     async def run(self, cells: Sequence[Cell]) -> list[Cell]:
         """Run `cells` up to the first that fails, and return those that ran."""
         start = len(self.ran)
-        for cell in dict.fromkeys(step for wanted in cells for step in self._with_parameters(wanted)):
+        for cell in dict.fromkeys(self._with_parameters(cells)):
             if SKIP in cell.tags and cell.author != "model":
                 await self.approve(cell.source, f"Run {cell.name.lower()}, which its author marked to be skipped?")
             if not await self._run_one(cell):
@@ -65,17 +65,18 @@ class Workflow:
         gone = [prompts.KERNEL_GONE] if self.ran and not self.bench.has_kernel else []
         return gone + [prompts.repair(cell) for cell in self.notebook.outstanding()[:1] if cell.state == "failed"]
 
-    def _with_parameters(self, cell: Cell) -> list[Cell]:
+    def _with_parameters(self, cells: Sequence[Cell]) -> Iterator[Cell]:
         """A model that picks its own cells must not end up without the run's values, or on the defaults."""
-        setters = self.notebook.parameter_cells()
-        if cell in setters:
-            return setters[setters.index(cell) :]
-        if self.notebook.outstanding():
-            return [cell]
-        # The defaults may rest on cells above them, so those cells run without.
-        order = self.notebook.cells.index
-        is_due = setters and order(cell) > order(setters[0])
-        return [*(setter for setter in setters if is_due and setter.state == "pending"), cell]
+        setters, order = self.notebook.parameter_cells(), self.notebook.cells.index
+        unset = [] if self.notebook.outstanding() else [setter for setter in setters if setter.state == "pending"]
+        for cell in cells:
+            if cell in setters:
+                yield from setters[setters.index(cell) :]
+            # The defaults may rest on cells above them, so those cells run without.
+            elif unset and order(cell) > order(setters[0]):
+                yield from (*unset, cell)
+            else:
+                yield cell
 
     async def _run_one(self, cell: Cell) -> bool:
         cell = self.notebook.to_run(cell)

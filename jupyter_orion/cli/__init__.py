@@ -1,5 +1,7 @@
 """`jupyter orion`."""
 
+import sys
+
 from jupyter_orion.cli import agents, doctor, records, runs
 from jupyter_orion.cli.base import orion
 
@@ -9,4 +11,6 @@ for _module in (agents, runs, records, doctor):
 
 
 def main() -> None:
+    # nbformat brings in jsonschema, which builds this optional grammar for over a second and never uses it here.
+    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     orion(prog_name="jupyter orion")

@@ -62,7 +62,9 @@ def open_orion(workspace: Workspace) -> "Orion":
     """Commands that only read definitions never import the runtime."""
     from jupyter_orion.runtime import Orion
 
-    return Orion(workspace)
+    orion = Orion(workspace)
+    orion.settings.waiting_kernels = 0  # The process ends with this run.
+    return orion
 
 
 def print_json(value: object) -> None:

@@ -114,6 +114,8 @@ def _take_file(words: list[str], workspace: Workspace) -> str | None:
             if found := workspace.find_file(name) or workspace.find_file(_unpunctuated(name)):
                 del words[start:end]
                 return found
+        if start == 0 and re.fullmatch(r"@\w+", words[0]):
+            raise WrongCall(f"{words[0]} is neither a file here nor a variable of the active notebook.")
         if _FILE_LIKE.fullmatch(word := _unpunctuated(words[start])):
             _refuse_missing(word, workspace)
     return None

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -14,8 +15,10 @@ from jupyter_orion.errors import NotFound, WrongCall
 from jupyter_orion.text import nearest
 
 
-@dataclass
+@dataclass(eq=False)
 class Catalog:
+    """It is shared for as long as no file changes, so it must not be changed either."""
+
     agents: dict[str, Definition] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
 
@@ -27,28 +30,54 @@ class Catalog:
         if key in errors:
             raise WrongCall(f"/{key} cannot load from {errors[key].path}. {errors[key].message}")
         match = nearest(key, [*self.agents, *errors])
-        hint = f"Did you mean /{match}?" if match else "Type / in the panel, or run `jupyter orion list`."
+        hint = f"Did you mean /{match}?" if match else "To see them, type / in the panel or run: jupyter orion list"
         raise NotFound(f"There is no agent called /{name.lstrip('/')}. {hint}")
 
 
+# A folder's definitions, each with what tells one version of it from the next; or why the folder cannot be read.
+_Contents = tuple[tuple[str, int, int], ...] | str
+
+
 def scan(workspace: Workspace) -> Catalog:
+    sources = {folder.resolve(): (source, folder) for source, folder in reversed(workspace.agent_folders().items())}
+    lowest_first = [pair for pair in workspace.agent_folders().items() if pair in sources.values()]
+    return _catalog(tuple((source, folder, _contents(folder)) for source, folder in lowest_first))
+
+
+def _contents(folder: Path) -> _Contents:
+    try:
+        with os.scandir(folder) as entries:
+            return tuple(
+                [_versioned(entry) for entry in entries if name_of_file(entry.name) is not None and not entry.is_dir()]
+            )
+    except (FileNotFoundError, NotADirectoryError):
+        return ()
+    except OSError as error:
+        return f"The folder cannot be read: {error.strerror}."
+
+
+def _versioned(entry: os.DirEntry[str]) -> tuple[str, int, int]:
+    try:
+        status = entry.stat()
+    except OSError:
+        return entry.name, 0, 0
+    return entry.name, status.st_size, status.st_ctime_ns + status.st_mtime_ns
+
+
+@lru_cache(maxsize=8)
+def _catalog(folders: tuple[tuple[Source, Path, _Contents], ...]) -> Catalog:
     catalog = Catalog()
-    seen: set[Path] = set()
-    for source, folder in workspace.agent_folders().items():
-        if folder.resolve() not in seen:
-            seen.add(folder.resolve())
-            _scan_folder(catalog, folder, source)
+    for source, folder, contents in folders:
+        if isinstance(contents, str):
+            catalog.problems.append(_error("", str(folder), contents))
+        else:
+            _add_folder(catalog, source, {str(folder / name): tuple(version) for name, *version in contents})
     catalog.agents = dict(sorted(catalog.agents.items()))
     return catalog
 
 
-def _scan_folder(catalog: Catalog, folder: Path, source: Source) -> None:
-    try:
-        files = definition_files(folder)
-    except OSError as error:
-        catalog.problems.append(_error("", str(folder), f"The folder cannot be read: {error.strerror}."))
-        return
-    for name, paths in files.items():
+def _add_folder(catalog: Catalog, source: Source, versions: dict[str, tuple[object, ...]]) -> None:
+    for name, paths in _by_name(versions).items():
         # A broken override blocks its name: the lower definition must not run in its place.
         lower = catalog.agents.pop(name, None)
         if not name:
@@ -59,20 +88,16 @@ def _scan_folder(catalog: Catalog, folder: Path, source: Source) -> None:
             message = f"{clash} are both /{name}. Rename or remove one."
             catalog.problems += [_error(name, path, message) for path in paths]
         else:
-            definition, problems = _load(name, paths[0], source, _version(paths[0]))
+            definition, problems = _load(name, paths[0], source, versions[paths[0]])
             catalog.problems += problems
             if definition:
                 catalog.agents[name] = definition.model_copy(update={"overrides": lower}) if lower else definition
 
 
-def definition_files(folder: Path) -> dict[str, list[str]]:
-    """The paths of a folder's definitions, by the name that they give."""
+def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
     files = defaultdict(list)
-    if folder.is_dir():
-        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            name = name_of_file(entry.name)
-            if name is not None and not entry.is_dir():
-                files[name].append(entry.path)
+    for path in sorted(paths):
+        files[name_of_file(Path(path).name) or ""].append(path)
     return files
 
 
@@ -83,16 +108,8 @@ def name_of_file(file_name: str) -> str | None:
     return agent_name(file_name[: -len(SUFFIX)]) if is_definition else None
 
 
-def _version(path: str) -> tuple[int, ...]:
-    try:
-        status = os.stat(path)  # noqa: PTH116 - a Path for each file would double the time of a scan
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 @lru_cache(maxsize=8192)
-def _load(name: str, path: str, source: Source, version: tuple[int, ...]) -> tuple[Definition | None, list[Problem]]:
+def _load(name: str, path: str, source: Source, version: tuple[object, ...]) -> tuple[Definition | None, list[Problem]]:
     """`version` is only part of the cache key, so that an edit counts at once."""
     try:
         definition, warnings = parse_definition(name, Path(path), source, read_notebook(Path(path)))

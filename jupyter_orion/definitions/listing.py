@@ -1,6 +1,10 @@
 """All that a workspace offers, as the palette and `jupyter orion list` show it."""
 
-from jupyter_orion.definitions.catalog import scan
+from functools import lru_cache
+
+from pydantic_core import to_json
+
+from jupyter_orion.definitions.catalog import Catalog, scan
 from jupyter_orion.definitions.definition import Definition, Problem
 from jupyter_orion.definitions.skills import Skill, scan_skills
 from jupyter_orion.definitions.workspace import Source, Workspace
@@ -30,11 +34,25 @@ class Overview(Record):
 
 
 def listing(workspace: Workspace) -> Listing:
+    return _listing(workspace, scan(workspace), *scan_skills(workspace))
+
+
+def listing_json(workspace: Workspace) -> bytes:
+    """The panel asks at every slash, so the agents are encoded only when one has changed."""
     catalog = scan(workspace)
-    skills, skill_problems = scan_skills(workspace)
-    return Listing(
+    rest = to_json(_listing(workspace, catalog, *scan_skills(workspace)), exclude={"agents"})
+    return b'{"agents":' + _agents_json(catalog) + b"," + rest[1:]
+
+
+@lru_cache(maxsize=8)
+def _agents_json(catalog: Catalog) -> bytes:
+    return to_json(list(catalog.agents.values()))
+
+
+def _listing(workspace: Workspace, catalog: Catalog, skills: dict[str, Skill], problems: list[Problem]) -> Listing:
+    return Listing.model_construct(
         workspace=str(workspace.root),
         agents=list(catalog.agents.values()),
         skills=[skill for name, skill in skills.items() if name not in catalog.agents],
-        problems=catalog.problems + skill_problems,
+        problems=catalog.problems + problems,
     )

@@ -12,6 +12,8 @@ from jupyter_orion.definitions.options import read_options
 from jupyter_orion.definitions.parameters import Parameter, read_parameters
 from jupyter_orion.definitions.workspace import Source
 
+PLACEHOLDER = "Say here what this agent does, and when to delegate to it."
+
 
 def parse_definition(name: str, path: Path, source: Source, notebook: NotebookFile) -> tuple[Definition, list[str]]:
     """The definition and its warnings. Raises WrongCall, with the fix, where it cannot load."""
@@ -24,6 +26,8 @@ def parse_definition(name: str, path: Path, source: Source, notebook: NotebookFi
     warnings += parameter_warnings
     if not header.description:
         warnings.append("The description is empty: the agent can be called by name, but will never be chosen.")
+    if PLACEHOLDER in header.description:
+        warnings.append("The description is still the placeholder, so routing cannot tell when to use it.")
     if notebook.has_outputs:
         warnings.append("It holds saved outputs, which may carry data or secrets. Clear them before sharing it.")
     definition = Definition(

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jupyter_orion.definitions.catalog import definition_files, name_of_file
+from jupyter_orion.definitions.catalog import name_of_file
 from jupyter_orion.definitions.definition import SUFFIX, agent_name
+from jupyter_orion.definitions.parsing import PLACEHOLDER
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Conflict, StorageError, WrongCall
 
@@ -15,7 +16,7 @@ _PROMPT = "Read the outputs of the workflow and answer the task in a few sentenc
 
 def starter(title: str, description: str = "") -> dict[str, Any]:
     name = _name(title)
-    description = description or f"{_heading(name)}. Say here what this agent does, and when to delegate to it."
+    description = description or f"{_heading(name)}. {PLACEHOLDER}"
     parameters = 'task = ""  # The message that the agent was sent'
     return new_notebook(name, description, _PROMPT, parameters, [f'print("/{name} was asked:", task or "nothing")'])
 
@@ -38,8 +39,8 @@ def new_notebook(
 
 def free_path(workspace: Workspace, title: str) -> Path:
     name, folder = _name(title), workspace.agent_folders()["agents"]
-    if existing := definition_files(folder).get(name):
-        raise Conflict(f"/{name} already exists: {existing[0]}")
+    if existing := next((path for path in folder.glob("*") if name_of_file(path.name) == name), None):
+        raise Conflict(f"/{name} already exists: {existing}")
     return folder / f"{name}{SUFFIX}"
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import Field
@@ -57,6 +58,7 @@ def _read_skill(name: str, path: Path) -> Skill:
     )
 
 
+@lru_cache(maxsize=256)
 def _settings(front_matter: str) -> dict[str, object]:
     import yaml
 

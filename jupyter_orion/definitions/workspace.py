@@ -58,6 +58,7 @@ class Workspace:
         folder = self.runs_folder("agents") / "_attachments" / new_id()
         try:
             make_scratch_folder(folder, self.runs_folder("agents"))
+            folder.chmod(0o700)
         except OSError as error:
             raise StorageError(f"Attachments cannot be kept in {folder.parent}: {error.strerror}.") from error
         return folder

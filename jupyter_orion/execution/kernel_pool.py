@@ -1,22 +1,27 @@
 """Hands out fresh kernels, no more at once than the settings allow."""
 
 import asyncio
-import importlib
 import os
+import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jupyter_client.kernelspec import KernelSpecManager
 
 from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.errors import KernelError
 from jupyter_orion.execution.kernel_process import KernelProcess
 from jupyter_orion.execution.kernel_specs import ChosenSpec, choose_spec
+from jupyter_orion.execution.preloading import preloads_for
+from jupyter_orion.execution.reserve import Reserve
 from jupyter_orion.settings import OrionSettings
 
 if TYPE_CHECKING:
     from jupyter_orion.execution.kernel import Kernel
+
+_CROWD_SECONDS = 3
 
 
 class KernelPool:
@@ -29,34 +34,42 @@ class KernelPool:
     ) -> None:
         self._settings = settings
         self._specs = specs or KernelSpecManager(config=settings.config)
-        self._key_variables = key_variables
-        self._secrets = secrets
-        self._busy: set[KernelProcess] = set()
+        self._reserve = Reserve(settings, key_variables, secrets)
+        self._busy: set[object] = set()
         self._kept: dict[str, tuple[Kernel, asyncio.TimerHandle]] = {}
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
-        self._endings: set[asyncio.Task[None]] = set()
+        self._last_taken = 0.0
 
     def choose(self, agent: Definition) -> ChosenSpec:
         return choose_spec(agent, self._specs)
 
-    async def take(self, chosen: ChosenSpec, workspace: Path, on_step: Callable[[str], None]) -> "Kernel":
+    def warm(self, agent: Definition, workspace: Path) -> None:
+        """Have a kernel ready with the agent's imports loaded. The agent must be trusted."""
+        with suppress(KernelError):  # Its run will say so.
+            self._reserve.warm(self.choose(agent), preloads_for(agent, workspace), workspace)
+
+    async def take(
+        self, agent: Definition, chosen: ChosenSpec, workspace: Path, on_step: Callable[[str], None]
+    ) -> "Kernel":
         if len(self._busy) >= self._settings.max_kernels:
             on_step("Waiting for a free kernel")
         async with self._queue:
             await self._make_room()
-            process = KernelProcess(chosen)
-            self._busy.add(process)
+            self._busy.add(place := object())
         try:
             on_step("Starting a kernel")
-            await process.launch(self._environment(), workspace)
-            # nbclient is slow to import, so that happens while the kernel boots.
-            module = await asyncio.to_thread(importlib.import_module, "jupyter_orion.execution.kernel")
-            language_info = await process.ready(self._settings.kernel_start_seconds)
-            kernel: Kernel = module.Kernel(process, language_info, self._secrets)
+            preloads = preloads_for(agent, workspace)
+            kernel = await self._reserve.take(chosen, preloads, workspace)
+            self._busy.add(kernel.process)
+            self._last_taken = time.monotonic()
+        finally:
+            self._free(place)
+        try:
             await kernel.enter(workspace)
+            self._reserve.refill(chosen, preloads, workspace, self._is_crowded)
         except BaseException:
-            self._end(process, gently=False)
+            self._end(kernel.process, gently=False)
             raise
         return kernel
 
@@ -92,7 +105,11 @@ class KernelPool:
     async def close(self) -> None:
         for key in list(self._kept):
             self._evict(key)
-        await asyncio.gather(*self._endings)
+        await self._reserve.close()
+
+    def _is_crowded(self) -> bool:
+        """Whether kernels that have just started are using every core."""
+        return len(self._busy) > (os.cpu_count() or 1) and time.monotonic() - self._last_taken < _CROWD_SECONDS
 
     async def _make_room(self) -> None:
         while len(self._busy) + len(self._kept) >= self._settings.max_kernels:
@@ -107,19 +124,10 @@ class KernelPool:
         timer.cancel()
         self.give_back(kernel)
 
-    def _free(self, process: KernelProcess) -> None:
-        self._busy.discard(process)
+    def _free(self, holder: object) -> None:
+        self._busy.discard(holder)
         self._freed.set()
 
     def _end(self, process: KernelProcess, *, gently: bool) -> None:
         self._free(process)
-        ending = asyncio.create_task(process.end(gently=gently))
-        self._endings.add(ending)
-        ending.add_done_callback(self._endings.discard)
-
-    def _environment(self) -> dict[str, str]:
-        def holds_key(name: str, value: str) -> bool:
-            return name in self._key_variables or any(secret in value for secret in self._secrets)
-
-        passed = self._settings.pass_keys
-        return {name: value for name, value in os.environ.items() if name in passed or not holds_key(name, value)}
+        self._reserve.end(process, gently=gently)

@@ -3,7 +3,9 @@
 import asyncio
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from jupyter_orion.background import Saver
 from jupyter_orion.definitions.workspace import make_scratch_folder
@@ -11,14 +13,16 @@ from jupyter_orion.errors import StorageError
 from jupyter_orion.execution.cell import Cell
 from jupyter_orion.execution.run_notebook import RunNotebook
 
+_LARGE = 100_000
+
 
 class NotebookWriter:
     def __init__(self, notebook: RunNotebook, path: Path) -> None:
         self.path = path
         self._notebook = notebook
-        self._saver = Saver(self._save)
+        self._saver = Saver(self._save, patience=0.02)
         # Only changed cells are encoded again, so a long notebook is not paid for at every cell.
-        self._encoded: dict[Cell, bytes] = {}
+        self._encoded: dict[Cell, list[bytes]] = {}
 
     def changed(self, cell: Cell) -> None:
         self._encoded.pop(cell, None)
@@ -28,10 +32,15 @@ class NotebookWriter:
         await self._saver.flush()
 
     async def _save(self) -> None:
-        for cell in self._notebook.cells:
-            if cell not in self._encoded:
-                self._encoded[cell] = _encode(cell.to_json())
-        cells = [self._encoded[cell] for cell in self._notebook.cells]
+        cells: list[bytes] = []
+        for cell in list(self._notebook.cells):
+            if (encoded := self._encoded.get(cell)) is None:
+                encoded = self._encoded[cell] = []
+                for piece in _pieces(cell.to_json()):
+                    encoded.append(piece)
+                    if len(piece) > _LARGE:
+                        await asyncio.sleep(0)  # A cell with large outputs must not hold up the event loop.
+            cells += [b",\n", *encoded] if cells else encoded
         try:
             await asyncio.to_thread(self._write, cells, _encode(self._notebook.metadata))
         except OSError as error:
@@ -42,13 +51,22 @@ class NotebookWriter:
         partial = self.path.with_suffix(".partial")
         try:
             with partial.open("wb") as file:
-                file.writelines([b'{"cells": [\n', b",\n".join(cells), b'\n],\n"metadata": ', metadata])
+                file.writelines([b'{"cells": [\n', *cells, b'\n],\n"metadata": ', metadata])
                 file.write(b',\n"nbformat": 4, "nbformat_minor": 5}\n')
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(self.path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _pieces(cell: dict[str, Any]) -> Iterator[bytes]:
+    if not (outputs := list(cell.get("outputs", ()))):
+        yield _encode(cell)
+        return
+    yield _encode({key: value for key, value in cell.items() if key != "outputs"})[:-1] + b', "outputs": ['
+    yield from (b"," * bool(number) + _encode(output) for number, output in enumerate(outputs))
+    yield b"]}"
 
 
 def _encode(value: object) -> bytes:

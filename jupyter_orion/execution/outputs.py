@@ -11,7 +11,7 @@ Output = dict[str, Any]
 IMAGE_TYPES = ("image/png", "image/jpeg")
 _PLOT_TYPES = (*IMAGE_TYPES, "image/svg+xml")
 _PREVIEW_TEXT = 20_000
-_PREVIEW_RICH = 2_000_000
+_PREVIEW_RICH = 4_000_000
 _PREVIEW_OUTPUTS = 50
 
 
@@ -53,7 +53,11 @@ def preview(outputs: list[Output]) -> list[Output]:
         half = _PREVIEW_OUTPUTS // 2
         gap = stream("stdout", f"[… {len(outputs) - 2 * half:,} outputs are in the notebook …]\n")
         outputs = [*outputs[:half], gap, *outputs[-half:]]
-    return [_preview(output) for output in outputs]
+    previews, room = [], _PREVIEW_RICH
+    for output in outputs:
+        previews.append(_preview(output, room))
+        room -= sum(len(str(value)) for value in previews[-1].get("data", {}).values())
+    return previews
 
 
 def stream(name: str, text: str) -> Output:
@@ -64,13 +68,13 @@ def error(name: str, value: str) -> Output:
     return {"output_type": "error", "ename": name, "evalue": value, "traceback": [f"{name}: {value}"]}
 
 
-def _preview(output: Output) -> Output:
+def _preview(output: Output, room: int) -> Output:
     if output["output_type"] == "stream":
         return {**output, "text": head_and_tail(output["text"], _PREVIEW_TEXT)}
     if output["output_type"] == "error":
         traceback = head_and_tail("\n".join(output["traceback"]), _PREVIEW_TEXT)
         return {**output, "evalue": head_and_tail(output["evalue"], _PREVIEW_TEXT), "traceback": [traceback]}
-    data = {kind: value for kind, value in output["data"].items() if len(str(value)) <= _PREVIEW_RICH}
+    data = {kind: value for kind, value in output["data"].items() if len(str(value)) <= room}
     data["text/plain"] = head_and_tail(output["data"].get("text/plain", "[in the notebook]"), _PREVIEW_TEXT)
     return {**output, "data": data}
 

@@ -107,7 +107,7 @@ class Workbench:
         chosen = self._pool.choose(self._agent)
         if chosen.notice:
             self._observer.notice(chosen.notice)
-        self._kernel = await self._pool.take(chosen, self._workspace, self._observer.step)
+        self._kernel = await self._pool.take(self._agent, chosen, self._workspace, self._observer.step)
         self.notebook.metadata |= self._kernel.notebook_metadata()
         # No cell runs unless its record can be kept.
         await self._writer.flush()

@@ -2,6 +2,7 @@
 
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -21,7 +22,7 @@ _DELIMITED = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", "")
 
 
 def read_table(
-    path: str, sheet: str = "", encoding: str = "utf-8", decimal: str = "", dates: str = "", header: int | None = None
+    path: str, sheet: str = "", encoding: str = "", decimal: str = "", dates: str = "", header: int | None = None
 ) -> Table:
     file = Path(path).expanduser()
     if not path or not file.is_file():
@@ -37,14 +38,27 @@ def read_table(
     with tempfile.TemporaryDirectory() as folder:
         try:
             if suffix in _DELIMITED:
-                text = DelimitedFile(file, encoding, header, database, Path(folder))
-                with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
-                    if regular := text.as_it_is():
-                        return load(file.name, regular, database, reader)
-                return load(file.name, text.row_by_row(), database, reader)
+                return _delimited(file, encoding or "utf-8", header, database, reader, Path(folder))
             return load(file.name, _open(file, sheet, header, database, Path(folder)), database, reader)
         except (duckdb.Error, OSError, EOFError) as error:
             raise UnreadableFile(f"{file.name} cannot be read: {str(error).splitlines()[0]}") from None
+
+
+def _delimited(
+    file: Path, encoding: str, header: int | None, database: duckdb.DuckDBPyConnection, reader: Reader, scratch: Path
+) -> Table:
+    # The copy of a DataFrame is as its library wrote it, and leaves nothing to guess.
+    is_copy = file.name.endswith(".variable.csv")
+    text = DelimitedFile(file, encoding, 1 if is_copy else header, database, scratch)
+
+    def loaded(source: Source) -> Table:
+        exact = replace(source, is_sheet=False, has_markers=False)
+        return load(file.name.removesuffix(".variable.csv"), exact if is_copy else source, database, reader)
+
+    with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
+        if regular := text.as_it_is():
+            return loaded(regular)
+    return loaded(text.row_by_row())
 
 
 def _no_file(path: str) -> str:

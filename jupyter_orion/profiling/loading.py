@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import duckdb
 
@@ -58,6 +59,9 @@ def _typed(name: str, source: Source, database: duckdb.DuckDBPyConnection, readi
         for number, (title, kind) in enumerate(zip(source.names, source.types, strict=True))
         for reading in [readings.get(f"c{number}") or _native(kind)]
     ]
+    for f in fields:
+        if f.kind == "text" and f.sql in readings and not source.has_markers:
+            f.reading = replace(f.reading, sql="nullif(trim({0}), '')")
     read = ", ".join(f"{applied(f.reading.sql, f.sql)} AS typed_{f.sql}" for f in fields)
     kept = [f"typed_{f.sql} AS {f.sql}" for f in fields] + [applied(_MISFIT, f.sql) for f in fields if f.is_parsed]
     has_content = " OR ".join(f"{f.sql} IS NOT NULL" for f in fields) if source.is_sheet and len(fields) > 1 else "true"

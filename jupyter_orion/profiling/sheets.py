@@ -140,6 +140,7 @@ def _source(path: Path, layout: Layout, delimiter: str, skip: int) -> Source:
         layout.names,
         ["VARCHAR"] * len(layout.names),
         is_sheet=True,
+        has_markers=True,
         delimiter=delimiter,
         notes=list(layout.notes),
     )

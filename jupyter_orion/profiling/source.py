@@ -13,6 +13,8 @@ class Source:
     types: list[str]
     is_sheet: bool = False
     """Laid out by a person, so blank rows and a row of totals are not data."""
+    has_markers: bool = False
+    """Words such as NA stand for missing values. A format with nulls of its own needs none."""
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
     left_out: list[int] = field(default_factory=list)

@@ -27,6 +27,7 @@ class CodeCell:
 
 def name_findings(cells: list[CodeCell]) -> Iterator[Finding]:
     script, starts, parsed = ast.Module([], []), [], []
+    defined: dict[int, set[str]] = {}
     line = 1
     for cell in cells:
         python = _as_python(cell.source)
@@ -36,6 +37,7 @@ def name_findings(cells: list[CodeCell]) -> Iterator[Finding]:
             yield Finding(92, f"Cell {cell.number} is not valid Python: {getattr(error, 'msg', error)}.")
             continue
         script.body += ast.increment_lineno(tree, line - 1).body
+        defined[cell.number] = set(checker.Checker(tree, builtins=()).deadScopes[-1])
         starts.append(line)
         parsed.append(cell)
         line += python.count("\n") + 1
@@ -50,6 +52,7 @@ def name_findings(cells: list[CodeCell]) -> Iterator[Finding]:
         re.findall(r"^\s*(?:\w+\s*=\s*)?[%!].*|\A%%[\s\S]*", "\n".join(c.source for c in cells), re.MULTILINE)
     )
     in_magics = set(re.findall(r"\w+", " ".join([magics, *(c.source for c in cells if c.source.startswith("%%"))])))
+    in_magics |= set(re.findall(r"@(\w+)", " ".join(c.source for c in cells)))  # As in pandas' query.
     used = {node.id for node in ast.walk(script) if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store)}
     reported = set()
     unused_imports = []
@@ -57,8 +60,12 @@ def name_findings(cells: list[CodeCell]) -> Iterator[Finding]:
         cell = cell_at(message.lineno)
         if isinstance(message, messages.UndefinedName) and (name := message.message_args[0]) not in reported:
             reported.add(name)
-            later = cell_at(bindings[name].source.lineno) if name in bindings else None
-            yield _undefined(name, cell, later, may_be_run=bool(re.search(r"%(run|store|pylab)\b", magics)))
+            later = next(
+                (other for other in parsed if other.number > cell.number and name in defined[other.number]), None
+            )
+            yield _undefined(
+                name, cell, later, may_be_run=bool(re.search(rf"%(run|store|pylab)\b|%%.*\b{name}\b", magics))
+            )
         elif isinstance(message, messages.ImportStarUsed):
             yield Finding(
                 42,
@@ -89,10 +96,10 @@ def _as_python(source: str) -> str:
 
 def _undefined(name: str, cell: CodeCell, later: CodeCell | None, *, may_be_run: bool) -> Finding:
     uses = f"Cell {cell.number} uses {code(name)}"
-    if later and later is not cell:
+    if later:
         return Finding(90, f"{uses} before cell {later.number} defines it, so the notebook fails from top to bottom.")
     if may_be_run:
-        return Finding(45, f"{uses}, which is undefined unless a magic such as `%run` defines it.")
+        return Finding(45, f"{uses}, which is undefined unless a magic defines it.")
     has_worked = cell.count is not None and not any(output.get("output_type") == "error" for output in cell.outputs)
     hidden_state = " It ran all the same, on hidden state from a cell since changed or deleted." if has_worked else ""
     return Finding(90, f"{uses}, which is undefined there.{hidden_state}")

@@ -12,18 +12,19 @@ from jupyter_orion.findings import Finding, code, listed, ranked
 from jupyter_orion.reviewing.names import CodeCell, name_findings
 from jupyter_orion.text import plural
 
+_SECRET_NAME = r"(?:passw(?:or)?d|pwd|secret|(?:api|secret|access|auth|hf|github|bot)[_-]?(?:key|token)|\btoken)"
+_NO_PLACEHOLDER = r"(?!your|<|\{|\$|x{4}|\[)"
 _SECRETS = {
     "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     "an API key": r"\b(?:sk-[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35}|hf_[A-Za-z0-9]{30,}|xox[abprs]-[\w-]{10,})",
     "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})",
     "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY-----",
     "a password in an address": r"\w://[^\s:/@{]+:[^\s:/@{$]{3,}@",
-    "a password or key": r"""(?i)(?:passw(?:or)?d|pwd|secret|token|(?:api|secret|access)_?key)["'\]]{0,2}\s*[=:]\s*"""
-    r"""["'](?!your|<|\{|\$|x{4}|\[)[^\s"']{6,}["']""",
+    "a password or key": rf"""(?i){_SECRET_NAME}["'\]]{{0,2}}\s*[=:]\s*["']{_NO_PLACEHOLDER}[^\s"']{{6,}}["']""",
+    "a password in a command": rf"(?im)(?:^\s*%env +\w*|--|\bexport +\w*){_SECRET_NAME}[= ]{_NO_PLACEHOLDER}\S{{6,}}",
 }
-_ABSOLUTE_PATH = re.compile(
-    r"""["'\s]((?:/(?:home|Users|mnt|media|data|content|Volumes|root|scratch|opt|srv|var)/|~/|[A-Za-z]:[\\/])[^"'\n]*)"""
-)
+_ROOTS = r"/(?:home|Users|mnt|media|data|content|Volumes|root|scratch|opt|srv|var)/|~/|[A-Za-z]:[\\/]"
+_ABSOLUTE_PATH = re.compile(rf"""(?<=["'\s])(?:{_ROOTS})[^"'\s]*""")
 
 
 def review_notebook(path: str) -> str:
@@ -92,6 +93,8 @@ def _order(cells: list[CodeCell]) -> Iterator[Finding]:
 
 def _paths(cells: list[CodeCell]) -> Iterator[Finding]:
     for cell in cells:
-        if found := _ABSOLUTE_PATH.search(re.sub(r"(?m)^\s*#.*", "", cell.source)):
-            path = reduce(lambda text, secret: re.sub(secret, "…", text), _SECRETS.values(), found[1])
-            yield Finding(55, f"Cell {cell.number} has a hard-coded path, {code(path, 60)}, that others will not have.")
+        text = reduce(lambda text, secret: re.sub(secret, "…", text), _SECRETS.values(), cell.source)
+        if paths := [
+            code(path, 60) for path in dict.fromkeys(_ABSOLUTE_PATH.findall(re.sub(r"(?m)^\s*#.*", "", text)))
+        ]:
+            yield Finding(55, f"Cell {cell.number} has a hard-coded path, {listed(paths)}, that others will not have.")

@@ -30,9 +30,12 @@ _STATEMENTS = {
     ),
     "the uncertainty of its results": (
         60,
-        r"confidence interval|credible interval|\bCI\b|standard (?:deviation|error)|error bars?|±|\bS[DE]\b",
+        r"(?:confidence|credible) interval|standard (?:deviation|error)|error bars?|±|(?-i:\b(?:CI|SD|SEM?)\b)",
     ),
-    "funding or competing interests": (25, r"fund(?:ing|ed)|grant|(?:conflicts? of|competing) interests?"),
+    "funding or competing interests": (
+        25,
+        r"\bfund(?:ing|ed)\b|\bgrants?\s+(?:no|num|from|\d)|(?:conflicts? of|competing) interests?",
+    ),
 }
 _P_VALUE = re.compile(r"\b[pP]\s*([<=>≤])\s*(\d*\.\d+)(?![\d.]*\s*[eE×x]\s*[-−\d])")
 _SAMPLE_SIZE = re.compile(r"\b[nN]\s*=\s*(\d[\d,]*\d|\d)(?![.\d]\d)")
@@ -105,8 +108,8 @@ def _gaps(paper: Paper, sections: dict[str, int]) -> Iterator[Finding]:
 
 def _statistics(paper: Paper) -> Iterator[Finding]:
     p_values = [(f"{code(match[0])} (p. {page})", match[1], float(match[2])) for page, match in paper.find(_P_VALUE)]
-    if impossible := [shown for shown, sign, p in p_values if p > 1 or (p == 0 and sign != ">")]:
-        yield Finding(80, f"A p-value cannot be 0 or above 1: {listed(impossible)}.")
+    if impossible := [shown for shown, sign, p in p_values if p == 0 and sign != ">"]:
+        yield Finding(80, f"A p-value cannot be 0: {listed(impossible)}.")
     if marginal := [shown for shown, sign, p in p_values if sign == "=" and 0.04 <= p <= 0.06]:
         yield Finding(58, f"Close to the 0.05 threshold: {listed(marginal)}.")
     if len(p_values) >= 10 and not re.search(

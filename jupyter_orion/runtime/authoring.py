@@ -1,5 +1,6 @@
 """Making and judging definitions, for the panel, the CLI and the parent agent alike."""
 
+import asyncio
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ class Authoring:
             )
             for agent in catalog.agents.values()
         ]
-        problems = [*catalog.problems, *check(catalog, self._settings.max_depth)]
+        problems = [*catalog.problems, *await asyncio.to_thread(check, catalog, self._settings.max_depth)]
         return Overview(workspace=str(workspace.root), agents=agents, problems=problems)
 
     async def describe(self, workspace: Workspace, path: Path, notebook: Any) -> tuple[str, str]:

@@ -20,7 +20,7 @@ class Journal:
         self._drafts: dict[str, list[str]] = {}
         self._unsaved: dict[str, CellChanged] = {}
         self._news = asyncio.Event()
-        self._saver = Saver(self._save)
+        self._saver = Saver(self._save, patience=0.25)
         self._to_save = self._state = RunChanged(run=root)
 
     @property

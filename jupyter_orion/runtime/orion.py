@@ -113,6 +113,13 @@ class Orion:
         """The names of the agents that match `text`, best first. No model is called."""
         return [agent.name for agent in matching(scan(self.workspace), text)]
 
+    async def warm(self, name: str, workspace: Workspace | None = None) -> None:
+        """Get a kernel ready for an agent that is likely to be run. Nothing is done for one that is not trusted."""
+        workspace = workspace or self.workspace
+        agent = scan(workspace).get(name)
+        if agent.has_code and await self.trust.holds_for(agent):
+            self._kernels.warm(agent, workspace.root)
+
     async def new_chat(self, title: str, workspace: Workspace | None = None) -> Chat:
         """Messages sent with its id share a history, and keep its workspace."""
         chat = Chat(title=title, workspace=str((workspace or self.workspace).root))
@@ -146,7 +153,7 @@ class Orion:
         job, workspace = await self._job(request, workspace)
         self._models.choose(job.agent.model)  # A model that is set up wrongly is refused before anything runs.
         result = new_result(job, request.text, workspace, request.chat_id)
-        result.context = request.context
+        result.context, result.variables = request.context, request.variables
         journal = Journal(self.store, result)
         questions = Questions(self.store, result, attended=attended, yes=yes)
         run = Run(job, result, Tree(request, workspace, journal, questions, self.store.usage))
@@ -251,6 +258,7 @@ class Orion:
 
     async def _carry_out(self, run: Run) -> None:
         await Runner(self._services, run).carry_out()
+        await self.store.usage.settle()
         is_stored = await run.tree.journal.close()
         del self._trees[run.result.run_id]
         if is_stored:

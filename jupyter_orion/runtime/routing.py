@@ -48,7 +48,9 @@ def job_for(agent: Definition, reached_by: Route, task: str, request: Request, w
 def callable_agent(catalog: Catalog, name: str) -> Definition:
     agent = catalog.get(name)
     if agent.options.archived:
-        raise WrongCall(f"/{agent.name} is archived. To run it, remove `archived` from {agent.path}.")
+        raise WrongCall(
+            f"/{agent.name} is archived. Restore it in the Agents view, or remove archived from {agent.path}."
+        )
     if not agent.options.user_invocable:
         raise WrongCall(f"/{agent.name} is for other agents only: its `user-invocable` is false.")
     return agent

@@ -1,5 +1,6 @@
 """Definitions over HTTP."""
 
+import asyncio
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ from tornado import web
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import agent_name
 from jupyter_orion.definitions.drafts import report_on
-from jupyter_orion.definitions.listing import listing
+from jupyter_orion.definitions.listing import listing_json
 from jupyter_orion.definitions.notebook_file import read_saved
 from jupyter_orion.definitions.scaffold import starter
+from jupyter_orion.errors import Conflict
 from jupyter_orion.events import DiffPart, Record, diff
 from jupyter_orion.server.base import AGENTS, RUNS, OrionHandler
 
@@ -39,7 +41,7 @@ class AgentsHandler(OrionHandler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        self.reply(listing(self.workspace()))
+        self.finish(await asyncio.to_thread(listing_json, self.workspace()))
 
     @web.authenticated
     @authorized
@@ -64,7 +66,14 @@ class AgentHandler(OrionHandler):
     @authorized
     async def get(self, name: str) -> None:
         agent = scan(self.workspace()).get(name)
-        self.reply({**agent.in_full(), "trusted": await self.orion.trust.holds_for(agent)})
+        self.reply(
+            {
+                **agent.in_full(),
+                "script": agent.as_script(),
+                "fingerprint": agent.fingerprint,
+                "trusted": await self.orion.trust.holds_for(agent),
+            }
+        )
 
 
 class TrustHandler(OrionHandler):
@@ -75,8 +84,21 @@ class TrustHandler(OrionHandler):
     async def post(self, name: str) -> None:
         agent = scan(self.workspace()).get(name)
         await self.require_write_on(agent.name)
+        if self.get_query_argument("fingerprint", agent.fingerprint) != agent.fingerprint:
+            raise Conflict(f"/{agent.name} has changed since it was shown. Look at it again.")
         await self.orion.trust.grant(agent)
         self.reply({"name": agent.name, "trusted": True})
+
+
+class WarmHandler(OrionHandler):
+    auth_resource = RUNS
+    _track_activity = False
+
+    @web.authenticated
+    @authorized(action="execute")
+    async def post(self, name: str) -> None:
+        await self.orion.warm(name, self.workspace())
+        self.reply({})
 
 
 class OverviewHandler(OrionHandler):
@@ -97,7 +119,8 @@ class DraftHandler(OrionHandler):
     async def post(self) -> None:
         draft = self.body(Draft)
         file = self.places.drive_file(draft.path)
-        self.reply(report_on(scan(file.workspace), file.path, draft.content, self.orion.settings.max_depth))
+        depth = self.orion.settings.max_depth
+        self.reply(await asyncio.to_thread(report_on, scan(file.workspace), file.path, draft.content, depth))
 
 
 class DescriptionHandler(OrionHandler):
@@ -117,6 +140,7 @@ ROUTES = [
     ("agents", AgentsHandler),
     ("agents/([^/]+)", AgentHandler),
     ("agents/([^/]+)/trust", TrustHandler),
+    ("agents/([^/]+)/warm", WarmHandler),
     ("overview", OverviewHandler),
     ("drafts/check", DraftHandler),
     ("drafts/description", DescriptionHandler),

@@ -5,8 +5,9 @@ from tornado import web
 
 from jupyter_orion.definitions.binding import find_attachments
 from jupyter_orion.definitions.mentions import mentioned_files, mentions
-from jupyter_orion.errors import WrongCall
-from jupyter_orion.events import Answer, Request
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.errors import Conflict, WrongCall
+from jupyter_orion.events import Answer, Request, Snippet
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.server.variables import UserKernel
 
@@ -42,13 +43,24 @@ class RunsHandler(OrionHandler):
                 map((workspace.root / name).resolve().is_relative_to, (self.places.root, workspace.root.resolve()))
             ):
                 raise WrongCall(f"The attachment {name} lies outside the folder that this server serves.")
-        names = [name for name in mentions(request.text) if name.isidentifier() and not workspace.find_file(name)]
-        request.variables = []
-        if names and request.kernel_id:
-            await self.require("execute", "kernels")
-            kernel = UserKernel(self.kernel_manager, request.kernel_id)
-            request.variables = await kernel.copy(names, workspace.new_attachments_folder())
+        if request.kernel_id:
+            await self._copy_variables(request, request.kernel_id, workspace)
         self.reply(await self.orion.start(request, workspace))
+
+    async def _copy_variables(self, request: Request, kernel_id: str, workspace: Workspace) -> None:
+        """In a command a mention is surely meant as data. In prose it may be a decorator or a person."""
+        names = [name for name in mentions(request.text) if name.isidentifier() and not workspace.find_file(name)]
+        if not names:
+            return
+        await self.require("execute", "kernels")
+        is_command = request.text.startswith("/")
+        kernel = UserKernel(self.kernel_manager, kernel_id)
+        try:
+            request.variables = await kernel.copy(names, workspace.new_attachments_folder(), refuse_typos=is_command)
+        except Conflict as busy:
+            if is_command:
+                raise
+            request.context.append(Snippet(label="no variables: the kernel was busy", text=str(busy)))
 
 
 class RunHandler(OrionHandler):

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from jupyter_core.utils import ensure_async
 
-from jupyter_orion.errors import NotFound, WrongCall
+from jupyter_orion.errors import Conflict, NotFound, WrongCall
 from jupyter_orion.events import Variable
 from jupyter_orion.text import nearest
 
@@ -19,13 +19,15 @@ _NAMES = """{name: type(value).__name__ for name, value in list(get_ipython().us
 _COPY = """
 import pathlib, pickle, sys
 value = get_ipython().user_ns[name]
+if type(value).__module__ == "__main__":
+    raise TypeError("its class is defined in the notebook, so no other kernel knows it")
 pathlib.Path(stem + ".pickle").write_bytes(pickle.dumps(value, protocol=4))
 pandas = sys.modules.get("pandas")
 if pandas and isinstance(value, (pandas.DataFrame, pandas.Series)):
     is_row_number = value.index.names == [None] and value.index.dtype.kind == "i"
-    value.to_csv(stem + ".csv", index=not is_row_number)
+    value.to_csv(stem + ".variable.csv", index=not is_row_number)
 elif type(value).__module__.startswith("polars") and hasattr(value, "write_csv"):
-    value.write_csv(stem + ".csv")
+    value.write_csv(stem + ".variable.csv")
 """
 _SECONDS = 120
 
@@ -41,16 +43,14 @@ class UserKernel:
         if self._manager.kernel_spec.language != "python":
             return {}
         if self._manager.execution_state == "busy":
-            raise WrongCall(
-                "The notebook's kernel is busy, so its variables cannot be read. Try again when it is idle."
-            )
+            raise Conflict("The notebook's kernel is busy, so its variables cannot be read. Try again when it is idle.")
         found: dict[str, str] = json.loads(
             ast.literal_eval(await self._evaluate(f"__import__('json').dumps({_NAMES})"))
         )
         return found
 
-    async def copy(self, wanted: list[str], folder: Path) -> list[Variable]:
-        """A word that is nothing like any variable is left to be prose."""
+    async def copy(self, wanted: list[str], folder: Path, *, refuse_typos: bool) -> list[Variable]:
+        """A word that names no variable is left to be prose."""
         known = await self.names()
         variables = []
         for name in wanted:
@@ -60,11 +60,11 @@ class UserKernel:
                     f"exec({_COPY!r}, {{'name': {name!r}, 'stem': {str(stem)!r}, 'get_ipython': get_ipython}})",
                     f"@{name} cannot be copied.",
                 )
-                table = stem.with_suffix(".csv")
+                table = stem.with_suffix(".variable.csv")
                 variables.append(
                     Variable(name=name, pickle=f"{stem}.pickle", table=str(table) if table.exists() else None)
                 )
-            elif match := nearest(name, known, cutoff=0.75):
+            elif refuse_typos and (match := nearest(name, known, cutoff=0.75)):
                 raise WrongCall(f"The notebook has no variable {name}. Did you mean @{match}?")
         return variables
 

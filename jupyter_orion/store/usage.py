@@ -1,9 +1,10 @@
 """Calls, tokens and cost, by day, agent and model."""
 
-import asyncio
 import logging
+from collections import defaultdict
 from datetime import date, timedelta
 
+from jupyter_orion.background import Saver
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Usage, UsageRow
 from jupyter_orion.store.database import Database
@@ -25,18 +26,19 @@ _ADD = """
 class UsageBook:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._writes: set[asyncio.Task[None]] = set()
+        self._unsaved: dict[tuple[str, str, str], Usage] = defaultdict(Usage)
+        self._is_settled = True
+        self._saver = Saver(self._save, patience=0.25)
 
     def add(self, agent: str, model: str, usage: Usage) -> None:
         """Written in the background, so that a model's turn does not wait for the disk."""
-        row = (date.today().isoformat(), agent, model, *(getattr(usage, name) for name in _COUNTS))
-        write = asyncio.create_task(self._write(row))
-        self._writes.add(write)
-        write.add_done_callback(self._writes.discard)
+        self._unsaved[date.today().isoformat(), agent, model] += usage
+        self._is_settled = False
+        self._saver.changed()
 
     async def settle(self) -> None:
-        if self._writes:
-            await asyncio.wait(self._writes)
+        if not self._is_settled:
+            await self._saver.flush()
 
     async def rows(self, days: int) -> list[UsageRow]:
         """Today and the days before it, by the local calendar. Newest first."""
@@ -50,8 +52,11 @@ class UsageBook:
             for day, agent, model, *counts in await self._database.execute(sql, first.isoformat())
         ]
 
-    async def _write(self, row: tuple[object, ...]) -> None:
+    async def _save(self) -> None:
+        unsaved, self._unsaved = self._unsaved, defaultdict(Usage)
+        rows = [(*key, *(getattr(usage, name) for name in _COUNTS)) for key, usage in unsaved.items()]
         try:
-            await self._database.execute(_ADD, *row)
+            await self._database.transact(lambda connection: connection.executemany(_ADD, rows).rowcount)
         except StorageError as error:
             log.error("Usage was not recorded. %s", error)
+        self._is_settled = not self._unsaved

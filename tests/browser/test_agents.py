@@ -17,7 +17,7 @@ def test_a_new_agent_from_the_launcher_to_its_first_run(lab, model):
     lab.page.locator(".jp-LauncherCard", has_text="New sub-agent").click()
     lab.confirm("Create", "My Forecast")
     editor, cells = lab.page.locator(".orion-Editor"), lab.page.locator(".jp-Notebook .jp-Cell")
-    expect(cells.nth(2)).to_have_attribute("data-orion-part", "System prompt")
+    expect(cells.nth(2)).to_have_attribute("data-orion-part", "System prompt: what the model reads")
 
     cells.nth(1).dblclick()
     cells.nth(1).locator(".cm-content").fill("Forecasts snow and rain for mountain passes.")
@@ -65,7 +65,9 @@ def test_the_agents_view_and_an_agents_own_page(plain_lab):
 
     expect(row("boss")).to_contain_text("collaborator ghost is missing")
     expect(row("worker")).to_contain_text("Works alone")
-    click("boss", "Trust")
+    click("boss", "Review")
+    expect(page.get_by_role("dialog", name="Trust")).to_contain_text("print('boss', 'here')")
+    page.get_by_role("button", name="Trust it").click()
     expect(row("boss")).to_contain_text("Trusted")
     click("boss", "Unlink ghost")
     eventually(lambda: settings_in(boss)["collaborators"] == ["worker"])

@@ -42,8 +42,18 @@ export class Client {
   createAgent = (folder: string, name: string, as_copy: boolean) =>
     this.call<{ workspace: string; path: string }>('POST', 'agents', { folder }, { name, as_copy });
 
-  trust = (folder: string, name: string) =>
-    this.call('POST', `agents/${encodeURIComponent(name)}/trust`, { folder });
+  agent = (folder: string, name: string) =>
+    this.call<{ script: string; fingerprint: string }>(
+      'GET',
+      `agents/${encodeURIComponent(name)}`,
+      { folder }
+    );
+
+  trust = (folder: string, name: string, fingerprint: string) =>
+    this.call('POST', `agents/${encodeURIComponent(name)}/trust`, { folder, fingerprint });
+
+  warm = (folder: string, name: string) =>
+    this.call('POST', `agents/${encodeURIComponent(name)}/warm`, { folder });
 
   checkDraft = (path: string, content: object) =>
     this.call<DraftReport>('POST', 'drafts/check', {}, { path, content });

@@ -62,6 +62,7 @@ export interface Result {
   message: string;
   attachments: string[];
   context: Snippet[];
+  variables: VariableOutput[];
   follows: string | null;
   chat_id: string | null;
   workspace: string;
@@ -94,6 +95,14 @@ export interface Usage {
 export interface Snippet {
   label: string;
   text: string;
+}
+/**
+ * A copy of a variable in the user's kernel: pickled, and as a CSV file too if it is a table.
+ */
+export interface VariableOutput {
+  name: string;
+  pickle: string;
+  table: string | null;
 }
 /**
  * What a waiting run needs from the user: leave to run `code`, to trust or save a definition, or words.
@@ -243,7 +252,7 @@ export interface RunRequest {
   };
   attachments?: string[];
   context?: Snippet[];
-  variables?: Variable[];
+  variables?: VariableInput[];
   run_all?: boolean;
   follow_up?: string | null;
   chat_id?: string | null;
@@ -253,7 +262,7 @@ export interface RunRequest {
 /**
  * A copy of a variable in the user's kernel: pickled, and as a CSV file too if it is a table.
  */
-export interface Variable {
+export interface VariableInput {
   name: string;
   pickle: string;
   table?: string | null;

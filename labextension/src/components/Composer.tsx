@@ -1,7 +1,8 @@
 import { closeIcon } from '@jupyterlab/ui-components';
-import React, { useLayoutEffect, useRef, useState } from 'react';
+import React, { useEffect, useLayoutEffect, useRef, useState } from 'react';
 
 import { callableAgents, commandedAgent, type Completion, GENERAL } from '../state/completions';
+import { canSend } from '../state/draft';
 import { AttachmentChips, AttachMenu } from './Attachments';
 import { Alert, IconButton } from './controls';
 import { sendIcon } from './icons';
@@ -9,12 +10,16 @@ import { optionId, Palette, PALETTE_ID } from './Palette';
 import { useObserved, useOpenNotebook, useServices } from './services';
 import { useCompletions } from './useCompletions';
 
+/** Long enough that arrowing through the palette starts nothing. */
+const WARM_AFTER_MS = 250;
+
 export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element {
   const { chat } = useServices();
   const { draft } = chat;
   const openNotebook = useOpenNotebook();
-  const { listing, models, isSending, problem, turns } = useObserved(chat, state => state);
-  const { text, agent, followUp, uploading } = useObserved(draft, state => state);
+  const { listing, models, isSending, problem } = useObserved(chat, state => state);
+  const message = useObserved(draft, state => state);
+  const { text, agent, followUp } = message;
   const field = useRef<HTMLTextAreaElement>(null);
   // Both belong to the text that they were set for, so typing resets them.
   const [highlight, setHighlight] = useState({ text, index: 0 });
@@ -23,6 +28,12 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
   const options = dismissedFor === text ? [] : completions;
   const active =
     highlight.text === text ? Math.max(0, Math.min(highlight.index, options.length - 1)) : 0;
+
+  const named = /^\/(\S+) /.exec(options.at(active)?.text ?? text)?.[1] ?? agent;
+  useEffect(() => {
+    const timer = named ? setTimeout(() => chat.warm(named), WARM_AFTER_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [chat, named]);
 
   useLayoutEffect(() => {
     const { style } = field.current!;
@@ -37,29 +48,17 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
       chat.report(null);
     }
   };
-  const approve = () => {
-    const turn = turns.findLast(({ state }) => state.run.question);
-    const question = turn?.state.run.question;
-    if (question && question.kind !== 'words') {
-      turn.answer({ question_id: question.id, decision: 'once' });
-    }
-  };
   const move = (step: number) =>
     setHighlight({ text, index: (active + step + options.length) % options.length });
 
   const actionFor = ({
     key,
     shiftKey,
-    ctrlKey,
-    metaKey,
     nativeEvent
   }: React.KeyboardEvent): (() => unknown) | undefined => {
     const option = options.at(active);
     if (nativeEvent.isComposing || shiftKey) {
       return undefined;
-    }
-    if (key === 'Enter' && (ctrlKey || metaKey) && !text) {
-      return approve;
     }
     if (key === 'Enter' && (!option || option.text === `${text} `)) {
       return chat.send;
@@ -129,9 +128,9 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
               onChange={event => draft.setAgent(event.target.value)}
             >
               <option value="">Any agent</option>
-              {callableAgents(listing)
-                .filter(({ name }) => name !== GENERAL)
-                .map(({ name }) => (
+              {[...new Set([...callableAgents(listing).map(({ name }) => name), agent])]
+                .filter(name => name && name !== GENERAL)
+                .map(name => (
                   <option key={name}>{name}</option>
                 ))}
             </select>
@@ -145,7 +144,7 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
             icon={sendIcon}
             label="Send"
             className="orion-IconButton orion-Send"
-            disabled={isSending || uploading > 0 || !text.trim()}
+            disabled={isSending || !canSend(message)}
             onClick={() => void chat.send()}
           />
         </div>

@@ -40,7 +40,10 @@ function Rendered({
         button.textContent = 'Copied';
         button.onblur = () => (button.textContent = 'Copy');
       } else {
-        run('insert-code', { code });
+        const isShell = button
+          .closest('.orion-Block')!
+          .querySelector('code:is(.language-bash, .language-sh, .language-shell)');
+        run('insert-code', { code: isShell ? `%%bash\n${code}` : code });
       }
     }
   };

@@ -58,6 +58,7 @@ export function ModelDialog({
       );
     }
   });
+  const save = closeWith(() => client.saveModel(form));
   const cannotAct = verdict === 'busy' || !form.model_id.trim();
 
   return (
@@ -69,7 +70,12 @@ export function ModelDialog({
           model saved here.
         </p>
       )}
-      <div className="orion-Form">
+      <div
+        className="orion-Form"
+        onKeyDown={({ key, target }) =>
+          key === 'Enter' && target instanceof HTMLInputElement && (cannotAct ? list : save)()
+        }
+      >
         <label htmlFor="orion-provider">Provider</label>
         <select id="orion-provider" {...field('provider')}>
           {state.providers.map(({ name }) => (
@@ -136,11 +142,7 @@ export function ModelDialog({
         >
           Test
         </button>
-        <button
-          className="orion-Button orion-mod-primary"
-          disabled={cannotAct}
-          onClick={closeWith(() => client.saveModel(form))}
-        >
+        <button className="orion-Button orion-mod-primary" disabled={cannotAct} onClick={save}>
           Save
         </button>
       </div>

@@ -18,15 +18,19 @@ import { Welcome } from './Welcome';
 
 export function Panel(): JSX.Element {
   const { chat, can, run } = useServices();
-  const { isReady, turns, models, listing, chat: open } = useObserved(chat, state => state);
+  const {
+    isReady,
+    turns,
+    models,
+    listing,
+    showsChats,
+    chat: open
+  } = useObserved(chat, state => state);
   const workspace = open?.workspace ?? listing?.workspace;
-  const [showsChats, setShowsChats] = useState(false);
   const [showsModels, setShowsModels] = useState(false);
-  const leaveChats = () => setShowsChats(false);
   const connect = () => setShowsModels(true);
   const startNew = () => {
     chat.startNew();
-    leaveChats();
     run('show');
   };
   return (
@@ -44,7 +48,7 @@ export function Panel(): JSX.Element {
           icon={historyIcon}
           label="Chats"
           aria-pressed={showsChats}
-          onClick={() => setShowsChats(!showsChats)}
+          onClick={() => chat.showChats(!showsChats)}
         />
         <IconButton icon={treeViewIcon} label="Agents" onClick={() => run('agents')} />
         {can('move') && (
@@ -56,7 +60,7 @@ export function Panel(): JSX.Element {
         )}
       </div>
       {showsChats ? (
-        <ChatList onChosen={leaveChats} />
+        <ChatList onChosen={() => run('show')} />
       ) : (
         <>
           <div className="orion-Body">

@@ -1,8 +1,9 @@
-import React, { useState } from 'react';
+import React, { useEffect, useRef, useState } from 'react';
 
 import type { AnswerRequest, Question } from '../api/types';
 import { Diff } from './controls';
 import { Code } from './Markdown';
+import { useServices } from './services';
 
 type Decision = AnswerRequest['decision'];
 
@@ -19,6 +20,8 @@ const FORMS: Record<Question['kind'], { label: string; yes: string; no: string; 
     words: { label: 'Question', yes: 'Answer', no: 'Skip', field: 'Your answer' }
   };
 
+const READING_MS = 500;
+
 interface Props {
   question: Question;
   onAnswer: (answer: AnswerRequest) => void;
@@ -28,21 +31,57 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
   const [text, setText] = useState('');
   const { kind } = question;
   const form = FORMS[kind];
-  const answer = (decision: Decision) => () =>
+  const { run } = useServices();
+  const section = useRef<HTMLElement>(null);
+  const answer = (decision: Decision) => () => {
     onAnswer({ question_id: question.id, decision, text });
+    run('show');
+  };
+
+  // The shortcut is for code that can have been read: one fresh key press, on a form that has been in view.
+  useEffect(() => {
+    const panel = section.current!.closest<HTMLElement>('.orion-Panel')!;
+    let inViewSince = Infinity;
+    const observer = new IntersectionObserver(
+      entries => (inViewSince = entries.at(-1)!.intersectionRatio > 0.5 ? Date.now() : Infinity),
+      { threshold: 0.5 }
+    );
+    const onKeyDown = (event: KeyboardEvent) => {
+      const isShortcut = event.key === 'Enter' && (event.ctrlKey || event.metaKey) && !event.repeat;
+      const isLatest = [...panel.querySelectorAll('.orion-Question')].at(-1) === section.current;
+      const isTyping = (event.target as HTMLInputElement).value;
+      if (
+        isShortcut &&
+        isLatest &&
+        !isTyping &&
+        kind === 'approval' &&
+        Date.now() - inViewSince > READING_MS
+      ) {
+        onAnswer({ question_id: question.id, decision: 'once' });
+      }
+    };
+    observer.observe(section.current!);
+    panel.addEventListener('keydown', onKeyDown);
+    return () => {
+      observer.disconnect();
+      panel.removeEventListener('keydown', onKeyDown);
+    };
+  }, [kind, onAnswer, question.id]);
+
   const onKeyDown = (event: React.KeyboardEvent) => {
     if (event.key === 'Enter' && text && !event.nativeEvent.isComposing) {
+      event.preventDefault();
       answer(kind === 'words' ? 'once' : 'deny')();
     }
   };
   const yes = (
     <button
       className="orion-Button orion-mod-primary"
-      aria-keyshortcuts={kind === 'words' ? undefined : 'Control+Enter'}
+      aria-keyshortcuts={kind === 'approval' ? 'Control+Enter' : undefined}
       onClick={answer('once')}
     >
       {form.yes}
-      {kind !== 'words' && <kbd aria-hidden>Ctrl ↵</kbd>}
+      {kind === 'approval' && <kbd aria-hidden>Ctrl ↵</kbd>}
     </button>
   );
   const no = (
@@ -61,7 +100,7 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
     />
   );
   return (
-    <section className="orion-Question" data-kind={kind} aria-label={form.label}>
+    <section ref={section} className="orion-Question" data-kind={kind} aria-label={form.label}>
       <p role="alert">
         {kind !== 'trust' && <span className="orion-Quiet">{question.agent} asks</span>}
         {question.text}

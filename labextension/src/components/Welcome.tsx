@@ -71,7 +71,6 @@ function Starters({ agents }: { agents: Definition[] }): JSX.Element {
     }
     const start = () => {
       chat.draft.setText(`/${name} `);
-      run('show');
     };
     return { name, icon, isReady: false, detail: description, start };
   };
@@ -82,7 +81,14 @@ function Starters({ agents }: { agents: Definition[] }): JSX.Element {
   return (
     <>
       {starters.slice(0, MOST_AGENTS).map(({ name, icon, detail, isReady, start }) => (
-        <button key={name} data-ready={isReady} onClick={() => void start()}>
+        <button
+          key={name}
+          data-ready={isReady}
+          onClick={() => {
+            void start();
+            run('show');
+          }}
+        >
           <AgentIcon name={name} icon={icon} />
           <strong>/{name}</strong>
           <span>{detail}</span>

@@ -53,7 +53,7 @@ const MARKS = { same: 'span', removed: 'del', added: 'ins' } as const;
 
 export function Diff({ parts, of }: { parts: DiffPart[]; of: 'lines' | 'words' }): JSX.Element {
   return (
-    <div className="orion-Diff" data-of={of}>
+    <div className="orion-Diff" data-of={of} tabIndex={0}>
       {parts.map(({ change, text }, key) =>
         React.createElement(MARKS[change], { key }, `${visible(text)} `)
       )}

@@ -10,6 +10,11 @@ import { withSettings } from '../state/agentSettings';
 export const DRIVE = 'orion';
 const WATCH_MS = 1000;
 
+type SavedNotebook = { cells: { source: unknown }[]; metadata: Record<string, unknown> };
+
+const authored = ({ cells }: SavedNotebook): string =>
+  JSON.stringify(cells.map(({ source }) => source));
+
 export function agentDocuments(
   app: JupyterFrontEnd,
   manager: IDocumentManager,
@@ -30,19 +35,26 @@ export function agentDocuments(
       await app.commands.execute('docmanager:open', { path: await onDrive(workspace, path) });
     },
 
-    /** Through the open document where there is one, so that its unsaved edits are kept. */
+    /** Through the open document where there is one, so that its unsaved edits are neither lost nor saved unasked. */
     async changeSettings(workspace, file, changes) {
       const path = await onDrive(workspace, file);
-      const widget = manager.findWidget(path, 'Notebook');
-      if (widget) {
-        const model = widget.context.model as INotebookModel;
-        model.setMetadata('orion', withSettings(model.getMetadata('orion'), changes));
-        await widget.context.save();
-      } else {
-        const content = (await contents.get(path)).content as { metadata: Record<string, unknown> };
+      const content = (await contents.get(path)).content as SavedNotebook;
+      const context = manager.findWidget(path, 'Notebook')?.context;
+      if (!context) {
         content.metadata.orion = withSettings(content.metadata.orion, changes);
         await contents.save(path, { type: 'notebook', format: 'json', content });
+        return;
       }
+      const model = context.model as INotebookModel;
+      // A document is dirty as soon as its kernel starts, so that flag does not tell whether the user has edited it.
+      const hadEdits = authored(model.toJSON() as SavedNotebook) !== authored(content);
+      model.setMetadata('orion', withSettings(model.getMetadata('orion'), changes));
+      if (hadEdits) {
+        throw new Error(
+          'That agent is open with unsaved edits. The change is made there: save it to apply both.'
+        );
+      }
+      await context.save();
     },
 
     async remove(workspace, path) {

@@ -9,7 +9,7 @@ import { Observable } from '../state/observable';
 import { DRIVE } from './documents';
 import { IOrion, OrionWidget } from './shared';
 
-const PARTS = ['Title', 'Description: routing reads only this', 'System prompt'];
+const PARTS = ['Title', 'Description: what routing reads', 'System prompt: what the model reads'];
 
 const stateOf = ({ context }: NotebookPanel): OpenAgentState => ({
   path: context.localPath,

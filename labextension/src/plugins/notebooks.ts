@@ -28,7 +28,11 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Passes notebooks, cells and errors to the chat, and code back.',
   autoStart: true,
   requires: [IOrion, INotebookTracker],
-  activate: ({ commands, serviceManager }, { chat, run }: Services, tracker: INotebookTracker) => {
+  activate: (
+    { commands, serviceManager, shell },
+    { chat, run }: Services,
+    tracker: INotebookTracker
+  ) => {
     const { draft } = chat;
     const current = (): NotebookPanel => {
       if (!tracker.currentWidget) {
@@ -99,7 +103,8 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
     });
     commands.addCommand(commandId('insert-code'), {
       execute: ({ code }) => {
-        const { content } = current();
+        const { content, id } = current();
+        shell.activateById(id);
         const index = content.activeCellIndex + 1;
         content.model!.sharedModel.insertCell(index, { cell_type: 'code', source: code as string });
         content.activeCellIndex = index;
@@ -117,7 +122,7 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
           textContent: 'Ask Orion about this error',
           onclick: () => askAbout(cell)
         });
-        output.node.append(button);
+        output.node.prepend(button);
       }
     });
   }

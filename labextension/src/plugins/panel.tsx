@@ -87,6 +87,7 @@ export const panelPlugin: JupyterFrontEndPlugin<void> = {
     restorer?.add(panel, ID);
 
     const show = () => {
+      services.chat.showChats(false);
       app.shell.activateById(ID);
       panel.activate();
     };

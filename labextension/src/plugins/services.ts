@@ -61,6 +61,8 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
       kernelId,
       onNews
     });
+    chat.draft.setText(sessionStorage.getItem(chatKey) ?? '');
+    addEventListener('pagehide', () => sessionStorage.setItem(chatKey, chat.draft.state.text));
     browser?.model.pathChanged.connect(({ path }) =>
       chat.setBrowserFolder(contents.driveName(path) ? '' : path)
     );

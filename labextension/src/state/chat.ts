@@ -1,6 +1,6 @@
 import type { Client } from '../api/client';
 import type { Chat, ChatContents, Listing, ModelState, Result, RunRequest } from '../api/types';
-import { Draft } from './draft';
+import { canSend, Draft } from './draft';
 import { messageOf, Observable } from './observable';
 import { isLive, Turn } from './turn';
 
@@ -17,6 +17,7 @@ export interface ChatState {
   listing: Listing | null;
   /** Null where the user may not see the settings. */
   models: ModelState | null;
+  showsChats: boolean;
   isReady: boolean;
   isSending: boolean;
   problem: string | null;
@@ -52,6 +53,7 @@ export class ChatModel extends Observable<ChatState> {
       folder: '',
       listing: null,
       models: null,
+      showsChats: false,
       isReady: false,
       isSending: false,
       problem: null
@@ -66,12 +68,15 @@ export class ChatModel extends Observable<ChatState> {
     this.client.modelState().then(this.setModels, () => undefined);
     await this.restored;
     this.refreshListing();
+    this.warm(this.state.turns.at(-1)?.state.run.agent ?? 'data-profiler');
   }
 
   setBrowserFolder(folder: string): void {
     this.browserFolder = folder;
     this.locate();
   }
+
+  showChats = (showsChats: boolean): void => this.update({ showsChats });
 
   setModels = (models: ModelState): void => this.update({ models });
 
@@ -94,6 +99,10 @@ export class ChatModel extends Observable<ChatState> {
       this.locate();
     }
   }
+
+  /** Have the server start a kernel for an agent that is likely to be run next. */
+  warm = (name: string): void =>
+    void this.client.warm(this.state.folder, name).catch(() => undefined);
 
   startNew = (): void => this.show(null);
 
@@ -122,7 +131,7 @@ export class ChatModel extends Observable<ChatState> {
 
   /** Send the draft. It comes back if the server refuses it, so that nothing typed is lost. */
   send = async (): Promise<void> => {
-    if (this.state.isSending || this.draft.state.uploading || !this.draft.state.text.trim()) {
+    if (this.state.isSending || !canSend(this.draft.state)) {
       return;
     }
     await this.restored;
@@ -141,7 +150,15 @@ export class ChatModel extends Observable<ChatState> {
     const attachments = run.attachments.map(path =>
       /^(\/|\w:)/.test(path) ? path : `${run.workspace}/${path}`
     );
-    void this.start({ text: run.message, context: run.context, attachments, ...to, ...changes });
+    void this.start({
+      text: run.message,
+      context: run.context,
+      attachments,
+      variables: run.variables,
+      kernel_id: null,
+      ...to,
+      ...changes
+    });
   };
 
   async start(request: RunRequest): Promise<boolean> {
@@ -151,13 +168,13 @@ export class ChatModel extends Observable<ChatState> {
       // A refused first message must not tie the chat to a workspace, so the chat is adopted only after it.
       const created = this.state.chat
         ? null
-        : await this.client.newChat(request.text ?? '', this.chatFolder ?? folder);
+        : await this.client.newChat(request.text || `/${request.agent}`, this.chatFolder ?? folder);
       const chat_id = (created ?? this.state).chat!.id;
       const run = await this.client.start({
+        kernel_id: this.surroundings.kernelId(),
         ...request,
         chat_id,
-        folder,
-        kernel_id: this.surroundings.kernelId()
+        folder
       });
       const turn = this.turnOf(run);
       if (created) {

@@ -17,6 +17,9 @@ export interface DraftState {
   uploading: number;
 }
 
+export const canSend = ({ text, agent, followUp, attachments, uploading }: DraftState): boolean =>
+  !uploading && Boolean(text.trim() || (agent && !followUp && attachments.length));
+
 /** The message that is being written. */
 export class Draft extends Observable<DraftState> {
   constructor() {

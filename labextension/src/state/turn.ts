@@ -5,7 +5,7 @@ import { messageOf, Observable } from './observable';
 const LONG_POLL_SECONDS = 25;
 /** A browser opens six connections to a server, and JupyterLab needs some of them. */
 const MOST_LONG_POLLS = 2;
-const PAUSE_MS = { batching: 40, shortPoll: 700, reconnect: 1500 };
+const PAUSE_MS = { batching: 25, shortPoll: 700, reconnect: 1500 };
 
 let longPolls = 0;
 

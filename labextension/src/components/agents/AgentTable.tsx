@@ -3,6 +3,7 @@ import React from 'react';
 
 import type { Definition, Overview, Problem, Standing } from '../../api/types';
 import type { AgentSettings } from '../../state/agentSettings';
+import { GENERAL } from '../../state/completions';
 import { AgentIcon } from '../AgentIcon';
 import { usageFacts } from '../facts';
 
@@ -100,12 +101,14 @@ function Row({
           <button title={copies} onClick={() => actions.edit(agent)}>
             Edit
           </button>
-          <button
-            title={copies}
-            onClick={() => actions.change(agent, { archived: !archived || undefined })}
-          >
-            {archived ? 'Restore' : 'Archive'}
-          </button>
+          {(archived || agent.name !== GENERAL) && (
+            <button
+              title={copies}
+              onClick={() => actions.change(agent, { archived: !archived || undefined })}
+            >
+              {archived ? 'Restore' : 'Archive'}
+            </button>
+          )}
           <button onClick={() => actions.copyLink(agent)}>Copy link</button>
           {!isBuiltIn && (
             <button onClick={() => actions.remove(agent.name, agent.path)}>Delete</button>
@@ -137,10 +140,10 @@ function Row({
         {!collaborators.length && <span className="orion-Quiet">Works alone</span>}
       </td>
       <td>
-        {trusted ? 'Trusted' : 'Not trusted '}
+        <div>{trusted ? 'Trusted' : 'Untrusted'}</div>
         {!trusted && (
           <button className="orion-Link" onClick={() => actions.trust(agent)}>
-            Trust
+            Review
           </button>
         )}
       </td>

@@ -5,7 +5,8 @@ import React, { lazy, Suspense, useCallback, useState } from 'react';
 import type { Definition } from '../../api/types';
 import type { AgentSettings } from '../../state/agentSettings';
 import { messageOf } from '../../state/observable';
-import { Alert } from '../controls';
+import { Alert, Modal } from '../controls';
+import { Code } from '../Markdown';
 import { baseName } from '../facts';
 import { useLoaded, useObserved, useServices } from '../services';
 import { type AgentActions, AgentTable } from './AgentTable';
@@ -23,6 +24,11 @@ export function AgentsView(): JSX.Element {
   );
   const [showsGraph, setShowsGraph] = useState(false);
   const [problem, setProblem] = useState<string | null>(null);
+  const [toTrust, setToTrust] = useState<{
+    name: string;
+    script: string;
+    fingerprint: string;
+  } | null>(null);
   if (!overview) {
     return <Alert text={error} />;
   }
@@ -49,7 +55,8 @@ export function AgentsView(): JSX.Element {
     edit: agent => attempt(editable(agent).then(path => documents.open(workspace, path))),
     change: (agent, changes: AgentSettings) =>
       attempt(editable(agent).then(path => documents.changeSettings(workspace, path, changes))),
-    trust: ({ name }) => attempt(client.trust(folder, name)),
+    trust: ({ name }) =>
+      attempt(client.agent(folder, name).then(found => setToTrust({ name, ...found }))),
     remove: (name, path) => attempt(remove(name, path)),
     copyLink: ({ name }) => {
       const page = URLExt.join(PageConfig.getBaseUrl(), 'lab/tree', URLExt.encodeParts(folder));
@@ -81,6 +88,27 @@ export function AgentsView(): JSX.Element {
         </button>
       </div>
       <Alert text={problem} />
+      {toTrust && (
+        <Modal label="Trust" onClose={() => setToTrust(null)}>
+          <h2>Trust /{toTrust.name}?</h2>
+          <p>A keyword or a model may then run this unasked.</p>
+          <Code source={toTrust.script} language="python" />
+          <div className="orion-Buttons">
+            <button className="orion-Button" onClick={() => setToTrust(null)}>
+              Cancel
+            </button>
+            <button
+              className="orion-Button orion-mod-primary"
+              onClick={() => {
+                attempt(client.trust(folder, toTrust.name, toTrust.fingerprint));
+                setToTrust(null);
+              }}
+            >
+              Trust it
+            </button>
+          </div>
+        </Modal>
+      )}
       {showsGraph ? (
         <Suspense>
           <Graph agents={overview.agents.map(({ agent }) => agent)} onOpen={actions.open} />

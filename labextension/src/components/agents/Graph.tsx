@@ -8,6 +8,7 @@ import {
   type EdgeProps,
   MarkerType,
   type Node,
+  Panel,
   Position,
   ReactFlow
 } from '@xyflow/react';
@@ -126,6 +127,9 @@ export default function Graph({
         edgesFocusable={false}
       >
         <Controls showInteractive={false} />
+        <Panel position="top-left" className="orion-Quiet">
+          A solid arrow is a named collaborator; a dashed one comes from “All agents”.
+        </Panel>
       </ReactFlow>
     </div>
   );

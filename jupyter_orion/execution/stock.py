@@ -1,0 +1,161 @@
+"""Kernels of one kind that are started ahead of need, each for a single use."""
+
+import asyncio
+import json
+import os
+import re
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jupyter_orion.errors import KernelError
+from jupyter_orion.execution.kernel_process import KernelProcess
+from jupyter_orion.execution.kernel_specs import ChosenSpec
+from jupyter_orion.execution.preloading import Preloads
+from jupyter_orion.execution.template import Template
+from jupyter_orion.settings import OrionSettings
+
+if TYPE_CHECKING:
+    from jupyter_orion.execution.kernel import Kernel
+
+_PRELOAD = """
+import contextlib
+with contextlib.suppress(Exception):  # The run's own cell meets the same error, and reports it.
+    exec({imports!r}, {{}})
+"""
+# Installing or removing a package touches its folder on the path. A file can also be edited where it lies.
+_INVENTORY = """
+import json, os, sys
+modules = {{name: getattr(module, '__dict__', {{}}).get('__file__') for name, module in list(sys.modules.items())}}
+watched = {{name: file for name, file in modules.items() if name.partition('.')[0] in {packages!r}}}
+files = [*filter(None, sys.path), *filter(None, watched.values())]
+with open('inventory.json', 'w') as out:
+    json.dump([files, sorted({{name.partition('.')[0] for name in modules}})], out)
+"""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a waiting kernel depends on and that can be known beforehand."""
+
+    spec: str
+    environment: tuple[tuple[str, str], ...]
+    preloads: Preloads
+
+
+class Stock:
+    def __init__(
+        self,
+        chosen: ChosenSpec,
+        recipe: Recipe,
+        settings: OrionSettings,
+        secrets: Sequence[str],
+        end: Callable[[KernelProcess], None],
+    ) -> None:
+        self._chosen = chosen
+        self._recipe = recipe
+        self._start_seconds = settings.kernel_start_seconds
+        self._secrets = secrets
+        self._end = end
+        self._waiting: deque[asyncio.Task[Kernel]] = deque()
+        self._born = time.time_ns()
+        self._profile = _profile_files()
+        self._watched: list[str] = []
+        self._versions: list[int] | None = None
+        self._modules: set[str] = set()
+        preloads = recipe.preloads
+        # A profile's start-up code has to run before any library is imported.
+        shared = () if self._profile else preloads.shared
+        can_fork = settings.fork_kernels and sys.platform == "linux" and chosen.is_plain_ipykernel
+        self._template = Template(shared) if can_fork else None
+        self._own_imports = "\n".join((*preloads.shared, *preloads.own))
+
+    def fill(self, count: int, workspace: Path) -> None:
+        while len(self._waiting) < count:
+            self._waiting.append(asyncio.create_task(self._start(workspace)))
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._waiting
+
+    async def take(self, workspace: Path) -> "Kernel":
+        while self._waiting:
+            with suppress(KernelError):  # One that failed a while ago may work now.
+                kernel = await self._waiting.popleft()
+                if await kernel.process.manager.is_alive():
+                    return kernel
+                self._end(kernel.process)
+        return await self._start(workspace)
+
+    def is_stale(self) -> bool:
+        if (self._template and self._template.has_ended) or _profile_files() != self._profile:
+            return True
+        return self._versions is not None and self._versions != _versions(self._watched)
+
+    def hides_a_module_of(self, workspace: Path) -> bool:
+        """Whether a file in the workspace would have been imported in place of a preloaded module."""
+        return not self._modules.isdisjoint(name.partition(".")[0] for name in _importable(workspace))
+
+    async def close(self) -> None:
+        waiting, self._waiting = self._waiting, deque()
+        for task in waiting:
+            task.cancel()
+        for kernel in await asyncio.gather(*waiting, return_exceptions=True):
+            if not isinstance(kernel, BaseException):
+                self._end(kernel.process)
+        if self._template:
+            self._template.retire()
+
+    async def _start(self, workspace: Path) -> "Kernel":
+        process = KernelProcess(self._chosen, self._template)
+        # nbclient is slow to import, so that happens while the kernel boots.
+        importing = asyncio.ensure_future(asyncio.to_thread(import_module, "jupyter_orion.execution.kernel"))
+        try:
+            language_info = await process.start(dict(self._recipe.environment), workspace, self._start_seconds)
+            if self._chosen.is_plain_ipykernel:
+                await self._preload(process)
+            kernel: Kernel = (await importing).Kernel(process, language_info, self._secrets)
+        except BaseException:
+            self._end(process)
+            raise
+        return kernel
+
+    async def _preload(self, process: KernelProcess) -> None:
+        if self._own_imports:
+            await process.run_silently(_PRELOAD.format(imports=self._own_imports))
+        if self._versions is None:
+            packages = set(re.findall(r"(?m)^(?:import|from) (\w+)", self._own_imports)) - sys.stdlib_module_names
+            await process.run_silently(_INVENTORY.format(packages=sorted(packages)))
+            files, modules = json.loads((process.folder / "inventory.json").read_bytes())
+            self._watched, self._modules = [*self._profile, *files], set(modules)
+            # What changed while this kernel was loading may have been read before or after.
+            self._versions = [version if version < self._born else -1 for version in _versions(self._watched)]
+
+
+def _versions(paths: list[str]) -> list[int]:
+    return list(map(_version, paths))
+
+
+def _version(path: str) -> int:
+    try:
+        return os.stat(path).st_ctime_ns  # noqa: PTH116 - hundreds of these are on the path of every run
+    except OSError:
+        return 0
+
+
+def _importable(workspace: Path) -> Iterator[str]:
+    for entry in os.scandir(workspace):
+        if entry.name.endswith((".py", ".so", ".pyd")) or (entry.is_dir() and Path(entry, "__init__.py").exists()):
+            yield entry.name
+
+
+def _profile_files() -> list[str]:
+    profile = Path(os.environ.get("IPYTHONDIR") or Path.home() / ".ipython", "profile_default")
+    configs = [profile / f"ipython{part}_config.{kind}" for part in ("", "_kernel") for kind in ("py", "json")]
+    return [str(path) for path in (*configs, *sorted(profile.glob("startup/*py"))) if path.exists()]

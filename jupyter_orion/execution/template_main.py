@@ -1,0 +1,109 @@
+"""A process that has ipykernel and some libraries loaded, and forks a new kernel for each request.
+
+It runs as a script in the kernel's own Python, where jupyter_orion may not be installed. Its argument is a list of
+import statements. Requests and news are lines of JSON on standard input and output.
+"""
+
+import builtins
+import gc
+import json
+import os
+import select
+import signal
+import sys
+import types
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+# What a kernel would otherwise import as it starts, or at its first cell.
+_KERNEL_MODULES = (
+    "ipykernel.kernelapp",
+    "ipykernel.debugger",
+    "IPython.core.completerlib",
+    "IPython.core.debugger",
+    "IPython.core.oinspect",
+    "IPython.core.pylabtools",
+    "IPython.extensions.storemagic",
+    "psutil",
+    "sqlite3",
+    "tornado.platform.asyncio",
+)
+
+
+def load(imports: list[str]) -> None:
+    for module in _KERNEL_MODULES:
+        with suppress(ImportError):
+            import_module(module)
+    # Libraries must find what they would in a kernel: pandas picks its display width, and matplotlib its back end.
+    os.environ["MPLBACKEND"] = os.environ.get("MPLBACKEND") or "module://matplotlib_inline.backend_inline"
+    vars(builtins)["get_ipython"] = lambda: types.SimpleNamespace(kernel=None)
+    with suppress(Exception):  # The run's own cell meets the same error, and reports it.
+        exec("\n".join(imports), {})
+    del vars(builtins)["get_ipython"]
+    # The collector would write to every page, and so unshare it.
+    gc.freeze()
+
+
+def serve(news: int) -> Any:
+    """Returns only in a child, with the request that made it."""
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    received = b""
+    while True:
+        readable, _, _ = select.select([0, woken], [], [])
+        if woken in readable:
+            os.read(woken, 4096)
+            report_exits(news)
+        if 0 in readable:
+            if not (more := os.read(0, 65536)):
+                os._exit(0)
+            *lines, received = (received + more).split(b"\n")
+            for line in lines:
+                if os.fork() == 0:
+                    signal.set_wakeup_fd(-1)
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    os.close(woken)
+                    os.close(wake)
+                    return json.loads(line)
+
+
+def report_exits(news: int) -> None:
+    with suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            tell(news, pid=ended[0], exit=os.waitstatus_to_exitcode(ended[1]))
+
+
+def become_kernel(request: Any, news: int) -> None:
+    os.setsid()
+    for number, path in ((0, os.devnull), (2, request["stderr"])):
+        with open(path, "r+b") as file:  # noqa: PTH123
+            os.dup2(file.fileno(), number)
+    os.chdir(request["cwd"])
+    tell(news, id=request["id"], pid=os.getpid())
+    os.close(news)
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed()  # Or every child would draw the same numbers.
+    sys.argv = ["ipykernel_launcher", *request["arguments"]]
+    import_module("ipykernel.kernelapp").launch_new_instance()
+
+
+def tell(news: int, **fields: object) -> None:
+    os.write(news, json.dumps(fields).encode() + b"\n")
+
+
+def main() -> None:
+    news = os.dup(1)
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 1)
+    os.environ["JPY_PARENT_PID"] = str(os.getpid())
+    if not getattr(sys.flags, "safe_path", False):
+        del sys.path[0]  # This file's folder.
+    load(json.loads(sys.argv[1]))
+    become_kernel(serve(news), news)
+
+
+if __name__ == "__main__":
+    main()

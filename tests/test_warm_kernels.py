@@ -1,0 +1,168 @@
+"""A run on a waiting, preloaded or forked kernel must equal one on a kernel started for it."""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+
+import nbformat
+import psutil
+import pytest
+from nbclient import NotebookClient
+from support.notebooks import code, code_cells, parameters, printed, write_agent
+from support.processes import is_gone
+from support.runs import pid_in, sleeper, start, until
+
+from jupyter_orion.definitions.catalog import scan
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.execution.preloading import preloads_for
+
+
+@pytest.fixture
+async def warm(open_orion):
+    return await open_orion(waiting_kernels=1)
+
+
+async def output_of(orion, name="a"):
+    result = await orion.run(name)
+    assert result.status == "done", result.error
+    return "".join(map(printed, code_cells(result))).strip()
+
+
+def kernels_and_templates():
+    """Those of this process, and not of a server that it started."""
+    direct = [child for child in psutil.Process().children() if not is_gone(child.pid)]
+    templates = [child for child in direct if any("template_main" in part for part in child.cmdline())]
+    return [*templates, *(kernel for template in templates for kernel in template.children())]
+
+
+@pytest.mark.parametrize(
+    ("cells", "shared", "own"),
+    [
+        (
+            [parameters("n = [1]"), "%matplotlib inline\nimport numpy as np\nfrom os import sep"],
+            ("import numpy", "from os import sep"),
+            (),
+        ),
+        (["import json, duckdb, numpy"], ("import json",), ("import duckdb", "import numpy")),
+        (["import os\nos.environ['X'] = '1'\nimport numpy"], ("import os",), ()),
+        (["import sys", "sys.path.insert(0, 'lib')", "import numpy"], ("import sys",), ()),
+        (["%env X=1", "import numpy"], (), ()),
+        (["import helper, numpy"], (), ()),
+        ([code("import numpy", "skip-execution")], (), ()),
+    ],
+)
+def test_only_imports_that_nothing_could_affect_are_preloaded(root, cells, shared, own):
+    write_agent(root, "a", *cells)
+    preloads = preloads_for(scan(Workspace.at(root)).get("a"), root)
+    assert (preloads.shared, preloads.own) == (shared, own)
+
+
+async def test_a_forked_kernel_behaves_as_nbclients_own(root, warm):
+    probe = """print(pd.get_option('display.max_columns'), plt.get_backend(), plt.rcParams['figure.figsize'])
+print(sys.path, os.getcwd())
+print(sorted(name for name in globals() if not name.startswith('_')), signal.getsignal(signal.SIGCHLD))
+os.system('echo from a child')
+plt.plot([1, 2]);"""
+    path = write_agent(root, "a", "import os, signal, sys\nimport pandas as pd\nimport matplotlib.pyplot as plt", probe)
+    cold = await NotebookClient(nbformat.read(path, 4), resources={"metadata": {"path": root}}).async_execute()
+    await warm.run("a")
+    ours = code_cells(await warm.run("a"))[-1]
+    assert sorted(printed(ours).splitlines()) == sorted(printed(cold.cells[-1]).splitlines())
+    assert [output.data for output in ours.outputs if "data" in output] == [
+        output.data for output in cold.cells[-1].outputs if "data" in output
+    ]
+
+
+async def test_runs_share_no_random_stream_and_no_state(root, warm):
+    source = "print(np.random.rand(), random.random(), hasattr(np, 'mark'), 'MARK' in os.environ, 'mine' in dir())"
+    write_agent(
+        root,
+        "a",
+        "import os, random\nimport numpy.random\nimport numpy as np",
+        source,
+        "np.mark = mine = os.environ['MARK'] = '1'",
+    )
+    first, second = (await output_of(warm)).split(), (await output_of(warm)).split()
+    assert (first[0] != second[0], first[1] != second[1], second[2:]) == (True, True, ["False"] * 3)
+
+
+async def test_a_setting_made_before_an_import_takes_effect(root, warm):
+    write_agent(
+        root, "a", "import os\nos.environ['MPLBACKEND'] = 'pdf'", "import matplotlib\nprint(matplotlib.get_backend())"
+    )
+    assert [await output_of(warm), await output_of(warm)] == ["pdf", "pdf"]
+
+
+async def test_nothing_stale_is_served(root, home, tmp_path, warm, monkeypatch):
+    packages = tmp_path / "packages"
+    packages.mkdir()
+    monkeypatch.setenv("PYTHONPATH", str(packages))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    spec = home / "data/kernels/mine/kernel.json"
+    spec.parent.mkdir(parents=True)
+
+    def set_spec(mark):
+        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        spec.write_text(json.dumps({"argv": argv, "display_name": "Mine", "language": "python", "env": {"MARK": mark}}))
+
+    set_spec("spec-1")
+    (packages / "seaborn.py").write_text("version = 'package-1'")
+    (root / "helper.py").write_text("version = 'helper-1'")
+    write_agent(
+        root,
+        "a",
+        "import os, seaborn, helper\nprint(seaborn.version, helper.version, os.environ['MARK'])",
+        kernelspec={"name": "mine"},
+    )
+    assert await output_of(warm) == "package-1 helper-1 spec-1"
+    for change, expected in [
+        (lambda: (root / "helper.py").write_text("version = 'helper-2'"), "package-1 helper-2 spec-1"),
+        (lambda: (packages / "seaborn.py").write_text("version = 'package-2'"), "package-2 helper-2 spec-1"),
+        (lambda: set_spec("spec-2"), "package-2 helper-2 spec-2"),
+    ]:
+        change()
+        assert await output_of(warm) == expected
+
+
+async def test_a_workspace_module_wins_over_a_preloaded_one(root, warm):
+    write_agent(root, "a", "import yaml\nprint(hasattr(yaml, 'mine'))")
+    assert await output_of(warm) == "False"
+    (root / "yaml.py").write_text("mine = 1")
+    assert await output_of(warm) == "True"
+
+
+async def test_a_profiles_start_up_code_runs_before_any_import(root, home, warm):
+    write_agent(root, "a", "import matplotlib\nprint(matplotlib.get_backend())")
+    assert "inline" in await output_of(warm)
+    (home / ".ipython/profile_default/startup/first.py").write_text("import os; os.environ['MPLBACKEND'] = 'pdf'")
+    assert await output_of(warm) == "pdf"
+
+
+async def test_only_a_trusted_agent_is_warmed_and_idle_kernels_are_culled(root, open_orion):
+    orion = await open_orion(waiting_kernels=1, waiting_seconds=4)
+    write_agent(root, "a", "import json")
+    await orion.warm("a")
+    await asyncio.sleep(0.3)
+    assert kernels_and_templates() == []
+    await orion.trust.grant(scan(orion.workspace).get("a"))
+    await orion.warm("a")
+    await until(lambda: len(kernels_and_templates()) == 2)
+    assert root not in [Path(process.cwd()) for process in kernels_and_templates()]
+    await until(lambda: not kernels_and_templates())
+
+
+async def test_a_dead_template_fails_its_run_and_is_replaced(root, warm):
+    write_agent(root, "a", sleeper())
+    write_agent(root, "b", "import os, pathlib, time\nprint('fine')")
+    run_id = await start(warm, "/a")
+    psutil.Process(await pid_in(root / "pid")).parent().kill()
+    assert "KernelDied" in (await warm.result(run_id, wait=30)).error
+    assert await output_of(warm, "b") == "fine"
+
+
+async def test_waiting_kernels_work_without_forking(root, open_orion):
+    orion = await open_orion(waiting_kernels=1, fork_kernels=False)
+    write_agent(root, "a", "import os\nprint(os.getppid())")
+    assert [await output_of(orion), await output_of(orion)] == [str(os.getpid())] * 2
