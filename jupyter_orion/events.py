@@ -154,6 +154,11 @@ class Result(Record):
     def live(self) -> bool:
         return self.status in ("running", "waiting")
 
+    def snapshot(self) -> "Result":
+        """A copy that the run's later changes do not reach. Only these lists are ever changed in place."""
+        children = [child.snapshot() for child in self.children]
+        return self.model_copy(update={"notices": [*self.notices], "skills": [*self.skills], "children": children})
+
     def find(self, run_id: str) -> "Result":
         for run in self.tree():
             if run.run_id == run_id:

@@ -154,11 +154,15 @@ async def test_an_endless_print_loop_meets_its_deadline(root, orion):
 
 
 async def test_odd_outputs_leave_a_valid_notebook(root, orion):
+    redraw = (
+        "from IPython.display import clear_output\nfor n in range(3): clear_output(wait=True); print(n, flush=True)"
+    )
     odd = "display({'text/plain': 5, 'application/json': {'a': 1}}, raw=True); print('\\udc80')"
-    write_agent(root, "a", odd, "h = display('before', display_id=True)", "h.update('after')")
+    write_agent(root, "a", odd, "h = display('before', display_id=True)", "h.update('after')", redraw)
     result = await orion.run("a")
-    first, second, _ = code_cells(result)
+    first, second, _, redrawn = code_cells(result)
     assert result.status == "done"
+    assert [output.text for output in redrawn.outputs] == ["2\n"]
     assert first.outputs[0].data == {"text/plain": "5", "application/json": {"a": 1}}
     assert second.outputs[0].data["text/plain"] == "'after'"
 

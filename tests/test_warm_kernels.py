@@ -166,3 +166,43 @@ async def test_waiting_kernels_work_without_forking(root, open_orion):
     orion = await open_orion(waiting_kernels=1, fork_kernels=False)
     write_agent(root, "a", "import os\nprint(os.getppid())")
     assert [await output_of(orion), await output_of(orion)] == [str(os.getpid())] * 2
+
+
+@pytest.mark.parametrize(
+    ("package", "source", "status", "shown"),
+    [
+        ("seaborn", "import warnings; warnings.warn('Mind the gap')", "done", "Mind the gap"),
+        ("polars", "print('A banner')", "done", "A banner"),
+        ("polars", "import os; os._exit(7)", "failed", "exited with code 7"),
+    ],
+)
+async def test_what_an_import_says_or_does_shows_in_its_cell(
+    root, tmp_path, warm, monkeypatch, package, source, status, shown
+):
+    (tmp_path / "packages").mkdir()
+    (tmp_path / f"packages/{package}.py").write_text(source)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "packages"))
+    write_agent(root, "a", f"import {package}")
+    result = await warm.run("a")
+    assert (result.status, shown in json.dumps(code_cells(result)[0].outputs)) == (status, True)
+
+
+async def test_spawned_processes_and_a_relative_path_find_workspace_modules(root, warm, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "lib")
+    (root / "lib").mkdir()
+    (root / "lib/mine.py").write_text("n = 3")
+    (root / "helper.py").write_text("def square(n): return n * n")
+    imports = "from concurrent.futures import ProcessPoolExecutor as Pool\nimport multiprocessing, helper, mine"
+    write_agent(
+        root, "a", imports, "print(*Pool(1, multiprocessing.get_context('spawn')).map(helper.square, [mine.n]))"
+    )
+    assert await output_of(warm) == "9"
+
+
+async def test_a_changed_matplotlibrc_counts_at_once(root, tmp_path, warm, monkeypatch):
+    settings = tmp_path / "matplotlibrc"
+    monkeypatch.setenv("MATPLOTLIBRC", str(settings))
+    write_agent(root, "a", "import matplotlib\nprint(matplotlib.rcParams['lines.linewidth'])")
+    for width in ("3.0", "7.0"):
+        settings.write_text(f"lines.linewidth: {width}")
+        assert await output_of(warm) == width

@@ -18,7 +18,12 @@ from jupyter_orion.execution.streams import Streams
 from jupyter_orion.text import redact
 
 _JSON_TYPE = re.compile(r"application/(.*\+)?json")
-_OUTPUT_TYPES = ("stream", "display_data", "execute_result", "error")
+_FIELDS = {
+    "stream": ("name", "text"),
+    "display_data": ("data", "metadata"),
+    "execute_result": ("data", "metadata", "execution_count"),
+    "error": ("ename", "evalue", "traceback"),
+}
 # What nbclient would log, such as a dead kernel, is reported on the run instead.
 _QUIET = logging.Logger("jupyter_orion.nbclient", logging.CRITICAL)
 
@@ -81,17 +86,25 @@ class CellClient(NotebookClient):
     ) -> NotebookNode | None:
         kind, content = msg["msg_type"], msg["content"]
         in_widget = self.output_hook_stack.get(msg["parent_header"].get("msg_id"))
-        if kind not in _OUTPUT_TYPES:
+        if kind not in _FIELDS:
             return None
         if kind == "error" and in_widget:
             # An Output widget swallows the error, and the reply says that all went well.
             outs.append(from_dict({"output_type": "error", **content}))
-        if kind != "stream" or in_widget:
+        if in_widget or display_id:
             return super().output(outs, msg, display_id, cell_index)
-        target: Any = None if self.clear_before_next_output else self._streams.output_to_extend(outs, content["name"])
-        if target is None:
-            target = super().output(outs, {**msg, "content": {**content, "text": ""}}, None, cell_index)
-        self._streams.extend(target, content["text"])
+        if self.clear_before_next_output:
+            self.clear_before_next_output = False
+            self.clear_output(outs, {**msg, "content": {}}, cell_index)
+        # nbclient would check each output against the schema, which takes longer than running a small cell.
+        output: Any = {"output_type": kind, **{name: content[name] for name in _FIELDS[kind]}}
+        if kind != "stream":
+            outs.append(from_dict(output))
+        elif earlier := self._streams.output_to_extend(outs, content["name"]):
+            self._streams.extend(earlier, content["text"])
+        else:
+            outs.append(from_dict({**output, "text": ""}))
+            self._streams.extend(outs[-1], content["text"])
         return None
 
     def _redacted(self, value: Any) -> Any:

@@ -14,8 +14,17 @@ from jupyter_orion.text import head_and_tail, without_terminal_codes
 
 INTERRUPT_GRACE_SECONDS = 3
 
-_ENTER_WORKSPACE = "import os; os.chdir({0!r}); os.environ['PWD'] = {0!r}\n"
-_NO_WORKSPACE_IMPORTS = "import sys; sys.path[:] = filter(None, sys.path)\n"
+_ENTER_WORKSPACE = """import os, sys
+os.chdir({workspace!r})
+os.environ['PWD'] = {workspace!r}
+if 'multiprocessing.process' in sys.modules:  # It noted the folder when it was imported, for the processes it spawns.
+    sys.modules['multiprocessing.process'].ORIGINAL_DIR = os.getcwd()
+if {may_import}:
+    entries = os.environ.get('PYTHONPATH', '').split(os.pathsep)
+    sys.path[:0] = [os.path.abspath(entry) for entry in entries if entry and not os.path.isabs(entry)]
+else:
+    sys.path[:] = filter(None, sys.path)
+"""
 
 Reply = dict[str, Any] | None
 
@@ -31,10 +40,9 @@ class Kernel:
         chosen = self.process.chosen
         if not chosen.is_python:
             return
-        guard = "" if chosen.imports_from_workspace else _NO_WORKSPACE_IMPORTS
-        reply = await self.process.run_silently(guard + _ENTER_WORKSPACE.format(str(workspace)))
-        if reply["status"] != "ok":
-            raise KernelError(f"The kernel cannot work in {workspace}: {reply.get('evalue')}")
+        code = _ENTER_WORKSPACE.format(workspace=str(workspace), may_import=chosen.imports_from_workspace)
+        if said := await self.process.run_silently(code):
+            raise KernelError(f"The kernel cannot work in {workspace}: {said}")
 
     def notebook_metadata(self) -> dict[str, Any]:
         chosen = self.process.chosen

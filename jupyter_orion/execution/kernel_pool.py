@@ -34,7 +34,7 @@ class KernelPool:
     ) -> None:
         self._settings = settings
         self._specs = specs or KernelSpecManager(config=settings.config)
-        self._reserve = Reserve(settings, key_variables, secrets)
+        self._reserve = Reserve(settings, key_variables, secrets, self._is_crowded)
         self._busy: set[object] = set()
         self._kept: dict[str, tuple[Kernel, asyncio.TimerHandle]] = {}
         self._queue = asyncio.Lock()
@@ -67,7 +67,7 @@ class KernelPool:
             self._free(place)
         try:
             await kernel.enter(workspace)
-            self._reserve.refill(chosen, preloads, workspace, self._is_crowded)
+            self._reserve.refill(chosen, preloads, workspace)
         except BaseException:
             self._end(kernel.process, gently=False)
             raise
@@ -109,7 +109,7 @@ class KernelPool:
 
     def _is_crowded(self) -> bool:
         """Whether kernels that have just started are using every core."""
-        return len(self._busy) > (os.cpu_count() or 1) and time.monotonic() - self._last_taken < _CROWD_SECONDS
+        return len(self._busy) >= max(2, os.cpu_count() or 1) and time.monotonic() - self._last_taken < _CROWD_SECONDS
 
     async def _make_room(self) -> None:
         while len(self._busy) + len(self._kept) >= self._settings.max_kernels:

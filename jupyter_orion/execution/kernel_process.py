@@ -23,12 +23,9 @@ from jupyter_orion.execution.template import ForkProvisioner, Template
 from jupyter_orion.text import without_terminal_codes
 
 _SHUTDOWN_SECONDS = 10
-_SILENT_SECONDS = 30
 _LONGEST_SOCKET_FOLDER = 80
 # ipykernel kills its children as it shuts down, and then waits half a minute for their zombies to go.
-# An ending kernel also gives way to those that somebody is waiting for.
 _BEFORE_SHUTDOWN = """import os, signal
-os.nice(5)
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 while os.waitpid(-1, os.WNOHANG)[0]: pass"""
 # Waits for the end of its input, which comes even if this process is killed.
@@ -116,10 +113,21 @@ class KernelProcess:
                     self.client.kernel_info()
         raise self._start_error(await self.ending())
 
-    async def run_silently(self, python: str) -> dict[str, Any]:
-        """Leaves no name, history or output behind. Returns the reply's content."""
-        reply = await self.client.execute(f"exec({python!r}, {{}})", silent=True, reply=True, timeout=_SILENT_SECONDS)
-        return dict(reply["content"])
+    async def run_silently(self, python: str) -> str:
+        """Leaves no name or history behind. Returns what it printed, or how it failed; so nothing, if all went well."""
+        request = self.client.execute(f"exec({python!r}, {{'__name__': '__main__'}})", silent=True, stop_on_error=False)
+        said = ""
+        while await self.manager.is_alive():
+            with suppress(Empty):
+                message = await self.client.get_iopub_msg(timeout=0.2)
+                if message["parent_header"].get("msg_id") == request:
+                    content = message["content"]
+                    if content.get("execution_state") == "idle":
+                        return said
+                    said += content.get("text") or (
+                        f"{content['ename']}: {content['evalue']}" if "ename" in content else ""
+                    )
+        return f"It {await self.ending()}."
 
     async def ending(self) -> str:
         """How the process ended, to follow "The kernel"."""

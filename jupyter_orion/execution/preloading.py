@@ -12,7 +12,7 @@ from pathlib import Path
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.notebook_file import tags_of
 
-# Importing these prints nothing, and reads nothing from the current folder but matplotlibrc.
+# Importing these reads nothing from the current folder but matplotlibrc.
 _FORK_SAFE = sys.stdlib_module_names - {"antigravity", "this", "tkinter", "turtle", "idlelib", "multiprocessing"} | {
     *("IPython", "matplotlib", "numpy", "pandas", "PIL", "scipy", "seaborn", "sklearn")
 }

@@ -18,13 +18,21 @@ if TYPE_CHECKING:
 
 _MOST_STOCKS = 4
 _REFILL_SECONDS = 0.2
+_MOST_POSTPONEMENTS = 10
 
 
 class Reserve:
-    def __init__(self, settings: OrionSettings, key_variables: Collection[str], secrets: list[str]) -> None:
+    def __init__(
+        self,
+        settings: OrionSettings,
+        key_variables: Collection[str],
+        secrets: list[str],
+        is_crowded: Callable[[], bool],
+    ) -> None:
         self._settings = settings
         self._key_variables = key_variables
         self._secrets = secrets
+        self._is_crowded = is_crowded
         self._stocks: dict[Recipe, tuple[Stock, asyncio.TimerHandle]] = {}
         self._chores: set[asyncio.Task[None]] = set()
 
@@ -33,13 +41,12 @@ class Reserve:
         if chosen.is_plain_ipykernel:
             self._stock(chosen, preloads).fill(self._settings.waiting_kernels, workspace)
 
-    def refill(self, chosen: ChosenSpec, preloads: Preloads, workspace: Path, is_crowded: Callable[[], bool]) -> None:
+    def refill(self, chosen: ChosenSpec, preloads: Preloads, workspace: Path) -> None:
         """A replacement gives way to runs at work: to a quick one while another kernel waits, and to a crowd."""
 
         async def soon() -> None:
             await asyncio.sleep(0 if self._stocks and self._latest.is_empty else _REFILL_SECONDS)
-            while self._stocks and is_crowded():
-                await asyncio.sleep(_REFILL_SECONDS)
+            await self._lull()
             if self._stocks:
                 self.warm(chosen, preloads, workspace)
 
@@ -56,13 +63,24 @@ class Reserve:
 
     def end(self, process: KernelProcess, *, gently: bool = False) -> None:
         """In the background, where nobody waits for it."""
-        self._do(process.end(gently=gently))
+
+        async def in_a_lull() -> None:
+            if gently:
+                await self._lull()
+            await process.end(gently=gently)
+
+        self._do(in_a_lull())
 
     async def close(self) -> None:
         for recipe in list(self._stocks):
             self._drop(recipe)
         while self._chores:
             await asyncio.gather(*self._chores)
+
+    async def _lull(self) -> None:
+        for _ in range(_MOST_POSTPONEMENTS):
+            if self._stocks and self._is_crowded():
+                await asyncio.sleep(_REFILL_SECONDS)
 
     @property
     def _latest(self) -> Stock:

@@ -24,20 +24,31 @@ from jupyter_orion.settings import OrionSettings
 if TYPE_CHECKING:
     from jupyter_orion.execution.kernel import Kernel
 
-_PRELOAD = """
-import contextlib
-with contextlib.suppress(Exception):  # The run's own cell meets the same error, and reports it.
-    exec({imports!r}, {{}})
-"""
 # Installing or removing a package touches its folder on the path. A file can also be edited where it lies.
 _INVENTORY = """
 import json, os, sys
 modules = {{name: getattr(module, '__dict__', {{}}).get('__file__') for name, module in list(sys.modules.items())}}
-watched = {{name: file for name, file in modules.items() if name.partition('.')[0] in {packages!r}}}
-files = [*filter(None, sys.path), *filter(None, watched.values())]
+files = list(filter(None, sys.path))
+if {has_libraries}:
+    files += [file for name, file in modules.items() if file and name.partition('.')[0] not in {unwatched!r}]
+if matplotlib := sys.modules.get('matplotlib'):
+    styles = os.path.join(matplotlib.get_configdir(), 'stylelib')
+    files += [os.path.join(matplotlib.get_configdir(), 'matplotlibrc'), matplotlib.matplotlib_fname(), styles]
+    files += [entry.path for entry in os.scandir(styles)] if os.path.isdir(styles) else []
 with open('inventory.json', 'w') as out:
     json.dump([files, sorted({{name.partition('.')[0] for name in modules}})], out)
 """
+_KERNELS_OWN = {
+    "IPython",
+    "debugpy",
+    "_pydevd_bundle",
+    "ipykernel",
+    "jedi",
+    "parso",
+    "prompt_toolkit",
+    "tornado",
+    "zmq",
+}
 
 
 @dataclass(frozen=True)
@@ -118,24 +129,32 @@ class Stock:
         importing = asyncio.ensure_future(asyncio.to_thread(import_module, "jupyter_orion.execution.kernel"))
         try:
             language_info = await process.start(dict(self._recipe.environment), workspace, self._start_seconds)
-            if self._chosen.is_plain_ipykernel:
-                await self._preload(process)
-            kernel: Kernel = (await importing).Kernel(process, language_info, self._secrets)
+            if not self._chosen.is_plain_ipykernel or await self._preload(process):
+                kernel: Kernel = (await importing).Kernel(process, language_info, self._secrets)
+                return kernel
         except BaseException:
             self._end(process)
             raise
-        return kernel
+        self._end(process)
+        return await self._start(workspace)
 
-    async def _preload(self, process: KernelProcess) -> None:
-        if self._own_imports:
-            await process.run_silently(_PRELOAD.format(imports=self._own_imports))
+    async def _preload(self, process: KernelProcess) -> bool:
+        """False if an import printed, warned or failed. That is the run's own cell's to show, so preloading stops."""
+        if (imports := self._own_imports) and await process.run_silently(imports):
+            if self._template:
+                self._template.retire()
+            self._own_imports, self._template = "", None
+            return False
         if self._versions is None:
             packages = set(re.findall(r"(?m)^(?:import|from) (\w+)", self._own_imports)) - sys.stdlib_module_names
-            await process.run_silently(_INVENTORY.format(packages=sorted(packages)))
+            unwatched = _KERNELS_OWN | set(sys.stdlib_module_names)
+            if said := await process.run_silently(_INVENTORY.format(has_libraries=bool(packages), unwatched=unwatched)):
+                raise KernelError(f"The kernel {self._chosen.name} failed at start-up. {said}")
             files, modules = json.loads((process.folder / "inventory.json").read_bytes())
             self._watched, self._modules = [*self._profile, *files], set(modules)
             # What changed while this kernel was loading may have been read before or after.
             self._versions = [version if version < self._born else -1 for version in _versions(self._watched)]
+        return True
 
 
 def _versions(paths: list[str]) -> list[int]:

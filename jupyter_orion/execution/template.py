@@ -81,7 +81,7 @@ class Template:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=environment,
-            cwd=_MAIN.parent,
+            cwd=os.sep,
             start_new_session=True,
         )
         assert self._process.stdout is not None

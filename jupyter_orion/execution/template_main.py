@@ -14,6 +14,7 @@ import sys
 import types
 from contextlib import suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 # What a kernel would otherwise import as it starts, or at its first cell.
@@ -38,8 +39,15 @@ def load(imports: list[str]) -> None:
     # Libraries must find what they would in a kernel: pandas picks its display width, and matplotlib its back end.
     os.environ["MPLBACKEND"] = os.environ.get("MPLBACKEND") or "module://matplotlib_inline.backend_inline"
     vars(builtins)["get_ipython"] = lambda: types.SimpleNamespace(kernel=None)
-    with suppress(Exception):  # The run's own cell meets the same error, and reports it.
-        exec("\n".join(imports), {})
+    # An import that prints, warns or fails has to do so in the run's own cell, so no kernel may come from here.
+    said = os.memfd_create("said")
+    for number in (1, 2):
+        os.dup2(said, number)
+    exec("\n".join(imports), {"__name__": "__main__"})
+    sys.stdout.flush()
+    if os.fstat(said).st_size:
+        os._exit(1)
+    os.close(said)
     del vars(builtins)["get_ipython"]
     # The collector would write to every page, and so unshare it.
     gc.freeze()
@@ -78,7 +86,7 @@ def report_exits(news: int) -> None:
 
 def become_kernel(request: Any, news: int) -> None:
     os.setsid()
-    for number, path in ((0, os.devnull), (2, request["stderr"])):
+    for number, path in ((0, os.devnull), (1, os.devnull), (2, request["stderr"])):
         with open(path, "r+b") as file:  # noqa: PTH123
             os.dup2(file.fileno(), number)
     os.chdir(request["cwd"])
@@ -86,7 +94,8 @@ def become_kernel(request: Any, news: int) -> None:
     os.close(news)
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()  # Or every child would draw the same numbers.
-    sys.argv = ["ipykernel_launcher", *request["arguments"]]
+    launcher: Any = find_spec("ipykernel_launcher")
+    sys.argv = [launcher.origin, *request["arguments"]]
     import_module("ipykernel.kernelapp").launch_new_instance()
 
 

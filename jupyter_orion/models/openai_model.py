@@ -112,9 +112,9 @@ class OpenAIModel:
 
     async def _stream(self, body: Json, listener: Listener) -> Reply:
         # Plain JSON both ways: the client's typed layer is slow, and strict where servers are not.
-        options: Any = {"headers": _foreign_headers(self._endpoint.provider)}
+        options: Any = {"headers": {"Content-Type": "application/json", **_foreign_headers(self._endpoint.provider)}}
         response = await self._client.post(
-            self._format.path, cast_to=httpx2.Response, body=body, options=options, stream=True
+            self._format.path, cast_to=httpx2.Response, content=json.dumps(body).encode(), options=options, stream=True
         )
         reader = self._format.reader()
         listener.draft_started()

@@ -73,7 +73,7 @@ class Journal:
             await asyncio.wait_for(self._news.wait(), wait)
 
     def _snapshot(self) -> RunChanged:
-        return RunChanged(seq=self._seq + 1, run=self._root.model_copy(deep=True))
+        return RunChanged(seq=self._seq + 1, run=self._root.snapshot())
 
     def _publish(self, key: str, event: Event) -> None:
         event.seq = self._seq = self._seq + 1

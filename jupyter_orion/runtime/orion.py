@@ -232,7 +232,8 @@ class Orion:
     async def _job(self, request: Request, workspace: Workspace) -> tuple[Job, Workspace]:
         if not request.follow_up:
             use_router = self.settings.routing == "router" and bool(self._models.default)
-            return route(request, scan(workspace), workspace, use_router=use_router), workspace
+            catalog = await asyncio.to_thread(scan, workspace)
+            return route(request, catalog, workspace, use_router=use_router), workspace
         if not request.text.strip() or request.parameters:
             raise WrongCall("A follow-up takes a message, and no parameters.")
         thread = await self._threads.open(request.follow_up)
