@@ -34,7 +34,7 @@ async def better_description(
     for _ in range(_ATTEMPTS):
         reply = await model.reply(messages, [], Unheard())
         spent(usage_of(model, reply, size(messages)))
-        words = reply.message.text.rpartition("</think>")[2].split()
+        words = reply.message.conclusion.split()
         if len(words) in _WORDS:
             return " ".join(words)
         again = Message(role="user", text=f"That has {len(words)} words. Write it again in 75 to 150.")

@@ -29,6 +29,6 @@ async def pick(agents: Sequence[Definition], text: str, call_model: Caller) -> D
         Message(role="user", text=head_and_tail(text, 8000)),
     ]
     reply = await call_model(messages, [], steady=True)
-    said = reply.text.rpartition("</think>")[2]
+    said = reply.conclusion
     named = {agent_name(word) for word in (said, *re.findall(r"[\w-]+", said))} & {*offered, GENERAL}
     return offered.get(named.pop()) if len(named) == 1 else None

@@ -34,13 +34,13 @@ class Overview(Record):
 
 
 def listing(workspace: Workspace) -> Listing:
-    return _listing(workspace, scan(workspace), *scan_skills(workspace))
+    return _listing(workspace, scan(workspace))
 
 
 def listing_json(workspace: Workspace) -> bytes:
     """The panel asks at every slash, so the agents are encoded only when one has changed."""
     catalog = scan(workspace)
-    rest = to_json(_listing(workspace, catalog, *scan_skills(workspace)), exclude={"agents"})
+    rest = to_json(_listing(workspace, catalog), exclude={"agents"})
     return b'{"agents":' + _agents_json(catalog) + b"," + rest[1:]
 
 
@@ -49,7 +49,8 @@ def _agents_json(catalog: Catalog) -> bytes:
     return to_json(list(catalog.agents.values()))
 
 
-def _listing(workspace: Workspace, catalog: Catalog, skills: dict[str, Skill], problems: list[Problem]) -> Listing:
+def _listing(workspace: Workspace, catalog: Catalog) -> Listing:
+    skills, problems = scan_skills(workspace)
     return Listing.model_construct(
         workspace=str(workspace.root),
         agents=list(catalog.agents.values()),

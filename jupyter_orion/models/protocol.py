@@ -27,6 +27,11 @@ class Message(Record):
     echo: dict[str, Any] = {}
     """Reasoning that the provider wants back. Only `model` is ever sent it."""
 
+    @property
+    def conclusion(self) -> str:
+        """Its text after any thinking aloud."""
+        return self.text.rpartition("</think>")[2]
+
 
 @dataclass(frozen=True)
 class ToolSpec:

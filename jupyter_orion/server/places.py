@@ -32,10 +32,6 @@ class DriveFile:
     def path(self) -> Path:
         return self.folder / self.name
 
-    @property
-    def is_run(self) -> bool:
-        return self.name.startswith("tmp/")
-
 
 @dataclass(frozen=True)
 class Places:

@@ -1,13 +1,12 @@
 import React, { useCallback } from 'react';
 
 import type { Definition } from '../api/types';
-import { callableAgents, GENERAL, quoted } from '../state/completions';
+import { callableAgents, GENERAL, PROFILER, quoted } from '../state/completions';
 import { AgentIcon } from './AgentIcon';
 import { orionIcon } from './icons';
 import { useLoaded, useObserved, useServices } from './services';
 
 const MOST_AGENTS = 5;
-const PROFILER = 'data-profiler';
 const READS: Record<string, RegExp | undefined> = {
   [PROFILER]: /\.(csv|tsv|parquet|xlsx)$/i,
   'notebook-reviewer': /\.ipynb$/i,

@@ -1,5 +1,6 @@
 import type { Client } from '../api/client';
 import type { Chat, ChatContents, Listing, ModelState, Result, RunRequest } from '../api/types';
+import { PROFILER } from './completions';
 import { canSend, Draft } from './draft';
 import { messageOf, Observable } from './observable';
 import { isLive, Turn } from './turn';
@@ -68,7 +69,7 @@ export class ChatModel extends Observable<ChatState> {
     this.client.modelState().then(this.setModels, () => undefined);
     await this.restored;
     this.refreshListing();
-    this.warm(this.state.turns.at(-1)?.state.run.agent ?? 'data-profiler');
+    this.warm(this.state.turns.at(-1)?.state.run.agent ?? PROFILER);
   }
 
   setBrowserFolder(folder: string): void {

@@ -24,6 +24,7 @@ export interface OpenWord {
 }
 
 export const GENERAL = 'general';
+export const PROFILER = 'data-profiler';
 
 export const callableAgents = (listing: Listing | null): Definition[] =>
   (listing?.agents ?? []).filter(({ options }) => options['user-invocable'] && !options.archived);
