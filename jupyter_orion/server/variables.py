@@ -1,6 +1,7 @@
 """Copies variables out of a user's live kernel, leaving no name, output or history in it."""
 
 import ast
+import asyncio
 import json
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ elif type(value).__module__.startswith("polars") and hasattr(value, "write_csv")
     value.write_csv(stem + ".variable.csv")
 """
 _SECONDS = 120
+_BUSY_SECONDS = 3
 
 
 class UserKernel:
@@ -42,8 +44,7 @@ class UserKernel:
         """The user's variables, with their types."""
         if self._manager.kernel_spec.language != "python":
             return {}
-        if self._manager.execution_state == "busy":
-            raise Conflict("The notebook's kernel is busy, so its variables cannot be read. Try again when it is idle.")
+        await self._until_idle()
         found: dict[str, str] = json.loads(
             ast.literal_eval(await self._evaluate(f"__import__('json').dumps({_NAMES})"))
         )
@@ -67,6 +68,17 @@ class UserKernel:
             elif refuse_typos and (match := nearest(name, known, cutoff=0.75)):
                 raise WrongCall(f"The notebook has no variable {name}. Did you mean @{match}?")
         return variables
+
+    async def _until_idle(self) -> None:
+        """A kernel says that it is idle only after it has answered, so it may still read as busy with our last call."""
+        try:
+            async with asyncio.timeout(_BUSY_SECONDS):
+                while self._manager.execution_state == "busy":
+                    await asyncio.sleep(0.02)
+        except TimeoutError:
+            raise Conflict(
+                "The notebook's kernel is busy, so its variables cannot be read. Try again when it is idle."
+            ) from None
 
     async def _evaluate(self, expression: str, failure: str = "The kernel's variables cannot be read.") -> str:
         client = self._manager.client()
