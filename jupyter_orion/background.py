@@ -17,7 +17,7 @@ class Saver:
     def __init__(self, save: Callable[[], Awaitable[None]], patience: float) -> None:
         self._save = save
         self._patience = patience
-        self._took = 0.0
+        self.took = 0.0
         self._dirty = False
         self._urgent = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
@@ -41,7 +41,7 @@ class Saver:
     async def _drain(self) -> None:
         while self._dirty:
             with suppress(TimeoutError):
-                async with asyncio.timeout(max(self._patience, min(10 * self._took, _LONGEST_WAIT))):
+                async with asyncio.timeout(max(self._patience, min(10 * self.took, _LONGEST_WAIT))):
                     await self._urgent.wait()
             self._dirty = False
             self._urgent.clear()
@@ -52,6 +52,6 @@ class Saver:
                 self._error = None
             except Exception as error:
                 self._error = error
-            self._took = time.monotonic() - start
+            self.took = time.monotonic() - start
             for saved in flushes:
                 saved.set_result(None)

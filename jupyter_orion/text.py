@@ -1,8 +1,10 @@
 """Small helpers for text that people and models read."""
 
 import difflib
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\0-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~#&!]|(?<![^\W_])_|_(?![^\W_])")
@@ -49,6 +51,18 @@ def redact(text: str, secrets: Iterable[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, "[redacted]")
     return text
+
+
+def scrubbed(value: Any, secrets: Sequence[str] = ()) -> Any:
+    """Parsed JSON that can be written again: with no NaN, no half of a surrogate pair, and no secret."""
+    if isinstance(value, str):
+        whole = value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return redact(whole, secrets)
+    if isinstance(value, dict):
+        return {scrubbed(key, secrets): scrubbed(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [scrubbed(item, secrets) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def escape_markdown(text: str) -> str:

@@ -8,11 +8,11 @@ import tempfile
 import venv
 from pathlib import Path
 
-from environment import BIN, CHECKOUT
+from environment import CHECKOUT, Environment
 
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch)
-    programs = folder / "venv" / BIN.name
+    programs = Environment(folder / "venv").programs
     kept = {name: value for name, value in os.environ.items() if not name.startswith("JUPYTER_")}
     environment = kept | {
         "JUPYTER_DATA_DIR": scratch,

@@ -5,7 +5,7 @@ from support.notebooks import parameters, write_agent
 
 from jupyter_orion.definitions.binding import bind
 from jupyter_orion.definitions.catalog import scan
-from jupyter_orion.definitions.parameters import assignments
+from jupyter_orion.definitions.languages import LANGUAGES, assignments
 from jupyter_orion.definitions.risky_values import risk_of
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import WrongCall
@@ -86,7 +86,7 @@ def test_task_gets_the_message(bound):
 
 @pytest.mark.parametrize("text", ["'''\nimport os\n!ls\n", "__import__('os').system('x')", "a\\", "\u2028\0é"])
 def test_a_value_is_a_literal_and_never_code(bound, text):
-    (statement,) = ast.parse(assignments(bound(given={"anything": text}).values)).body
+    (statement,) = ast.parse(assignments(bound(given={"anything": text}).values, "python")).body
     assert ast.literal_eval(statement.value) == text
 
 
@@ -113,3 +113,17 @@ def test_which_chosen_values_need_approval(root, home, cells, value, risk):
     workspace = Workspace.at(root)
     found = risk_of(scan(workspace).get("a"), workspace, "x", value)
     assert risk in found if risk else found is None
+
+
+def test_r_parameters_are_read_and_set_as_r():
+    source = 'path <- "a#.csv" # A file\nn = 5\nk <- 2L\nrate <- 1e-3\nuse <- c("a", "b")\nday <- Sys.Date()'
+    assert [(p.name, p.type, p.default, p.help) for p in LANGUAGES["r"].parameters(source)] == [
+        ("path", "str", "a#.csv", "A file"),
+        ("n", "float", 5, ""),
+        ("k", "int", 2, ""),
+        ("rate", "float", 0.001, ""),
+        ("use", "list", ["a", "b"], ""),
+        ("day", "any", "Sys.Date()", ""),
+    ]
+    values = {"text": '"); quit("', "flag": False, "nested": {"a": [1, None]}}
+    assert assignments(values, "r") == 'text <- "\\"); quit(\\""\nflag <- FALSE\nnested <- list("a" = list(1, NULL))'

@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 from pathlib import Path
 
@@ -208,3 +209,15 @@ def test_a_variable_is_copied_and_the_users_kernel_is_left_alone(server, project
     assert evaluate(state) == before
     client.stop_channels()
     server.request("DELETE", f"../../api/kernels/{kernel}")
+
+
+def test_an_attachment_cannot_be_reached_through_dots_or_a_link(server, project, tmp_path):
+    (secret := tmp_path / "secret.txt").write_text("secret")
+    (project / "link.txt").symlink_to(secret)
+    for fields in (
+        {"attachments": [os.path.relpath(secret, project)]},
+        {"attachments": ["link.txt"]},
+        {"text": "Hi @link.txt"},
+    ):
+        refused = server.request("POST", "runs", {"text": "Hi", "folder": project.name, **fields})
+        assert (refused.status_code, "outside the folder" in refused.text) == (400, True)

@@ -1,6 +1,8 @@
 """Providers, and servers that each bend the protocol."""
 
+import itertools
 import threading
+import time
 
 import pytest
 from support.model_server import Raw, Status, call, delta, refuse, say
@@ -8,6 +10,7 @@ from support.notebooks import write_agent
 from support.processes import KEY
 from support.runs import start, until
 
+from jupyter_orion import limits
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.models.connections import Connections
 from jupyter_orion.models.providers import Provider, Providers, presets
@@ -219,3 +222,65 @@ async def test_a_pin_is_honoured_only_where_the_user_has_set_it_up(
     result = await (await open_orion(**settings)).run("a")
     assert [request.body["model"] for request in model.requests] == sent
     assert [notice in said for said in result.notices] == [True] * bool(notice)
+
+
+async def test_keep_alive_comments_do_not_keep_a_silent_reply_alive(open_orion, model):
+    def comments():
+        while not time.sleep(0.05):
+            yield b": processing\n\n"
+
+    model.script(Raw(comments()), say("Whole."))
+    assert (await (await open_orion(model="scripted", model_timeout=1)).run("a")).summary == "Whole."
+
+
+async def test_a_reply_that_never_ends_is_cut_off(assisted, model, monkeypatch):
+    monkeypatch.setattr(limits, "REPLY_BYTES", 100_000)
+    model.script(Raw(itertools.repeat(delta(content="and on "))))
+    assert "does not end" in (await assisted.run("a")).error
+
+
+async def test_odd_text_and_counts_in_a_reply(assisted, model):
+    halves = [delta(content=text) for text in ("Smile \ud83d", "\ude00, half \ud83d, ", KEY)]
+    model.script(Raw([*halves, delta("stop") | {"usage": {"prompt_tokens": "many", "completion_tokens": -1}}]))
+    result = await assisted.run("a")
+    assert (result.summary, result.usage.estimated, result.notices) == ("Smile 😀, half \ufffd, [redacted]", True, [])
+
+
+async def test_the_last_usage_wins(assisted, model):
+    model.script(
+        Raw([delta("stop", content="Hi") | {"usage": {"prompt_tokens": 7, "completion_tokens": n}} for n in (1, 2)])
+    )
+    usage = (await assisted.run("a")).usage
+    assert (usage.input_tokens, usage.output_tokens, usage.estimated) == (7, 2, False)
+
+
+@pytest.mark.parametrize(("read", "is_noticed"), [(2048, True), (9000, False)])
+async def test_a_prompt_that_the_server_cut_is_noticed(assisted, model, read, is_noticed):
+    model.script(Raw([delta("stop", content="Hi") | {"usage": {"prompt_tokens": read, "completion_tokens": 1}}]))
+    result = await assisted.run("a", "word " * 9000)
+    assert ["cut the prompt" in notice for notice in result.notices] == [True] * is_noticed
+
+
+async def test_a_retry_waits_as_told_and_runs_no_cell_twice(root, assisted, model):
+    count = call("insert_cell", source="open('count', 'a').write('x')")
+    times = []
+
+    def timed(reply):
+        return lambda _: times.append(time.monotonic()) or reply
+
+    model.script(count, timed(refuse(429, "Slow", Retry_After="1")), timed(Raw([part(ONE)], done=False)), say("Done."))
+    result = await assisted.run("a", yes=True)
+    assert (result.status, (root / "count").read_text(), result.usage.tool_calls) == ("done", "x", 1)
+    assert times[1] - times[0] >= 1
+
+
+async def test_a_request_is_minimal_and_well_formed(root, assisted, model):
+    write_agent(root, "a", "pass", collaborators="*")
+    write_agent(root, "b")
+    model.script(call("insert_cell", source="pass"), say("Done."))
+    await assisted.run("a", yes=True)
+    request = model.requests[1]
+    assert set(request.body) == {"model", "stream", "stream_options", "messages", "tools"}
+    assert [message["role"] for message in request.messages] == ["system", "user", "assistant", "tool"]
+    assert "no output" in request.results[0]
+    assert all(tool["parameters"]["properties"] for tool in request.tools.values())

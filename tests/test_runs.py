@@ -1,23 +1,15 @@
 """Runs with no model, on real kernels."""
 
 import asyncio
-import json
 import re
 import sys
 
 import pytest
 from support.notebooks import code, code_cells, markdown, parameters, printed, read_run, write_agent
-from support.processes import KEY, is_gone
+from support.processes import KEY, install_kernel, is_gone
 from support.runs import pid_in, settled, sleeper, start, until
 
 from jupyter_orion.errors import WrongCall
-
-
-def install_kernel(home, name, *argv, language="python"):
-    folder = home / "data/kernels" / name
-    folder.mkdir(parents=True)
-    (folder / "kernel.json").write_text(json.dumps({"argv": argv, "display_name": name, "language": language}))
-    return {"name": name, "language": language, "display_name": name}
 
 
 async def test_a_run_copies_executes_and_summarises(root, orion, model):
@@ -58,6 +50,9 @@ async def test_an_orion_folder_keeps_its_own_runs_and_unused_words_are_named(roo
         ("%nope", "UsageError"),
         ("input()", "StdinNotImplementedError"),
         ("import sys; sys.exit(0)", "SystemExit"),
+        ("raise KeyboardInterrupt", "KeyboardInterrupt"),
+        ("get_ipython().kernel.do_shutdown(True)", "told its kernel to exit"),
+        ("import ctypes; ctypes.string_at(0)", "signal 11"),
         ("exit()", "told its kernel to exit"),
         ("import os; os._exit(9)", "exited with code 9"),
         ("import os; os.kill(os.getpid(), 9)", "signal 9"),

@@ -14,6 +14,7 @@ from jupyter_orion.models.providers import Endpoint
 from jupyter_orion.models.registry import Models
 
 _COMPACTIONS = 6
+_SMALLEST_CONTEXT = 2048
 
 
 @dataclass
@@ -39,6 +40,11 @@ class Caller:
             self.budget.spend(usage, self.endpoint.name)
         if reply.cut_off and not reply.message.calls:
             self.host.notice("The model's reply was cut off by its provider.")
+        if (sent := _least_tokens(messages)) > _SMALLEST_CONTEXT and 0 < reply.input_tokens < sent // 2:
+            self.host.notice(
+                f"{self.endpoint.name} read far fewer tokens than were sent, so its server may have cut the prompt. "
+                "Raise the server's context length (OLLAMA_CONTEXT_LENGTH for Ollama), or lower context_tokens."
+            )
         return reply.message
 
     async def _reply(self, messages: list[Message], tools: Sequence[ToolSpec], steady: bool) -> tuple[Model, Reply]:
@@ -69,6 +75,11 @@ class Caller:
         if size(messages) < before:
             self.host.notice("Earlier messages and outputs were shortened to fit the model's context.")
         return size(messages) < before
+
+
+def _least_tokens(messages: list[Message]) -> int:
+    """A table's padding takes next to no tokens, so it is not counted."""
+    return sum(len(message.text) - 2 * message.text.count("  ") for message in messages) // CHARACTERS_PER_TOKEN
 
 
 def usage_of(model: Model, reply: Reply, sent: int) -> Usage:

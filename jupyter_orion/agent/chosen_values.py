@@ -8,7 +8,8 @@ from jupyter_orion.agent.host import Host
 from jupyter_orion.agent.tools import object_schema
 from jupyter_orion.definitions.binding import convert
 from jupyter_orion.definitions.definition import Definition
-from jupyter_orion.definitions.parameters import Parameter, assignments
+from jupyter_orion.definitions.languages import assignments
+from jupyter_orion.definitions.parameters import Parameter
 from jupyter_orion.definitions.risky_values import risk_of
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Denied, WrongCall
@@ -69,6 +70,7 @@ async def approve_values(agent: Definition, workspace: Workspace, values: dict[s
     risks = [risk for name, value in values.items() if (risk := risk_of(agent, workspace, name, value))]
     if risks:
         text = f"The model chose these values, and {' and '.join(risks)}. Use them?"
-        answer = await host.ask(Question(kind="approval", text=text, code=assignments(values), language="python"))
+        code = assignments(values, agent.language)
+        answer = await host.ask(Question(kind="approval", text=text, code=code, language=agent.language))
         if answer.decision == "deny":
             raise Denied(f"The values that the model chose were denied, so nothing ran. {answer.text}".strip())

@@ -1,33 +1,26 @@
 """One agent doing one task: its values, its workflow, and then its model's turn."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 from jupyter_orion.agent import prompts
 from jupyter_orion.agent.caller import Caller
-from jupyter_orion.agent.chosen_values import approve_values, values_in_prose
 from jupyter_orion.agent.digest import digest
 from jupyter_orion.agent.host import Host
+from jupyter_orion.agent.inputs import Inputs
 from jupyter_orion.agent.loop import converse
 from jupyter_orion.agent.tools import Toolbox
 from jupyter_orion.agent.workflow import Workflow
-from jupyter_orion.definitions.binding import Binding
 from jupyter_orion.definitions.definition import Definition
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import NeedsModel, WorkflowFailed
-from jupyter_orion.events import Variable
 from jupyter_orion.models.protocol import Message
 from jupyter_orion.settings import OrionSettings
-from jupyter_orion.text import shorten
 
 
 @dataclass
 class Work:
     agent: Definition
-    workspace: Workspace
-    task: str
-    binding: Binding
-    variables: list[Variable]
+    inputs: Inputs
     workflow: Workflow
     call_model: Caller | None
     toolbox: Toolbox
@@ -57,8 +50,9 @@ class Work:
         if self.agent.has_code and not self.workflow.ran:
             self.host.notice("No cell ran: this answer comes from the model alone.")
 
-    async def resume(self) -> None:
-        if loader := self.workflow.notebook.inject({}, self.variables):
+    async def resume(self, values: dict[str, Any]) -> None:
+        self.workflow.bench.files = self.inputs.files(values)
+        if loader := self.workflow.notebook.inject({}, self.inputs.variables):
             await self.workflow.run([loader])
         await self._converse()
         for cell in self.workflow.notebook.outstanding()[:1]:
@@ -75,29 +69,16 @@ class Work:
         return self._answer or digest(self.workflow.ran, complete=done)
 
     async def _set_parameters(self) -> None:
-        values, prose = self.binding.values, self.binding.prose
-        chosen = {name: values[name] for name in self.binding.chosen_by_model}
-        settled = {*values, *self.agent.options.never_inferred}
-        unset = [parameter for parameter in self.agent.parameters if parameter.name not in settled]
-        if prose and unset and self.call_model:
-            chosen |= await values_in_prose(self.agent, self.workspace, unset, self.task, self.call_model, self.host)
-        elif prose and not self.call_model and "task" not in values:
-            self.host.notice(f"With no model connected, these words were unused: “{shorten(prose, 200)}”")
-        await approve_values(self.agent, self.workspace, chosen, self.host)
-        values = values | chosen
-        # A table that came in as the input file is not loaded a second time.
-        files = {self.workspace.root / value for value in values.values() if isinstance(value, str)}
-        loaded = [v for v in self.variables if v.name not in values and not (v.table and Path(v.table) in files)]
-        self.workflow.notebook.inject(values, loaded)
-        values |= {variable.name: f"@{variable.name}" for variable in loaded}
-        tables = {Path(variable.table) for variable in loaded if variable.table}
-        unread = [
-            Path(name).name for name in self.binding.attachments if self.workspace.root / name not in files | tables
-        ]
-        if unread and not self.call_model:
+        notebook = self.workflow.notebook
+        values = await self.inputs.values(self.call_model, self.host)
+        loaded = self.inputs.variables_to_load(values)
+        notebook.inject(values, loaded)
+        if not self.call_model and (unread := self.inputs.unread_attachments(values)):
             self.host.notice(f"With no model connected, these files were unused: {', '.join(unread)}")
         defaults = {parameter.name: parameter.default for parameter in self.agent.parameters}
-        self.host.planned(defaults | values, len(self.workflow.notebook.outstanding()))
+        self.workflow.bench.files = self.inputs.files(defaults | values)
+        copies = {variable.name: f"@{variable.name}" for variable in loaded}
+        self.host.planned(defaults | values | copies, len(notebook.outstanding()))
 
     async def _resume_workflow(self, last_result: Message) -> None:
         if cells := await self.workflow.advance():

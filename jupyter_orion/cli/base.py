@@ -58,11 +58,15 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
     return decorate
 
 
-def open_orion(workspace: Workspace) -> "Orion":
+def open_orion(workspace: Workspace, gateway_url: str | None = None) -> "Orion":
     """Commands that only read definitions never import the runtime."""
-    from jupyter_orion.runtime import Orion
+    from traitlets.config import Config
 
-    orion = Orion(workspace)
+    from jupyter_orion.runtime import Orion
+    from jupyter_orion.settings import load_settings
+
+    overrides = Config({"GatewayClient": {"url": gateway_url}} if gateway_url else {})
+    orion = Orion(workspace, settings=load_settings(overrides))
     orion.settings.waiting_kernels = 0  # The process ends with this run.
     return orion
 

@@ -80,4 +80,24 @@ async def revoke(workspace: Workspace, as_json: bool) -> None:
         say(f"Withdrew {plural(count, 'standing approval')} in {workspace.root}.")
 
 
-COMMANDS = (runs, usage, revoke)
+@command("clean")
+@click.option(
+    "--days", default=30.0, type=click.FloatRange(0, 36_500), show_default=True, help="Keep runs this recent."
+)
+@click.option("--dry-run", is_flag=True, help="Say what would go, and delete nothing.")
+async def clean(workspace: Workspace, as_json: bool, days: float, dry_run: bool) -> None:
+    """Delete the workspace's old runs, with their notebooks and uploads."""
+    from jupyter_orion.runtime import cleaning
+
+    async with _store() as store:
+        done = await cleaning.clean(store, workspace, days, dry_run=dry_run)
+    if as_json:
+        print_json(done)
+        return
+    counts = f"{plural(done.runs, 'run')} older than {days:g} days and {plural(done.notebooks, 'notebook')}"
+    say(f"{'Would delete' if dry_run else 'Deleted'} {counts}: {done.bytes / 1e6:,.1f} MB of files.")
+    for name in done.edited:
+        say(f"Kept, as it was edited after its run: {name}")
+
+
+COMMANDS = (runs, usage, revoke, clean)

@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,6 +15,10 @@ from jupyter_orion.definitions.definition import slash_command
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.events import Request
 
+if TYPE_CHECKING:
+    from jupyter_orion.runtime import Orion
+
+_gateway = click.option("--gateway-url", metavar="URL", help="Take kernels from this Jupyter gateway.")
 _text = click.argument("text", nargs=-1)
 _attach = click.option("--attach", "attachments", multiple=True, metavar="PATH", help="A file for the agent.")
 _yes = click.option("--yes", "-y", is_flag=True, help="Allow model-written code and untrusted agents, for this call.")
@@ -26,6 +31,7 @@ _yes = click.option("--yes", "-y", is_flag=True, help="Allow model-written code 
 @_attach
 @click.option("--all", "run_all", is_flag=True, help="Run every cell in order, even where a model would choose.")
 @_yes
+@_gateway
 async def run(
     workspace: Workspace,
     as_json: bool,
@@ -35,11 +41,12 @@ async def run(
     attachments: Sequence[str],
     run_all: bool,
     yes: bool,
+    gateway_url: str | None,
 ) -> int:
     """Run an agent by name."""
     message = slash_command(name, _message(text))
     request = Request(text=message, parameters=dict(parameters), attachments=list(attachments), run_all=run_all)
-    return await _carry_out(request, workspace, as_json=as_json, yes=yes)
+    return await _carry_out(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
 
 
 @command("ask")
@@ -48,6 +55,7 @@ async def run(
 @click.option("--agent", metavar="NAME", help="Send the message to this agent.")
 @click.option("--follow-up", metavar="RUN_ID", help="Continue this finished run.")
 @_yes
+@_gateway
 async def ask(
     workspace: Workspace,
     as_json: bool,
@@ -56,10 +64,11 @@ async def ask(
     agent: str | None,
     follow_up: str | None,
     yes: bool,
+    gateway_url: str | None,
 ) -> int:
     """Send a message, and let the right agents answer it."""
     request = Request(text=_message(text), agent=agent, follow_up=follow_up, attachments=list(attachments))
-    return await _carry_out(request, workspace, as_json=as_json, yes=yes)
+    return await _carry_out(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
 
 
 def _message(words: Sequence[str]) -> str:
@@ -69,10 +78,10 @@ def _message(words: Sequence[str]) -> str:
     return " ".join(re.sub(r'\A(\w+=)([^"=]* [^"=]*)\Z', r'\1"\2"', word) for word in words)
 
 
-async def _carry_out(request: Request, workspace: Workspace, *, as_json: bool, yes: bool) -> int:
+async def _carry_out(request: Request, orion: "Orion", *, as_json: bool, yes: bool) -> int:
     from jupyter_orion.cli.progress import follow
 
-    async with open_orion(workspace) as orion:
+    async with orion:
         attended = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
         run_id = (await orion.start(request, attended=attended, yes=yes)).run_id
         loop = asyncio.get_running_loop()

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.text import did_you_mean, nearest
 
-_QUOTED = r""""[^"\n]*"|'[^'\n]*'|“[^”\n]*”|`[^`\n]*`"""
+_QUOTED = r""""[^"\n]*"|'[^'\n]*'|“[^“”\n]*”|`[^`\n]*`"""
 _BRACKETED = r"\[[^=\n]*\]|\{[^=\n]*\}"
 _WORD = re.compile(
     rf"(?:(?:--)?(?P<name>[^\W\d][\w-]*)=(?!=))?(?:(?P<quoted>{_QUOTED})[.,;:!?]?(?!\S)|(?P<bare>(?<==)(?:{_BRACKETED})(?!\S)|(?<==)(?!\S)|\S+))"
@@ -79,6 +79,21 @@ def bind_delegated(
     bound = bind(agent, Workspace.at(workspace.root), task, stated, attachments)
     chosen = tuple(name for name, value in bound.values.items() if value not in bound.attachments)
     return Binding(bound.values, bound.attachments, "", chosen)
+
+
+def brought_inside(binding: Binding, agent: Definition, workspace: Workspace) -> Binding:
+    """Links outside files into the workspace, since a kernel with its own disk gets copies at the same places."""
+    inputs = [binding.values.get(parameter.name) for parameter in agent.parameters if parameter.is_input_path]
+    files = [name for name in (*binding.attachments, *inputs) if isinstance(name, str) and workspace.find_file(name)]
+    links = {}
+    for name in filter(os.path.isabs, dict.fromkeys(files)):
+        (link := workspace.new_attachments_folder() / Path(name).name).symlink_to(name)
+        links[name] = workspace.relative(link)
+    values = {
+        key: links.get(value, value) if isinstance(value, str) else value for key, value in binding.values.items()
+    }
+    attachments = list(dict.fromkeys([*(links.get(name, name) for name in binding.attachments), *links.values()]))
+    return replace(binding, values=values, attachments=attachments)
 
 
 def find_attachments(names: Sequence[str], workspace: Workspace) -> list[str]:

@@ -9,7 +9,7 @@ from jupyter_orion.errors import WrongCall
 _PARTS = ("title", "description", "system prompt")
 _ORDER = "An agent starts with three markdown cells: `# Title`, the description and the system prompt."
 _TITLE = re.compile(
-    r"#{1,6}[^\S\n]*(?P<hashed>[^#\s].*?)(?:[^\S\n]+#+)?[^\S\n]*$|(?P<underlined>.+)\n(?:=+|-+)\s*$", re.M
+    r"#{1,6}[^\S\n]*(?P<hashed>[^#\s].*?)(?<!\s)(?:[^\S\n]+#+)?[^\S\n]*$|(?P<underlined>.+)\n(?:=+|-+)\s*$", re.M
 )
 
 

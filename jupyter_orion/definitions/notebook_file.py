@@ -3,14 +3,33 @@
 import hashlib
 import json
 import re
+import stat
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from jupyter_orion import limits
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import new_id
+from jupyter_orion.text import scrubbed
 
 _CELL_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_UNWIELDY = "Its JSON is nested too deeply, or holds a number with too many digits. Mend it in a text editor."
+
+# What nbformat's schema asks of the keys that it knows. A value that would make a run's copy invalid is left out.
+_CELL_METADATA: dict[str, Callable[[Any], object]] = {
+    "execution": lambda _: False,
+    "name": lambda value: isinstance(value, str) and re.fullmatch(".+", value),
+    "format": lambda value: isinstance(value, str),
+    "jupyter": lambda value: isinstance(value, dict),
+    "collapsed": lambda value: isinstance(value, bool),
+    "scrolled": lambda value: isinstance(value, bool) or value == "auto",
+}
+_NOTEBOOK_METADATA: dict[str, Callable[[Any], object]] = {
+    "title": lambda value: isinstance(value, str),
+    "authors": lambda value: isinstance(value, list),
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +72,7 @@ def _current(notebook: Any) -> dict[str, Any]:
 
 def notebook_from(parsed: Any) -> NotebookFile:
     notebook = _current(parsed)
+    limits.DEFINITION_CELLS.check(len(notebook["cells"]), "It")
     cells: dict[str, dict[str, Any]] = {}
     for number, saved in enumerate(notebook["cells"], 1):
         cell = _clean_cell(saved, number)
@@ -64,7 +84,9 @@ def notebook_from(parsed: Any) -> NotebookFile:
         cell["id"] = next(usable)
         cells[cell["id"]] = cell
     has_outputs = any(saved.get("outputs") for saved in notebook["cells"])
-    return NotebookFile(as_object(notebook.get("metadata")), list(cells.values()), has_outputs)
+    return NotebookFile(
+        _plain(_valid(as_object(notebook.get("metadata")), _NOTEBOOK_METADATA)), list(cells.values()), has_outputs
+    )
 
 
 def as_object(value: Any) -> dict[str, Any]:
@@ -73,6 +95,10 @@ def as_object(value: Any) -> dict[str, Any]:
 
 def _read_json(path: Path) -> Any:
     try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise WrongCall("It is not a regular file.")
+        limits.DEFINITION_BYTES.check(status.st_size, "It")
         return json.loads(path.read_bytes())
     except OSError as error:
         raise WrongCall(f"It cannot be read: {error.strerror}.") from None
@@ -86,6 +112,8 @@ def _read_json(path: Path) -> Any:
         raise WrongCall(
             f"It is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. Mend it in a text editor."
         ) from None
+    except (RecursionError, ValueError):
+        raise WrongCall(_UNWIELDY) from None
 
 
 def _upgrade(notebook: dict[str, Any]) -> Any:
@@ -106,13 +134,30 @@ def _clean_cell(saved: Any, number: int) -> dict[str, Any]:
         source = re.sub(r"\r\n?", "\n", "".join(saved.get("source") or "")).removeprefix("\ufeff")
     except TypeError:
         raise WrongCall(f"The source of cell {number} is not text. Mend it in a text editor.") from None
-    metadata = {key: value for key, value in as_object(saved.get("metadata")).items() if key != "execution"}
+    metadata = _valid(as_object(saved.get("metadata")), _CELL_METADATA)
     if tags := metadata.pop("tags", None):
-        metadata["tags"] = list(dict.fromkeys(map(str, tags if isinstance(tags, list) else [tags])))
+        listed = ",".join(map(str, tags)) if isinstance(tags, list) else str(tags)
+        metadata["tags"] = list(dict.fromkeys(tag.strip() for tag in listed.split(",") if tag.strip()))
     cell = {"cell_type": kind, "source": source, "metadata": metadata}
-    if kind != "code" and saved.get("attachments"):
-        cell["attachments"] = saved["attachments"]
-    return cell
+    bundles = as_object(saved.get("attachments"))
+    if kind != "code" and bundles and all(map(_is_bundle, bundles.values())):
+        cell["attachments"] = bundles
+    return _plain(cell)
+
+
+def _valid(metadata: dict[str, Any], rules: dict[str, Callable[[Any], object]]) -> dict[str, Any]:
+    return {key: value for key, value in metadata.items() if key not in rules or rules[key](value)}
+
+
+def _is_bundle(value: Any) -> bool:
+    return isinstance(value, dict) and all(isinstance(data, str) for data in value.values())
+
+
+def _plain(parsed: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return dict(scrubbed(parsed))
+    except RecursionError:
+        raise WrongCall(_UNWIELDY) from None
 
 
 def tags_of(cell: dict[str, Any]) -> list[str]:

@@ -110,8 +110,3 @@ def _parameter(name: str, annotation: ast.expr | None, value: ast.expr, help_tex
     words = (_ALIASES.get(word, word) for word in re.findall(r"\w+", spelled.lower()))
     type_name: Any = next((word for word in words if word in get_args(TypeName)), "any")
     return Parameter(name=name, type=type_name, default=default, computed=computed, help=help_text)
-
-
-def assignments(values: dict[str, Any]) -> str:
-    """Python that sets `values`, which have been through `Parameter.convert`."""
-    return "\n".join(f"{name} = {value!r}" for name, value in values.items())

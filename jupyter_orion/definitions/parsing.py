@@ -7,9 +7,10 @@ from typing import Any
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.header import read_header
+from jupyter_orion.definitions.languages import LANGUAGES
 from jupyter_orion.definitions.notebook_file import NotebookFile, as_object, tags_of
 from jupyter_orion.definitions.options import read_options
-from jupyter_orion.definitions.parameters import Parameter, read_parameters
+from jupyter_orion.definitions.parameters import Parameter
 from jupyter_orion.definitions.workspace import Source
 
 PLACEHOLDER = "Say here what this agent does, and when to delegate to it."
@@ -69,10 +70,10 @@ def _parameters(cells: list[dict[str, Any]], language: str) -> tuple[list[Parame
     if not numbers:
         return [], []
     first, *others = numbers
-    if language != "python":
-        return [], [f"Cell {first} is tagged parameters, but only Python agents can be given values."]
+    if language not in LANGUAGES:
+        return [], [f"Cell {first} is tagged parameters, but only Python, R and bash agents can be given values."]
     warnings = [f"Cell {n} is tagged parameters too, but only cell {first} counts. Join them." for n in others]
     try:
-        return read_parameters(cells[first - 1]["source"]), warnings
+        return LANGUAGES[language].parameters(cells[first - 1]["source"]), warnings
     except SyntaxError as error:
         return [], [f"Cell {first} gives no parameters, as line {error.lineno} is not Python: {error.msg}."]

@@ -11,11 +11,11 @@ from jupyter_orion.definitions.workspace import Workspace
 _SHELL_ESCAPE = re.compile(
     # Most magics expand {name}, and many are shell aliases.
     r"(?:^|[=:;])\s*(?:!(?!=)|%%?(?!(?:time|timeit|capture|matplotlib|load_ext|autoreload|config)\b)[a-z])"
-    r"|\b(?:system|popen|Popen|getoutput|subprocess|eval|exec|get_ipython)\s*[.(]|shell\s*=\s*True",
+    r"|\b(?:system2?|popen|Popen|getoutput|subprocess|eval|exec|get_ipython)\s*[.(]|shell\s*=\s*True",
     re.MULTILINE,
 )
 _BOUND_NAMES = re.compile(
-    r"^\s*([\w\s,()]+?)(?:[.\[:][^=\n]*)?\+?=(?!=)|\b(?:def|class|as)\s+(\w+)|\bfor\s+(.+?)\s+in\b|(\w+)\.\w+\(",
+    r"^\s*([\w\s,()]+?)(?:[.\[:][^=\n]*)?(?:\+?=(?!=)|<-)|\b(?:def|class|as)\s+(\w+)|\bfor\s+(.+?)\s+in\b|(\w+)\.\w+\(",
     re.M,
 )
 
@@ -30,7 +30,7 @@ def risk_of(agent: Definition, workspace: Workspace, name: str, value: Any) -> s
     if parameter.is_input_path and any(re.search(r"://|[*?]", text) for text in texts):
         return f"{name} is an address or a pattern, not a file in the workspace"
     workflow = [cell for cell in agent.cells if cell["cell_type"] == "code" and not is_parameters_cell(cell)]
-    if texts and _reaches_shell(name, [cell["source"] for cell in workflow]):
+    if texts and (agent.language == "bash" or _reaches_shell(name, [cell["source"] for cell in workflow])):
         return f"{name} reaches a shell command"
     return None
 

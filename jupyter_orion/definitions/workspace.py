@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Literal, Self
 
 from jupyter_orion.errors import NotFound, StorageError, WrongCall
-from jupyter_orion.events import new_id
+from jupyter_orion.events import Result, new_id
 
 Source = Literal["built-in", "home-agents", "home-orion", "agents", "orion"]
+
+ATTACHMENTS = "_attachments"
 
 _MARKERS = (".agents", ".orion", ".git")
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -53,9 +55,12 @@ class Workspace:
     def runs_folder(self, source: Source) -> Path:
         return self.agent_folders()["orion" if source == "orion" else "agents"] / "tmp"
 
+    def run_notebook(self, source: Source, run: Result) -> Path:
+        return self.runs_folder(source) / run.agent / f"{run.started.astimezone():%Y%m%d-%H%M%S}-{run.run_id}.ipynb"
+
     def new_attachments_folder(self) -> Path:
         """Beside the run notebooks, where git ignores it. No agent's name has an underscore."""
-        folder = self.runs_folder("agents") / "_attachments" / new_id()
+        folder = self.runs_folder("agents") / ATTACHMENTS / new_id()
         try:
             make_scratch_folder(folder, self.runs_folder("agents"))
             folder.chmod(0o700)
@@ -65,11 +70,11 @@ class Workspace:
 
     def find_file(self, name: str) -> str | None:
         """The file that the user means by `name`, as a kernel in the workspace can open it."""
-        for base in (self.current, self.root):
+        for base in dict.fromkeys((self.current, self.root)):
             # Unlike pathlib, os.path takes any word without raising: too long, a NUL, `~nobody`.
-            path = base / os.path.expanduser(name)  # noqa: PTH111
+            path = os.path.join(base, os.path.expanduser(name))  # noqa: PTH111, PTH118
             if os.path.isfile(path):  # noqa: PTH113
-                return self.relative(_tidy(path))
+                return self.relative(_tidy(Path(path)))
         return None
 
     def relative(self, path: Path) -> str:
@@ -90,6 +95,12 @@ class Workspace:
 def _tidy(path: Path) -> Path:
     """Links are not followed: a project that is linked under the server's root is known by its place there."""
     return Path(os.path.normpath(path.absolute()))
+
+
+def find_run_notebook(run: Result) -> str | None:
+    """For a run whose process died before it could note where its notebook is."""
+    found = Path(run.workspace).glob(f".*/subagents/tmp/{run.agent}/*-{run.run_id}.ipynb")
+    return next((path.relative_to(run.workspace).as_posix() for path in found), None)
 
 
 def make_scratch_folder(folder: Path, runs_folder: Path) -> None:

@@ -30,6 +30,8 @@ class Cell:
 
     state: CellState = "pending"
     error: str | None = None
+    caveat: str | None = None
+    """What went wrong in a cell that its kernel reported as ok."""
     outputs: list[Output] = field(default_factory=list)
     execution_count: int | None = None
 

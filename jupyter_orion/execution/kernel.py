@@ -2,29 +2,16 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
-from jupyter_orion.errors import KernelError
 from jupyter_orion.execution import outputs
 from jupyter_orion.execution.cell import Cell
 from jupyter_orion.execution.cell_client import CellClient
+from jupyter_orion.execution.footing import Footing
 from jupyter_orion.execution.kernel_process import KernelProcess
-from jupyter_orion.text import head_and_tail, without_terminal_codes
+from jupyter_orion.text import head_and_tail, shorten, without_terminal_codes
 
 INTERRUPT_GRACE_SECONDS = 3
-
-_ENTER_WORKSPACE = """import os, sys
-os.chdir({workspace!r})
-os.environ['PWD'] = {workspace!r}
-if 'multiprocessing.process' in sys.modules:  # It noted the folder when it was imported, for the processes it spawns.
-    sys.modules['multiprocessing.process'].ORIGINAL_DIR = os.getcwd()
-if {may_import}:
-    entries = os.environ.get('PYTHONPATH', '').split(os.pathsep)
-    sys.path[:0] = [os.path.abspath(entry) for entry in entries if entry and not os.path.isabs(entry)]
-else:
-    sys.path[:] = filter(None, sys.path)
-"""
 
 Reply = dict[str, Any] | None
 
@@ -33,16 +20,9 @@ class Kernel:
     def __init__(self, process: KernelProcess, language_info: dict[str, Any], secrets: Sequence[str]) -> None:
         self.process = process
         self.alive = True
+        self.footing = Footing(process)
         self._language_info = language_info
-        self._client = CellClient(process.manager, process.client, secrets)
-
-    async def enter(self, workspace: Path) -> None:
-        chosen = self.process.chosen
-        if not chosen.is_python:
-            return
-        code = _ENTER_WORKSPACE.format(workspace=str(workspace), may_import=chosen.imports_from_workspace)
-        if said := await self.process.run_silently(code):
-            raise KernelError(f"The kernel cannot work in {workspace}: {said}")
+        self._client = CellClient(process.client, secrets)
 
     def notebook_metadata(self) -> dict[str, Any]:
         chosen = self.process.chosen
@@ -60,6 +40,11 @@ class Kernel:
 
     async def run(self, cell: Cell, seconds: float | None, on_output: Callable[[Cell], None]) -> None:
         """Run `cell` and set its state. Cancelling this interrupts the cell for real."""
+        if not await self.process.is_alive():
+            self.alive = False
+            ending = await self.process.ending()
+            _fail(cell, "KernelDied", f"This cell did not run: after the one before it, the kernel {ending}.")
+            return
         # nbclient takes a cancellation for a dead kernel, so it gets a task that is never cancelled by chance.
         execution = asyncio.create_task(self._client.run(cell, on_output))
         try:
@@ -78,24 +63,49 @@ class Kernel:
 
     async def _interrupt(self, execution: asyncio.Task[Reply]) -> None:
         if not execution.done():
-            await self.process.manager.interrupt_kernel()
+            await self.process.interrupt()
             await asyncio.wait([execution], timeout=INTERRUPT_GRACE_SECONDS)
         if not execution.done():
-            assert self.process.manager.provisioner is not None
-            await self.process.manager.provisioner.kill()
+            await self.process.kill()
         self.alive = await asyncio.shield(execution) is not None
 
     async def _judge(self, cell: Cell, reply: Reply) -> None:
         if reply is None:
             self.alive = False
-            _fail(cell, "KernelDied", f"The kernel {await self.process.ending()}.")
-        elif any(item.get("source") == "ask_exit" for item in reply.get("payload", [])):
+            ending = "was restarted" if self._client.saw_restart else await self.process.ending()
+            _fail(cell, "KernelDied", f"The kernel {ending}.")
+        elif any(not asked.get("keepkernel") for asked in _payloads(reply, "ask_exit")):
             self.alive = False
             _fail(cell, "KernelDied", "The cell told its kernel to exit.")
-        elif reply["status"] == "ok" or "raises-exception" in cell.tags:
+        elif "raises-exception" in cell.tags:
             cell.state = "ok"
+        elif reply.get("status") == "ok":
+            cell.state, cell.caveat = "ok", _caveat(cell, reply)
         else:
-            _fail(cell, str(reply.get("ename", reply["status"])), str(reply.get("evalue", "")))
+            _fail(cell, str(reply.get("ename") or reply.get("status") or "Error"), str(reply.get("evalue", "")))
+        if reply:
+            cell.outputs += [outputs.display(page.get("data")) for page in _payloads(reply, "page")]
+            cell.outputs += [outputs.stream("stderr", f"[{text}]\n") for text in _failed_commands(reply)]
+
+
+def _payloads(reply: dict[str, Any], source: str) -> list[dict[str, Any]]:
+    payloads = reply.get("payload")
+    found = payloads if isinstance(payloads, list) else []
+    return [payload for payload in found if isinstance(payload, dict) and payload.get("source") == source]
+
+
+def _failed_commands(reply: dict[str, Any]) -> list[str]:
+    return [
+        f"The command `{shorten(str(failed.get('command')), 80)}` ended with exit code {failed.get('code')}"
+        for failed in _payloads(reply, "exit_code")
+    ]
+
+
+def _caveat(cell: Cell, reply: dict[str, Any]) -> str | None:
+    shown = (
+        f"It showed {output['ename']}: {shorten(output['evalue'], 200)}" for output in cell.outputs if "ename" in output
+    )
+    return next(shown, None) or next(iter(_failed_commands(reply)), None)
 
 
 def _fail(cell: Cell, name: str, value: str) -> None:

@@ -12,8 +12,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import KernelError
-from jupyter_orion.execution.kernel_process import KernelProcess
-from jupyter_orion.execution.kernel_specs import ChosenSpec, choose_spec
+from jupyter_orion.execution.kernel_specs import ChosenSpec, KernelSpecs
 from jupyter_orion.execution.preloading import preloads_for
 from jupyter_orion.execution.reserve import Reserve
 from jupyter_orion.settings import OrionSettings
@@ -33,7 +32,7 @@ class KernelPool:
         secrets: list[str],
     ) -> None:
         self._settings = settings
-        self._specs = specs or KernelSpecManager(config=settings.config)
+        self.specs = KernelSpecs(settings.config, specs)
         self._reserve = Reserve(settings, key_variables, secrets, self._is_crowded)
         self._busy: set[object] = set()
         self._kept: dict[str, tuple[Kernel, asyncio.TimerHandle]] = {}
@@ -41,13 +40,11 @@ class KernelPool:
         self._freed = asyncio.Event()
         self._last_taken = 0.0
 
-    def choose(self, agent: Definition) -> ChosenSpec:
-        return choose_spec(agent, self._specs)
-
-    def warm(self, agent: Definition, workspace: Path) -> None:
+    async def warm(self, agent: Definition, workspace: Path) -> None:
         """Have a kernel ready with the agent's imports loaded. The agent must be trusted."""
-        with suppress(KernelError):  # Its run will say so.
-            self._reserve.warm(self.choose(agent), preloads_for(agent, workspace), workspace)
+        if not self.specs.uses_gateway(agent):
+            with suppress(KernelError):  # Its run will say so.
+                self._reserve.warm(await self.specs.choose(agent), preloads_for(agent, workspace), workspace)
 
     async def take(
         self, agent: Definition, chosen: ChosenSpec, workspace: Path, on_step: Callable[[str], None]
@@ -65,17 +62,13 @@ class KernelPool:
             self._last_taken = time.monotonic()
         finally:
             self._free(place)
-        try:
-            await kernel.enter(workspace)
-            self._reserve.refill(chosen, preloads, workspace)
-        except BaseException:
-            self._end(kernel.process, gently=False)
-            raise
+        self._reserve.refill(chosen, preloads, workspace)
         return kernel
 
     def give_back(self, kernel: "Kernel") -> None:
         """No kernel goes to another run. It ends in the background, where nobody waits for it."""
-        self._end(kernel.process, gently=kernel.alive)
+        self._free(kernel.process)
+        self._reserve.end(kernel.process, gently=kernel.alive)
 
     def keep(self, key: str, kernel: "Kernel") -> None:
         """Hold it for a follow-up, for a while or until another run needs the room."""
@@ -84,7 +77,7 @@ class KernelPool:
         self._free(kernel.process)
 
     async def reclaim(self, key: str) -> "Kernel | None":
-        if key in self._kept and not await self._kept[key][0].process.manager.is_alive():
+        if key in self._kept and not await self._kept[key][0].process.is_alive():
             self._evict(key)
         if key not in self._kept:
             return None
@@ -127,7 +120,3 @@ class KernelPool:
     def _free(self, holder: object) -> None:
         self._busy.discard(holder)
         self._freed.set()
-
-    def _end(self, process: KernelProcess, *, gently: bool) -> None:
-        self._free(process)
-        self._reserve.end(process, gently=gently)

@@ -14,6 +14,7 @@ from jupyter_orion.execution.cell import Cell
 from jupyter_orion.execution.run_notebook import RunNotebook
 
 _LARGE = 100_000
+_QUICKLY_SAVED_BYTES = 300_000
 
 
 class NotebookWriter:
@@ -21,6 +22,8 @@ class NotebookWriter:
         self.path = path
         self._notebook = notebook
         self._saver = Saver(self._save, patience=0.02)
+        self._size = 0
+        self._is_final = False
         # Only changed cells are encoded again, so a long notebook is not paid for at every cell.
         self._encoded: dict[Cell, list[bytes]] = {}
 
@@ -30,6 +33,16 @@ class NotebookWriter:
 
     async def flush(self) -> None:
         await self._saver.flush()
+
+    async def checkpoint(self, seconds_of_work: float) -> None:
+        """Save before the next cell, unless that would cost more than a tenth of the work that it keeps."""
+        if self._size < _QUICKLY_SAVED_BYTES or seconds_of_work > 10 * self._saver.took:
+            await self.flush()
+
+    async def close(self) -> None:
+        """Earlier saves outlive this process. The last one outlives the machine."""
+        self._is_final = True
+        await self.flush()
 
     async def _save(self) -> None:
         cells: list[bytes] = []
@@ -53,8 +66,10 @@ class NotebookWriter:
             with partial.open("wb") as file:
                 file.writelines([b'{"cells": [\n', *cells, b'\n],\n"metadata": ', metadata])
                 file.write(b',\n"nbformat": 4, "nbformat_minor": 5}\n')
-                file.flush()
-                os.fsync(file.fileno())
+                self._size = file.tell()
+                if self._is_final:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(self.path)
         finally:
             partial.unlink(missing_ok=True)

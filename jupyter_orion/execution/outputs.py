@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from jupyter_orion.execution.messages import bundle
 from jupyter_orion.text import fenced, head_and_tail, without_terminal_codes
 
 Output = dict[str, Any]
@@ -62,6 +63,10 @@ def preview(outputs: list[Output]) -> list[Output]:
 
 def stream(name: str, text: str) -> Output:
     return {"output_type": "stream", "name": name, "text": text}
+
+
+def display(data: Any) -> Output:
+    return {"output_type": "display_data", "data": bundle(data), "metadata": {}}
 
 
 def error(name: str, value: str) -> Output:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.languages import assignments
 from jupyter_orion.definitions.notebook_file import tags_of
-from jupyter_orion.definitions.parameters import assignments
 from jupyter_orion.definitions.parsing import is_parameters_cell
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Variable
@@ -25,6 +25,7 @@ class RunNotebook:
     metadata: dict[str, Any]
     cells: list[Cell]
     header_ids: set[str]
+    language: str
 
     @classmethod
     def copy_of(cls, agent: Definition) -> Self:
@@ -39,7 +40,7 @@ class RunNotebook:
             headings = re.findall(r"^#+ +(.+)", cell.source, re.MULTILINE)
             heading = headings[-1] if headings and cell.kind == "markdown" and number > agent.workflow_start else ""
         metadata = {key: value for key, value in agent.metadata.items() if key not in ("widgets", "orig_nbformat")}
-        return cls(metadata, cells, _header_ids(agent))
+        return cls(metadata, cells, _header_ids(agent), agent.language)
 
     @classmethod
     def reopen(cls, path: Path, agent: Definition) -> Self:
@@ -50,7 +51,7 @@ class RunNotebook:
             saved = nbformat.read(path, as_version=4)
         except Exception as error:
             raise WrongCall(f"The run cannot be continued, as its notebook {path} cannot be read: {error}") from None
-        return cls(saved.metadata, cells_from_json(saved.cells), _header_ids(agent))
+        return cls(saved.metadata, cells_from_json(saved.cells), _header_ids(agent), agent.language)
 
     def require_nothing(self) -> None:
         for cell in self.cells:
@@ -58,8 +59,10 @@ class RunNotebook:
 
     def inject(self, values: dict[str, Any], variables: Sequence[Variable]) -> Cell | None:
         """Right after the defaults; with none, ahead of all code that has yet to run."""
-        loads = [f"{variable.name} = {_LOAD.format(variable.pickle)}" for variable in variables]
-        if source := "\n".join(filter(None, [assignments(values), *loads])):
+        loads = [
+            f"{variable.name} = {_LOAD.format(variable.pickle)}" for variable in variables if self.language == "python"
+        ]
+        if source := "\n".join(filter(None, [assignments(values, self.language), *loads])):
             cell = Cell(source, "parameters", metadata={"tags": [INJECTED]}, heading="Set the parameters")
             cell.required = bool(self.outstanding())
             defaults = [other for other in self.parameter_cells()[:1] if other.state == "pending"]

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 from jupyter_orion.errors import KernelError
 from jupyter_orion.execution.kernel_process import KernelProcess
 from jupyter_orion.execution.kernel_specs import ChosenSpec
+from jupyter_orion.execution.local_process import LocalProcess
 from jupyter_orion.execution.preloading import Preloads
 from jupyter_orion.execution.template import Template
 from jupyter_orion.settings import OrionSettings
@@ -99,7 +100,7 @@ class Stock:
         while self._waiting:
             with suppress(KernelError):  # One that failed a while ago may work now.
                 kernel = await self._waiting.popleft()
-                if await kernel.process.manager.is_alive():
+                if await kernel.process.is_alive():
                     return kernel
                 self._end(kernel.process)
         return await self._start(workspace)
@@ -123,22 +124,34 @@ class Stock:
         if self._template:
             self._template.retire()
 
-    async def _start(self, workspace: Path) -> "Kernel":
-        process = KernelProcess(self._chosen, self._template)
+    async def _start(self, workspace: Path, attempts: int = 3) -> "Kernel":
+        process = self._new_process()
         # nbclient is slow to import, so that happens while the kernel boots.
         importing = asyncio.ensure_future(asyncio.to_thread(import_module, "jupyter_orion.execution.kernel"))
         try:
             language_info = await process.start(dict(self._recipe.environment), workspace, self._start_seconds)
-            if not self._chosen.is_plain_ipykernel or await self._preload(process):
+            if not (isinstance(process, LocalProcess) and self._chosen.is_plain_ipykernel) or await self._preload(
+                process
+            ):
                 kernel: Kernel = (await importing).Kernel(process, language_info, self._secrets)
                 return kernel
-        except BaseException:
+        except BaseException as error:
             self._end(process)
+            # Another process can take a port between its being chosen and the kernel's binding it.
+            if attempts > 1 and "address already in use" in str(error).lower():
+                return await self._start(workspace, attempts - 1)
             raise
         self._end(process)
         return await self._start(workspace)
 
-    async def _preload(self, process: KernelProcess) -> bool:
+    def _new_process(self) -> KernelProcess:
+        if self._chosen.is_on_gateway:
+            from jupyter_orion.execution.gateway import GatewayProcess
+
+            return GatewayProcess(self._chosen)
+        return LocalProcess(self._chosen, self._template)
+
+    async def _preload(self, process: LocalProcess) -> bool:
         """False if an import printed, warned or failed. That is the run's own cell's to show, so preloading stops."""
         if (imports := self._own_imports) and await process.run_silently(imports):
             if self._template:

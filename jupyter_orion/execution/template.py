@@ -57,13 +57,15 @@ class Template:
     async def fork(self, command: list[str], environment: dict[str, str], cwd: str, stderr: str) -> Forked:
         if self.has_ended:
             raise TemplateFailed
-        process = self._process or self._start(command[0], environment)
+        module = command.index("-m")
+        process = self._process or self._start(command[:module], environment)
         assert process.stdin is not None
         number = next(self._ids)
         self._asked[number] = asyncio.get_running_loop().create_future()
         with suppress(BrokenPipeError):  # Its end is about to be read.
             process.stdin.write(
-                json.dumps({"id": number, "arguments": command[3:], "cwd": cwd, "stderr": stderr}).encode() + b"\n"
+                json.dumps({"id": number, "arguments": command[module + 2 :], "cwd": cwd, "stderr": stderr}).encode()
+                + b"\n"
             )
         return await self._asked[number]
 
@@ -72,8 +74,8 @@ class Template:
         if not self._children and all(asked.done() for asked in self._asked.values()):
             self._end()
 
-    def _start(self, python: str, environment: dict[str, str]) -> "subprocess.Popen[bytes]":
-        command = [python, str(_MAIN), json.dumps(list(self._imports))]
+    def _start(self, python: list[str], environment: dict[str, str]) -> "subprocess.Popen[bytes]":
+        command = [*python, str(_MAIN), json.dumps(list(self._imports))]
         self._process = subprocess.Popen(
             command,
             bufsize=0,

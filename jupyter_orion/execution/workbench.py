@@ -1,6 +1,7 @@
 """A run's notebook and kernel together. Neither exists outside memory until a cell runs."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -41,6 +42,8 @@ class Workbench:
         self._pool = pool
         self._observer = observer
         self._writer = NotebookWriter(notebook, path)
+        self.files: list[str] = []
+        """What the cells must be able to read, relative to the workspace."""
         self._on_disk = False
         self._ran: set[Cell] = set()
         self._waits = 0
@@ -71,10 +74,12 @@ class Workbench:
 
     async def run(self, cell: Cell, seconds: float | None) -> None:
         kernel = self._kernel or await self._start()
+        await kernel.footing.bring(self._workspace, self.files)
         cell.state = "running"
         self._ran.add(cell)
         self._observer.step(cell.label)
         self._observer.cell_changed(cell)
+        start = time.monotonic()
         try:
             await kernel.run(cell, seconds, self._output_arrived)
         finally:
@@ -82,6 +87,9 @@ class Workbench:
             self._report_outputs()
             if not kernel.alive:
                 self.release_kernel()
+        if cell.caveat:
+            self._observer.notice(f"{cell.name} went on after a failure. {cell.caveat}.")
+        await self._writer.checkpoint(time.monotonic() - start)
 
     def edited(self, cell: Cell) -> None:
         if self._on_disk:
@@ -101,10 +109,10 @@ class Workbench:
             self.release_kernel()
         if self._on_disk:
             self.notebook.add_markdown(closing_words, tag="run-summary")
-            await self._writer.flush()
+            await self._writer.close()
 
     async def _start(self) -> "Kernel":
-        chosen = self._pool.choose(self._agent)
+        chosen = await self._pool.specs.choose(self._agent)
         if chosen.notice:
             self._observer.notice(chosen.notice)
         self._kernel = await self._pool.take(self._agent, chosen, self._workspace, self._observer.step)
@@ -112,6 +120,8 @@ class Workbench:
         # No cell runs unless its record can be kept.
         await self._writer.flush()
         self._saved()
+        if notice := await self._kernel.footing.enter(self._workspace, self._writer.path):
+            self._observer.notice(notice)
         return self._kernel
 
     def _saved(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from jupyter_orion.models.protocol import Message, Reply, ToolSpec
-from jupyter_orion.models.wire import Json, PartialCall, arguments_text, well_formed_turns
+from jupyter_orion.models.wire import Json, PartialCall, arguments_text, token_count, well_formed_turns
 
 _ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
 
@@ -75,9 +75,9 @@ class _Reader:
     def reply(self, model: str) -> Reply:
         calls = [call.finish() for call in self._calls]
         message = Message(role="assistant", text="".join(self._text), calls=calls, model=model, echo=self._echo)
-        usage = self._usage
-        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
-        return Reply(message, usage.get("prompt_tokens"), usage.get("completion_tokens"), cached, self._cut_off)
+        read, written = token_count(self._usage, "prompt_tokens"), token_count(self._usage, "completion_tokens")
+        cached = token_count(self._usage, "prompt_tokens_details", "cached_tokens")
+        return Reply(message, read, written, cached, self._cut_off)
 
     def _read_call(self, part: Json) -> None:
         function = part.get("function") or {}

@@ -4,13 +4,15 @@ import asyncio
 import json
 import os
 import re
-from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import aclosing, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import httpx2
 import openai
 
+from jupyter_orion import limits
 from jupyter_orion.errors import ContextOverflow, ModelError, ModelUnavailable, ToolsRefused
 from jupyter_orion.models.chat_completions import ChatCompletions
 from jupyter_orion.models.prices import price_of
@@ -18,7 +20,7 @@ from jupyter_orion.models.protocol import Listener, Message, Reply, ToolSpec
 from jupyter_orion.models.providers import Endpoint, Provider
 from jupyter_orion.models.responses import Responses
 from jupyter_orion.models.wire import ErrorInStream, Format, Json
-from jupyter_orion.text import redact, shorten
+from jupyter_orion.text import scrubbed, shorten
 
 RETRIES = 2
 _OVERFLOW = re.compile(
@@ -39,6 +41,7 @@ class OpenAIModel:
         self.name = endpoint.name
         self._endpoint = endpoint
         self._secrets = secrets
+        self._timeout = timeout
         self._format: Format = Responses() if provider.uses_responses else ChatCompletions()
         self._client = openai.AsyncOpenAI(
             base_url=provider.base_url,
@@ -74,7 +77,7 @@ class OpenAIModel:
             except openai.APIConnectionError as error:
                 address = self._endpoint.provider.public_url
                 raise ModelUnavailable(f"{self.name} cannot be reached at {address}: {error.message}") from None
-            except httpx2.TransportError as error:
+            except (httpx2.RequestError, TimeoutError) as error:
                 breaks += 1
                 if breaks > RETRIES:
                     raise ModelError(f"The reply of {self.name} broke off {breaks} times: {error!r}") from None
@@ -118,23 +121,26 @@ class OpenAIModel:
         )
         reader = self._format.reader()
         listener.draft_started()
+        size = 0
         async with aclosing(response):
-            async for data in _payloads(response):
+            async for data in _payloads(response, self._timeout):
                 if data == "[DONE]":
                     reader.finished = True
                     continue
-                try:
+                with _in_openai_format(data):
                     chunk = json.loads(data)
                     if chunk.get("error"):
                         raise ErrorInStream(chunk["error"])
                     text = reader.read(chunk)
-                except (ValueError, LookupError, AttributeError, TypeError):
-                    raise ErrorInStream(f"Its answer is not in the OpenAI format: {data}") from None
+                if (size := size + len(data)) > limits.REPLY_BYTES:
+                    raise ErrorInStream(f"Its reply does not end: it has passed {limits.REPLY_BYTES:,} bytes.")
                 if text:
-                    listener.text_added(text)
+                    listener.text_added(scrubbed(text, self._secrets))
         if not reader.finished:
             raise httpx2.ReadError("the stream ended early")
-        return reader.reply(self.name)
+        with _in_openai_format("a field has the wrong type"):
+            reply = reader.reply(self.name)
+            return replace(reply, message=Message(**scrubbed(reply.message.model_dump(), self._secrets)))
 
     def _adapt(self, status: int, said: str, body: Json, messages: Sequence[Message]) -> bool:
         """Give up, for good, one thing that the server may have refused. False if there is none."""
@@ -166,18 +172,33 @@ class OpenAIModel:
     def _said(self, error: object) -> str:
         while isinstance(error, dict) and (inner := error.get("error") or error.get("message")):
             error = inner
-        return shorten(redact(error if isinstance(error, str) else json.dumps(error), self._secrets), 600)
+        return shorten(scrubbed(error if isinstance(error, str) else json.dumps(error), self._secrets), 600)
 
 
-async def _payloads(response: httpx2.Response) -> AsyncIterator[str]:
-    if response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-        async for event in httpx2.EventSource(response, max_event_size=None):
-            if event.data.strip():
-                yield event.data.strip()
-    else:
-        await response.aread()
+@contextmanager
+def _in_openai_format(detail: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, AttributeError, TypeError, RecursionError):
+        raise ErrorInStream(f"Its answer is not in the OpenAI format: {detail}") from None
+
+
+async def _payloads(response: httpx2.Response, patience: float) -> AsyncIterator[str]:
+    """A server that sends only keep-alive comments is as silent as one that sends nothing."""
+    if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+        await asyncio.wait_for(response.aread(), patience)
         yield response.text.strip() or "{}"
         yield "[DONE]"
+        return
+    events = (
+        event.data.strip() async for event in httpx2.EventSource(response, max_event_size=None) if event.data.strip()
+    )
+    while True:
+        async with asyncio.timeout(patience):
+            data = await anext(events, None)
+        if data is None:
+            return
+        yield data
 
 
 def _foreign_headers(provider: Provider) -> dict[str, openai.Omit]:

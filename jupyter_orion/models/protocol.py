@@ -43,8 +43,9 @@ class ToolSpec:
 @dataclass(frozen=True)
 class Reply:
     message: Message
-    input_tokens: int | None
-    output_tokens: int | None
+    input_tokens: int
+    """0 where the provider did not say."""
+    output_tokens: int
     cached_tokens: int = 0
     cut_off: bool = False
 

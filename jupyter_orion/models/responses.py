@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from jupyter_orion.models.protocol import Message, Reply, ToolSpec
-from jupyter_orion.models.wire import ErrorInStream, Json, PartialCall, arguments_text, well_formed_turns
+from jupyter_orion.models.wire import ErrorInStream, Json, PartialCall, arguments_text, token_count, well_formed_turns
 
 
 class Responses:
@@ -75,6 +75,6 @@ class _Reader:
             echo={"reasoning": reasoning},
         )
         usage = self._response.get("usage") or {}
-        cached = (usage.get("input_tokens_details") or {}).get("cached_tokens") or 0
-        cut_off = self._response.get("status") == "incomplete"
-        return Reply(message, usage.get("input_tokens"), usage.get("output_tokens"), cached, cut_off)
+        read, written = token_count(usage, "input_tokens"), token_count(usage, "output_tokens")
+        cached = token_count(usage, "input_tokens_details", "cached_tokens")
+        return Reply(message, read, written, cached, cut_off=self._response.get("status") == "incomplete")

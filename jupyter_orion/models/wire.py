@@ -45,13 +45,21 @@ class PartialCall:
     def parsed_arguments(self) -> Json | None:
         try:
             parsed = json.loads(self.arguments or "{}")
-        except ValueError:
+        except (ValueError, RecursionError):
             return None
         return parsed if isinstance(parsed, dict) else None
 
     def finish(self) -> ToolCall:
         call_id = self.id or f"call_{new_id()}"
         return ToolCall(id=call_id, name=self.name, arguments=self.parsed_arguments(), echo=self.echo)
+
+
+def token_count(usage: Json, *keys: str) -> int:
+    """0 where the server gave none that makes sense."""
+    found: Any = usage
+    for key in keys:
+        found = found.get(key) if isinstance(found, dict) else None
+    return int(found) if isinstance(found, int | float) and 0 < found < 2**40 else 0
 
 
 def arguments_text(call: ToolCall) -> str:

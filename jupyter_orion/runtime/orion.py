@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from jupyter_client.kernelspec import KernelSpecManager
 
+from jupyter_orion import limits
 from jupyter_orion.definitions.binding import Binding, find_attachments
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import slash_command
@@ -30,7 +31,7 @@ from jupyter_orion.runtime.threads import Threads
 from jupyter_orion.runtime.trust import Trust
 from jupyter_orion.settings import OrionSettings, load_settings
 from jupyter_orion.store.store import Store
-from jupyter_orion.text import redact
+from jupyter_orion.text import scrubbed
 
 Files = Sequence[str | PathLike[str]]
 
@@ -118,7 +119,7 @@ class Orion:
         workspace = workspace or self.workspace
         agent = scan(workspace).get(name)
         if agent.has_code and await self.trust.holds_for(agent):
-            self._kernels.warm(agent, workspace.root)
+            await self._kernels.warm(agent, workspace.root)
 
     async def new_chat(self, title: str, workspace: Workspace | None = None) -> Chat:
         """Messages sent with its id share a history, and keep its workspace."""
@@ -218,22 +219,24 @@ class Orion:
 
     def _completed(self, request: Request, workspace: Workspace) -> Request:
         """With what it mentions attached, and with no key in it."""
-        secrets = self._models.secrets
+        size = len(request.text) + sum(len(snippet.text) for snippet in request.context) + len(str(request.parameters))
+        limits.MESSAGE_CHARACTERS.check(size, "The message")
         tables = [variable.table for variable in request.variables if variable.table]
+        attachments = [*mentioned_files(request.text, workspace), *tables, *request.attachments]
+        limits.ATTACHMENTS.check(len(attachments), "The message")
+        secrets = self._models.secrets
         changes = {
-            "text": redact(request.text, secrets),
-            "context": [
-                Snippet(label=snippet.label, text=redact(snippet.text, secrets)) for snippet in request.context
-            ],
-            "attachments": [*mentioned_files(request.text, workspace), *tables, *request.attachments],
+            "text": scrubbed(request.text, secrets),
+            "context": [Snippet(**scrubbed(vars(snippet), secrets)) for snippet in request.context],
+            "parameters": scrubbed(request.parameters, secrets),
+            "attachments": scrubbed(attachments),
         }
         return request.model_copy(update=changes)
 
     async def _job(self, request: Request, workspace: Workspace) -> tuple[Job, Workspace]:
         if not request.follow_up:
             use_router = self.settings.routing == "router" and bool(self._models.default)
-            catalog = await asyncio.to_thread(scan, workspace)
-            return route(request, catalog, workspace, use_router=use_router), workspace
+            return await asyncio.to_thread(route, request, workspace, use_router=use_router), workspace
         if not request.text.strip() or request.parameters:
             raise WrongCall("A follow-up takes a message, and no parameters.")
         thread = await self._threads.open(request.follow_up)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from jupyter_orion.definitions.binding import bind
-from jupyter_orion.definitions.catalog import Catalog
+from jupyter_orion.definitions.catalog import Catalog, scan
 from jupyter_orion.definitions.definition import GENERAL, Definition, agent_name
 from jupyter_orion.definitions.skills import scan_skills
 from jupyter_orion.definitions.workspace import Workspace
@@ -17,8 +17,9 @@ from jupyter_orion.text import nearest
 _SLASH = re.compile(r"\s*/([^\s/]+)(?:\s+|\Z)")
 
 
-def route(request: Request, catalog: Catalog, workspace: Workspace, *, use_router: bool) -> Job:
+def route(request: Request, workspace: Workspace, *, use_router: bool) -> Job:
     """A `router` job has the general agent until the router has spoken."""
+    catalog = scan(workspace)
     if slash := _SLASH.match(request.text):
         return _command(slash[1], request.text[slash.end() :], request, catalog, workspace)
     if request.agent:

@@ -95,6 +95,8 @@ class Run:
             return "done", None
         if isinstance(self.failure, OrionError):
             return "limit" if isinstance(self.failure, LimitReached) else "failed", str(self.failure)
+        if isinstance(self.failure, OSError):
+            return "failed", f"The system refused something that the run needs: {self.failure}"
         log.error("Run %s failed", self.result.run_id, exc_info=self.failure)
         return "failed", f"jupyter_orion itself failed: {self.failure!r}"
 

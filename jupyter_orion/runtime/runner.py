@@ -8,11 +8,13 @@ from jupyter_orion.agent import creating, router
 from jupyter_orion.agent.budget import Budget
 from jupyter_orion.agent.caller import Caller
 from jupyter_orion.agent.digest import figure_cells
+from jupyter_orion.agent.inputs import Inputs
 from jupyter_orion.agent.notebook_tools import NotebookTools
 from jupyter_orion.agent.tools import Tool, Toolbox
 from jupyter_orion.agent.work import Work
 from jupyter_orion.agent.workflow import Workflow
 from jupyter_orion.agent.workspace_tools import ask_user_tool, load_skill_tool, read_file_tool
+from jupyter_orion.definitions.binding import brought_inside
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import GENERAL
 from jupyter_orion.definitions.links import named_collaborators
@@ -91,9 +93,11 @@ class Runner:
             run.result.summary, run.result.suggestions = suggest(scan(run.tree.workspace), job.task)
             return
         await self._services.trust.require(job, run)
+        if self._services.kernels.specs.uses_gateway(job.agent):
+            run.job = replace(job, binding=brought_inside(job.binding, job.agent, run.tree.workspace))
         run.start_clock()
         self._work = await self._prepare()
-        await (self._work.resume() if job.thread else self._work.begin())
+        await (self._work.resume(run.result.parameters) if job.thread else self._work.begin())
 
     async def _consult_router(self) -> None:
         run, models = self._run, self._services.models
@@ -150,10 +154,7 @@ class Runner:
             messages = briefing.opening(run, chat, [skills[name] for name in run.result.skills])
         return Work(
             agent=job.agent,
-            workspace=run.tree.workspace,
-            task=job.task,
-            binding=job.binding,
-            variables=run.tree.request.variables,
+            inputs=Inputs(job.agent, run.tree.workspace, job.task, job.binding, run.tree.request.variables),
             workflow=workflow,
             call_model=self._caller(budget),
             toolbox=Toolbox(
@@ -184,8 +185,7 @@ class Runner:
             path = workspace.root / earlier
             notebook = await asyncio.to_thread(RunNotebook.reopen, path, agent)
         else:
-            file_name = f"{run.result.started.astimezone():%Y%m%d-%H%M%S}-{run.result.run_id}.ipynb"
-            path = workspace.runs_folder(agent.source) / agent.name / file_name
+            path = workspace.run_notebook(agent.source, run.result)
             notebook = RunNotebook.copy_of(agent)
             if run.job.thread:
                 notebook.require_nothing()

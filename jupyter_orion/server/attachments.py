@@ -1,12 +1,14 @@
 """What the panel can hand to a run: uploads, the sample table, and variables."""
 
 import asyncio
+import shutil
 from importlib.metadata import distribution
 from pathlib import Path, PureWindowsPath
 
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
+from jupyter_orion import limits
 from jupyter_orion.errors import StorageError, WrongCall
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.server.variables import UserKernel
@@ -20,6 +22,7 @@ class _Attaching(OrionHandler):
         try:
             await asyncio.to_thread(path.write_bytes, content)
         except (OSError, ValueError) as error:
+            shutil.rmtree(path.parent, ignore_errors=True)
             raise StorageError(f"{name} cannot be saved: {error}") from error
         self.reply({"path": str(path)})
 
@@ -32,6 +35,7 @@ class UploadHandler(_Attaching):
         name = PureWindowsPath(self.get_query_argument("name", "")).name
         if name in ("", ".."):
             raise WrongCall("An upload needs a file name.")
+        limits.ATTACHMENT_BYTES.check(len(self.request.body), name)
         await self.keep(name, self.request.body)
 
 

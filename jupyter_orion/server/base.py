@@ -28,6 +28,11 @@ _STATUSES = ((NotFound, 404), (Conflict, 409), (WrongCall, 400), (OrionError, 50
 
 
 class OrionHandler(ExtensionHandlerMixin, APIHandler):
+    async def prepare(self, **options: Any) -> None:
+        await super().prepare(**options)
+        extension: Any = self.extensionapp
+        await extension.imported
+
     @property
     def orion(self) -> "Orion":
         extension: Any = self.extensionapp

@@ -1,7 +1,10 @@
 """Registers the handlers, and ties the runtime's life to the server's."""
 
+import asyncio
+import gc
 from datetime import UTC, datetime
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +30,13 @@ class OrionExtension(ExtensionApp):
     def places(self) -> Places:
         assert self.serverapp is not None
         return Places(Path(self.serverapp.root_dir).resolve())
+
+    @cached_property
+    def imported(self) -> "asyncio.Future[object]":
+        """The runtime is imported at first use, beside the event loop."""
+        # A full collection would walk all that the server loaded as it started, and hold up the loop for 0.2 s.
+        gc.freeze()
+        return asyncio.ensure_future(asyncio.to_thread(import_module, "jupyter_orion.runtime"))
 
     @cached_property
     def orion(self) -> "Orion":

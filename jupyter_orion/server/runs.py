@@ -60,7 +60,7 @@ class RunsHandler(OrionHandler):
         except Conflict as busy:
             if is_command:
                 raise
-            request.context.append(Snippet(label="no variables: the kernel was busy", text=str(busy)))
+            request.context.append(Snippet(label="no variables were copied", text=str(busy)))
 
 
 class RunHandler(OrionHandler):

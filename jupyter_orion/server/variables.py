@@ -8,6 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from jupyter_core.utils import ensure_async
+from jupyter_server.gateway.managers import GatewayKernelManager
 
 from jupyter_orion.errors import Conflict, NotFound, WrongCall
 from jupyter_orion.events import Variable
@@ -42,6 +43,8 @@ class UserKernel:
 
     async def names(self) -> dict[str, str]:
         """The user's variables, with their types."""
+        if isinstance(self._manager, GatewayKernelManager):
+            raise Conflict("The notebook's kernel is on a gateway, so its variables cannot be copied.")
         if self._manager.kernel_spec.language != "python":
             return {}
         await self._until_idle()

@@ -2,10 +2,12 @@
 
 import os
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from jupyter_orion.definitions.workspace import find_run_notebook
 from jupyter_orion.errors import NotFound
 from jupyter_orion.events import CellChanged, Chat, Result, RunChanged, root_id
 from jupyter_orion.store.database import Database
@@ -92,15 +94,32 @@ class Store:
 
     async def delete_chat(self, chat_id: str) -> None:
         def delete(connection: sqlite3.Connection) -> None:
-            for (run_id,) in connection.execute(
-                "DELETE FROM runs WHERE chat_id = ? RETURNING id", [chat_id]
-            ).fetchall():
-                connection.execute("DELETE FROM cells WHERE run_id = ?", [run_id])
-                connection.execute("DELETE FROM threads WHERE id = ? OR id GLOB ?", [run_id, f"{run_id}-*"])
-            connection.execute("DELETE FROM grants WHERE scope = 'chat' AND key = ?", [chat_id])
-            connection.execute("DELETE FROM chats WHERE id = ?", [chat_id])
+            run_ids = [row[0] for row in connection.execute("SELECT id FROM runs WHERE chat_id = ?", [chat_id])]
+            _delete_runs(connection, run_ids)
+            _delete_chats(connection, [chat_id])
 
         await self._database.transact(delete)
+
+    async def runs_split_at(self, workspace: Path, cutoff: datetime) -> tuple[list[Result], list[Result]]:
+        """The runs that were over by `cutoff` and that no later one continues, oldest first; and the others."""
+        runs = (await self.runs_in_workspace(workspace, -1))[::-1]
+        kept = {run.run_id for run in runs if run.live or (run.ended or run.started) > cutoff}
+        links = [(root.run_id, root_id(run.follows)) for root in runs for run in root.tree() if run.follows]
+        while linked := {one for pair in links if kept.intersection(pair) for one in pair} - kept:
+            kept |= linked
+        return [run for run in runs if run.run_id not in kept], [run for run in runs if run.run_id in kept]
+
+    async def forget_runs(self, run_ids: Sequence[str]) -> None:
+        """Chats that this empties go too. Usage stays."""
+
+        def delete(connection: sqlite3.Connection) -> None:
+            has_runs = "SELECT 1 FROM runs WHERE chat_id = ? LIMIT 1"
+            chats = _delete_runs(connection, run_ids)
+            _delete_chats(connection, [chat for chat in chats if not connection.execute(has_runs, [chat]).fetchone()])
+
+        if run_ids:
+            await self._database.transact(delete)
+            await self._database.execute("VACUUM")
 
     async def thread(self, thread_id: str) -> tuple[str, str]:
         """The latest run of a conversation with one agent, and its messages as JSON."""
@@ -136,4 +155,20 @@ class Store:
             for unfinished in (node for node in run.tree() if node.live):
                 unfinished.status, unfinished.question, unfinished.step = "interrupted", None, ""
                 unfinished.error = "The process that ran this ended first. Finished cells are in the notebook."
+                unfinished.notebook = unfinished.notebook or find_run_notebook(unfinished)
         return RunChanged(seq=seq, run=run)
+
+
+def _delete_runs(connection: sqlite3.Connection, run_ids: Sequence[str]) -> set[str]:
+    """Returns the chats that they were in."""
+    rows = [(run_id,) for run_id in run_ids]
+    connection.executemany("DELETE FROM cells WHERE run_id = ?", rows)
+    connection.executemany("DELETE FROM threads WHERE id >= ?1 AND id < ?1 || '.'", rows)
+    sql = "DELETE FROM runs WHERE id = ? RETURNING chat_id"
+    return {chat for row in rows for (chat,) in connection.execute(sql, row).fetchall() if chat}
+
+
+def _delete_chats(connection: sqlite3.Connection, chat_ids: Sequence[str]) -> None:
+    rows = [(chat_id,) for chat_id in chat_ids]
+    connection.executemany("DELETE FROM grants WHERE scope = 'chat' AND key = ?", rows)
+    connection.executemany("DELETE FROM chats WHERE id = ?", rows)

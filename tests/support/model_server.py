@@ -131,7 +131,7 @@ class _Handler(BaseHTTPRequestHandler):
             is_responses = self.path.endswith("/responses")
             chunks = reply.chunks if isinstance(reply, Raw) else _events(reply) if is_responses else _chunks(reply)
             for chunk in chunks:
-                self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+                self.wfile.write(chunk if isinstance(chunk, bytes) else f"data: {json.dumps(chunk)}\n\n".encode())
             if getattr(reply, "done", not is_responses):
                 self.wfile.write(b"data: [DONE]\n\n")
 

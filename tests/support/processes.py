@@ -30,10 +30,15 @@ def isolated_environment(home, model_url):
     config.mkdir(parents=True, exist_ok=True)
     providers = {preset.name: {"base_url": model_url} for preset in presets()}
     (config / "jupyter_config.json").write_text(json.dumps({"OrionSettings": {"providers": providers}}))
+    # Where Jupyter AI is installed, this would listen on one fixed port in every server.
+    (config / "jupyter_server_config.d").mkdir()
+    no_mcp = {"ServerApp": {"jpserver_extensions": {"jupyter_server_mcp": False}}}
+    (config / "jupyter_server_config.d/jupyter_server_mcp.json").write_text(json.dumps(no_mcp))
     quiet = config / "lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings"
     quiet.parent.mkdir(parents=True)
     quiet.write_text(json.dumps({"fetchNews": "false", "checkForUpdates": False}))
     return environment | {
+        "JUPYTER_PREFER_ENV_PATH": "0",
         "HOME": str(home),
         "JUPYTER_CONFIG_DIR": str(config),
         "JUPYTER_DATA_DIR": str(home / "data"),
@@ -57,12 +62,16 @@ def is_gone(pid):
         return True
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class JupyterServer:
     TOKEN = "test-token"
 
     def __init__(self, root, environment, *arguments, base_url="/user/a%40b/", app="jupyterlab"):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = free_port()
         self.root = root
         self.url = f"http://127.0.0.1:{port}{base_url}"
         self.log = Path(environment["HOME"], f"server-{port}.log")
@@ -89,10 +98,10 @@ class JupyterServer:
         self.process.terminate()
         self.process.wait(60)
 
-    def request(self, method, path, /, body=None, headers=None, **query):
+    def request(self, method, path, /, body=None, headers=None, timeout=90, **query):
         headers = {"Authorization": f"token {self.TOKEN}"} if headers is None else headers
         return requests.request(
-            method, f"{self.url}orion/api/{path}", json=body, params=query, headers=headers, timeout=90
+            method, f"{self.url}orion/api/{path}", json=body, params=query, headers=headers, timeout=timeout
         )
 
     def call(self, method, path, /, body=None, **query):
@@ -108,3 +117,10 @@ class JupyterServer:
         assert self.process.poll() is None, self.log.read_text()
         with suppress(requests.ConnectionError):
             return requests.get(f"{self.url}api", timeout=30).ok
+
+
+def install_kernel(home, name, *argv, language="python", **more):
+    folder = home / "data/kernels" / name
+    folder.mkdir(parents=True)
+    (folder / "kernel.json").write_text(json.dumps({"argv": argv, "display_name": name, "language": language, **more}))
+    return {"name": name, "language": language, "display_name": name}

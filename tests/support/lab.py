@@ -1,3 +1,5 @@
+"""A pytest plugin that drives JupyterLab in a real browser."""
+
 import os
 import shutil
 from pathlib import Path
@@ -5,6 +7,7 @@ from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
 from support.notebooks import PYTHON, code, write_notebook
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"

@@ -1,0 +1,31 @@
+"""Collects a cell's rich outputs in bounded memory."""
+
+from jupyter_orion import limits
+from jupyter_orion.execution.outputs import Output, display
+from jupyter_orion.text import plural
+
+
+class Displays:
+    """Past the limits, a cell keeps its first outputs, a note, and its latest output."""
+
+    def __init__(self) -> None:
+        self._characters = 0
+        self._left_out = 0
+        self._note_at: int | None = None
+
+    def has_room(self, outputs: list[Output], output: Output) -> bool:
+        if not outputs:  # They were cleared.
+            self._characters, self._left_out, self._note_at = 0, 0, None
+        if len(outputs) >= limits.CELL_OUTPUTS or self._characters >= limits.CELL_OUTPUT_CHARACTERS:
+            return False
+        self._characters += sum(len(str(value)) for value in output.get("data", {}).values())
+        return True
+
+    def keep_as_latest(self, outputs: list[Output], output: Output) -> None:
+        if self._note_at is None:
+            self._note_at = len(outputs)
+            outputs.append(output)
+            return
+        self._left_out += 1
+        note = display({"text/plain": f"[… {plural(self._left_out, 'output')} left out …]"})
+        outputs[self._note_at : self._note_at + min(2, self._left_out)] = [note, output]

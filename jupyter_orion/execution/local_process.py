@@ -1,0 +1,130 @@
+"""A kernel that is started from this machine, by its kernelspec's provisioner."""
+
+import asyncio
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import zmq.asyncio
+from jupyter_client.channels import AsyncZMQSocketChannel
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+
+from jupyter_orion.errors import KernelError
+from jupyter_orion.execution.kernel_process import KernelProcess
+from jupyter_orion.execution.kernel_specs import ChosenSpec
+from jupyter_orion.execution.template import ForkProvisioner, Template
+from jupyter_orion.text import without_terminal_codes
+
+_SHUTDOWN_SECONDS = 10
+_BRIEF_SHUTDOWN_SECONDS = 2  # Some kernels, bash_kernel among them, agree to shut down and then stay.
+_LONGEST_SOCKET_FOLDER = 80
+# ipykernel kills its children as it shuts down, and then waits half a minute for their zombies to go.
+_BEFORE_SHUTDOWN = """import os, signal
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+while os.waitpid(-1, os.WNOHANG)[0]: pass"""
+# Waits for the end of its input, which comes even if this process is killed.
+_REAPER = 'read _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
+
+
+class _FairChannel(AsyncZMQSocketChannel):
+    async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:  # type: ignore[override]
+        # A ready message is returned without yielding, so a print loop would starve the event loop.
+        await asyncio.sleep(0)
+        return await super().get_msg(timeout)
+
+
+class _Manager(AsyncKernelManager):
+    def __init__(self, chosen: ChosenSpec, template: Template | None, **traits: Any) -> None:
+        super().__init__(kernel_name=chosen.name, context=_context(), **traits)
+        self._kernel_spec = chosen.spec
+        if template:
+            provisioner = self.provisioner = ForkProvisioner(kernel_id="", kernel_spec=chosen.spec, parent=self)
+            provisioner.template = template
+
+
+@cache
+def _context() -> zmq.asyncio.Context:
+    context = zmq.asyncio.Context()
+    # A kernel that is not listening yet would otherwise be tried again only after 100 ms.
+    context.setsockopt(zmq.RECONNECT_IVL, 5)
+    return context
+
+
+class LocalProcess(KernelProcess):
+    def __init__(self, chosen: ChosenSpec, template: Template | None) -> None:
+        super().__init__(chosen)
+        self.folder = Path(tempfile.mkdtemp(prefix="orion-"))
+        self._reaper: subprocess.Popen[bytes] | None = None
+        # Socket files cannot race for a port, but only ipykernel is known to take them.
+        sockets = chosen.is_plain_ipykernel and os.name == "posix" and len(str(self.folder)) < _LONGEST_SOCKET_FOLDER
+        transport = {"transport": "ipc", "ip": str(self.folder / "socket")} if sockets else {}
+        self.manager = _Manager(chosen, template, connection_file=str(self.folder / "kernel.json"), **transport)
+
+    async def is_alive(self) -> bool:
+        return bool(await self.manager.is_alive())
+
+    async def interrupt(self) -> None:
+        await self.manager.interrupt_kernel()
+
+    async def kill(self) -> None:
+        assert self.manager.provisioner is not None
+        await self.manager.provisioner.kill()
+
+    async def _launch(self, environment: dict[str, str], workspace: Path) -> None:
+        """Python starts in an empty folder, where no file of a repository can shadow its modules."""
+        arguments = ["--HistoryManager.hist_file=:memory:"] if self.chosen.is_plain_ipykernel else []
+        with (self.folder / "stderr").open("wb") as stderr:
+            try:
+                await self.manager.start_kernel(
+                    cwd=str(self.folder if self.chosen.is_python else workspace),
+                    env=environment,
+                    extra_arguments=arguments,
+                    stdout=subprocess.DEVNULL,
+                    stderr=stderr,
+                )
+            except Exception as error:  # A provisioner may raise anything.
+                raise KernelError(f"The kernel {self.chosen.name} cannot start: {error}") from error
+        if isinstance(self.manager.provisioner, LocalProvisioner) and (group := self.manager.provisioner.pgid):
+            command = ["/bin/sh", "-c", _REAPER, "orion-reaper", str(group), str(self.folder)]
+            quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": {"PATH": os.defpath}}
+            self._reaper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **quiet)
+        self.client = self.manager.client(iopub_channel_class=_FairChannel, context=_context())
+        self.client.allow_stdin = False
+        self.client.start_channels(stdin=False, hb=False)
+
+    async def ending(self) -> str:
+        code = await self.manager.provisioner.poll() if self.manager.provisioner else None
+        if code is None or code >= 0:
+            return "exited" if code is None else f"exited with code {code}"
+        memory = ", as happens when memory runs out" if -code == 9 else ""
+        return f"was ended by signal {-code} ({signal.strsignal(-code)}){memory}"
+
+    async def end(self, *, gently: bool) -> None:
+        if gently and await self.is_alive():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_SHUTDOWN_SECONDS if self.chosen.is_python else _BRIEF_SHUTDOWN_SECONDS):
+                    if self.chosen.is_plain_ipykernel:
+                        await self.run_silently(_BEFORE_SHUTDOWN)
+                    await self.manager.request_shutdown()
+                    while await self.is_alive():
+                        await asyncio.sleep(0.01)
+        if hasattr(self, "client"):
+            self.client.stop_channels()
+        if self.manager.has_kernel:
+            await self.kill()
+            while await self.is_alive():
+                await asyncio.sleep(0.005)
+        await self.manager.cleanup_resources()
+        if self._reaper:
+            await asyncio.to_thread(self._reaper.communicate)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _last_words(self) -> str:
+        return without_terminal_codes((self.folder / "stderr").read_text(errors="replace"))[-1500:].strip()

@@ -1,0 +1,27 @@
+"""Limits on input, set well above real use. They make a mistake fail at once where it would exhaust the server."""
+
+from dataclasses import dataclass
+
+from jupyter_orion.errors import WrongCall
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    unit: str
+    advice: str
+
+    def check(self, amount: int, subject: str) -> None:
+        if amount > self.most:
+            raise WrongCall(f"{subject} has {amount:,} {self.unit}, and the limit is {self.most:,}. {self.advice}")
+
+
+DEFINITION_BYTES = Limit(100_000_000, "bytes", "Clear its outputs.")
+DEFINITION_CELLS = Limit(20_000, "cells", "Move code into a module.")
+MESSAGE_CHARACTERS = Limit(1_000_000, "characters", "Attach long text as a file.")
+ATTACHMENTS = Limit(1_000, "attachments", "Name their folder instead.")
+ATTACHMENT_BYTES = Limit(250_000_000, "bytes", "Put it where the kernel can read it, and give its path.")
+
+CELL_OUTPUTS = 10_000
+CELL_OUTPUT_CHARACTERS = 200_000_000
+REPLY_BYTES = 100_000_000

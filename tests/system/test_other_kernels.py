@@ -1,0 +1,29 @@
+"""bash_kernel, and ipywidgets in a Python kernel."""
+
+import sys
+
+from support.model_server import say
+from support.notebooks import parameters, write_agent
+from support.processes import install_kernel
+
+
+async def test_a_bash_agent_takes_parameters_as_text(root, home, orion):
+    spec = install_kernel(home, "bash", sys.executable, "-m", "bash_kernel", "-f", "{connection_file}", language="bash")
+    defaults = parameters("path=''  # A file\ncount=1\nlabel=\"none\"\nitems=(a b)")
+    use = 'head -n $count "$path"; printf %s "$label" > label; echo "${items[1]}"'
+    write_agent(root, "a", defaults, use, kernelspec=spec)
+    write_agent(root, "b", "false", "echo never", kernelspec=spec)
+    (root / "my file.txt").write_text("one\ntwo\nthree\n")
+    label = "it's\t$(touch ran) !! é\n`touch ran`"
+    result = await orion.run("a", "my file.txt count=2", parameters={"label": label, "items": ["x", "y z"]})
+    assert "one\ntwo\ny z" in result.summary
+    assert ((root / "label").read_text(), (root / "ran").exists()) == (label, False)
+    assert (await orion.run("b")).error.startswith("Cell 4 failed")
+
+
+async def test_an_error_that_an_output_widget_swallows(root, assisted, model):
+    write_agent(root, "a", "import ipywidgets\nout = ipywidgets.Output()\ndisplay(out)\nwith out: 1 / 0")
+    model.script(say("Done."))
+    result = await assisted.run("a")
+    assert "ZeroDivisionError" in model.requests[0].text
+    assert "ZeroDivisionError" in result.notices[0]

@@ -1,0 +1,91 @@
+"""The store's format, and `clean`."""
+
+import json
+import os
+import sqlite3
+import time
+from contextlib import aclosing, closing
+from pathlib import Path
+
+import nbformat
+import pytest
+from support.load import fill_store
+from support.model_server import say
+from support.notebooks import write_agent
+
+from jupyter_orion.errors import StorageError
+from jupyter_orion.events import now
+from jupyter_orion.runtime import cleaning
+from jupyter_orion.runtime.threads import Threads
+from jupyter_orion.store import migrations
+from jupyter_orion.store.store import Store
+
+
+@pytest.fixture
+def version_1(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "orion.sqlite3")) as connection:
+        connection.executescript((Path(__file__).parent / "data/store-v1.sql").read_text())
+    return tmp_path
+
+
+@pytest.mark.parametrize("later", [(), ("ALTER TABLE chats ADD COLUMN pinned INTEGER",)])
+async def test_a_version_1_store_opens_whole(version_1, monkeypatch, later):
+    monkeypatch.setattr(migrations, "MIGRATIONS", migrations.MIGRATIONS + later)
+    async with aclosing(Store(version_1)) as store:
+        (chat,) = await store.chats(Path("/project"), 9)
+        (run,) = await store.runs_in_chat(chat.id)
+        (cell,) = await store.cells(run.run_id, 0, 99)
+        thread = await Threads(store, {}).open(run.run_id)
+        (usage,) = await store.usage.rows(36_500)
+        assert await store.permissions.is_granted(None, "/project")
+    assert (chat.title, run.status, run.summary) == ("The answer", "done", "It is 42.")
+    assert (cell.cell.outputs[0]["text"], thread.messages[-1].text, usage.input_tokens) == ("42\n", "It is 42.", 100)
+    with closing(sqlite3.connect(version_1 / "orion.sqlite3")) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (len(migrations.MIGRATIONS),)
+
+
+async def test_a_migration_that_fails_changes_nothing(version_1, monkeypatch):
+    monkeypatch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, "DROP TABLE chats; DROP TABLE nothing"))
+    before = (version_1 / "orion.sqlite3").read_bytes()
+    async with aclosing(Store(version_1)) as store:
+        with pytest.raises(StorageError, match="no such table"):
+            await store.chats(Path("/"), 9)
+    assert (version_1 / "orion.sqlite3").read_bytes() == before
+
+
+def test_clean_frees_old_runs_of_this_workspace_and_keeps_usage(root, home, tmp_path, cli):
+    fill_store(home / "data/orion", root, 365)
+
+    def as_json(*arguments, **options):
+        return json.loads(cli(*arguments, "--json", **options).stdout)
+
+    usage = as_json("usage", "--days", "999")
+    assert as_json("clean", cwd=tmp_path)["runs"] == 0
+    assert "Would delete 336 runs older than 30 days" in cli("clean", "--dry-run").stdout
+    assert as_json("clean")["runs"] == 336
+    assert (len(as_json("runs", "-n", "999")["runs"]), as_json("usage", "--days", "999")) == (29, usage)
+
+
+async def test_clean_deletes_only_what_old_runs_wrote(root, assisted, model, monkeypatch):
+    write_agent(root, "a", "open('made.txt', 'w')")
+    uploads = [assisted.workspace.new_attachments_folder() / "data.csv" for _ in range(3)]
+    for path in (*uploads, root / "mine.csv"):
+        path.touch()
+    model.script(*[say("Done.")] * 5)
+    chat = await assisted.new_chat("Old")
+    old = await assisted.ask("/a", chat_id=chat.id, attachments=[uploads[0], "mine.csv"])
+    edited, touched = await assisted.run("a"), await assisted.run("a")
+    continued = await assisted.run("a", attachments=[uploads[1]])
+    nbformat.write(nbformat.read(root / edited.notebook, 4), root / edited.notebook)
+    os.utime(root / touched.notebook, (time.time() + 60,) * 2)
+    (note := (root / old.notebook).with_name("notes.ipynb")).touch()
+    monkeypatch.setattr(cleaning, "now", lambda cutoff=now(): cutoff)  # noqa: B008
+    await assisted.follow_up(continued.run_id, "More")
+
+    done = await cleaning.clean(assisted.store, assisted.workspace, 0, dry_run=False)
+    assert (done.runs, done.notebooks, done.edited) == (3, 1, [edited.notebook, touched.notebook])
+    assert [path.exists() for path in (root / old.notebook, *uploads)] == [False, False, True, True]
+    kept = (note, "mine.csv", "made.txt", edited.notebook, touched.notebook, continued.notebook)
+    assert all((root / path).exists() for path in kept)
+    assert len(await assisted.store.runs_in_workspace(root, 9)) == 2
+    assert await assisted.store.chats(root, 9) == []
