@@ -3,17 +3,17 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jupyter_orion.runtime import Orion
+    from jupyter_orion.runtime import BlockingOrion, Orion
 
-__all__ = ["Orion"]
+__all__ = ["BlockingOrion", "Orion"]
 
 
 def __getattr__(name: str) -> Any:
     # Kernels import `jupyter_orion.profiling`, and should not pay for the runtime.
-    if name == "Orion":
-        from jupyter_orion.runtime import Orion
+    if name in __all__:
+        from jupyter_orion import runtime
 
-        return Orion
+        return getattr(runtime, name)
     raise AttributeError(name)
 
 

@@ -43,6 +43,10 @@ class KernelError(OrionError):
     pass
 
 
+class McpError(OrionError):
+    pass
+
+
 class ModelError(OrionError):
     pass
 

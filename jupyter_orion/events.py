@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from jupyter_orion import rendering
 from jupyter_orion.errors import NotFound
 
 Status = Literal["running", "waiting", "done", "failed", "stopped", "limit", "interrupted"]
@@ -110,6 +111,32 @@ class Answer(Record):
     decision: Decision
     text: str = ""
 
+    @classmethod
+    def typed(cls, question: Question, words: str) -> "Answer":
+        """Anything but a plain yes is a no, and its reason."""
+        words = words.strip()
+        if question.kind == "words":
+            return cls(decision="once" if words else "deny", text=words)
+        if words.lower() in ("y", "yes"):
+            return cls(decision="once")
+        return cls(decision="deny", text="" if words.lower() in ("n", "no") else words)
+
+
+class Origin(Record):
+    """The cell that printed a figure. With no cell, the agent was given it: in its task, a file or a tool's answer."""
+
+    run_id: str | None = None
+    cell: str | None = None
+
+
+class Figure(Record):
+    """A number that a model's summary states, `start` characters in."""
+
+    text: str
+    start: int
+    origin: Origin | None
+    """None if nothing that the run printed or was given bears it out."""
+
 
 class Result(Record):
     """A run as it stands, finished or not."""
@@ -126,6 +153,7 @@ class Result(Record):
     notices: list[str] = []
     usage: Usage = Field(default_factory=Usage)
     children: "list[Result]" = []
+    evidence: list[Figure] = []
 
     title: str
     icon: str
@@ -147,12 +175,30 @@ class Result(Record):
     question: Question | None = None
     figure_cells: list[str] = []
     offers_run_all: bool = False
+    has_repairs: bool = False
+    """The model changed a cell of the definition, or got one that had failed to succeed."""
     suggestions: list[str] = []
     skills: list[str] = []
 
     @property
     def live(self) -> bool:
         return self.status in ("running", "waiting")
+
+    @property
+    def unsupported(self) -> list[str]:
+        """The summary's figures that no cell printed."""
+        return list(dict.fromkeys(figure.text for figure in self.evidence if not figure.origin))
+
+    @property
+    def progress(self) -> str:
+        count = f" [{self.cells_run}/{self.cells_planned}]" if self.cells_run < self.cells_planned else ""
+        return f"/{self.agent}{count} {self.step}"
+
+    def _repr_html_(self) -> str:
+        return rendering.as_html(self)
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(rendering.as_markdown(self))
 
     def snapshot(self) -> "Result":
         """A copy that the run's later changes do not reach. Only these lists are ever changed in place."""

@@ -1,6 +1,7 @@
 """Settings, as traitlets in Jupyter's config."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -47,9 +48,25 @@ class OrionSettings(Configurable):
     )
     waiting_seconds = Float(600, min=0, help="How long unused kernels wait before they are ended.").tag(config=True)
     fork_kernels = Bool(True, help="On Linux, fork kernels from a process that has their imports.").tag(config=True)
+    mcp_servers: "Dict[str, dict[str, Any]]" = Dict(
+        value_trait=Dict(), help="MCP servers by name, each with command, args and env, or with url and headers."
+    ).tag(config=True)
     pass_keys = List(Unicode(), help="Provider key variables that kernels may see.").tag(config=True)
 
     data_dir = Unicode(help="The folder of the store.").tag(config=True)
+
+    def mcp_secrets(self) -> list[str]:
+        given = (
+            item
+            for server in self.mcp_servers.values()
+            for part in ("env", "headers")
+            for item in dict(server.get(part) or {}).items()
+        )
+        return [
+            str(value).split()[-1]
+            for name, value in given
+            if re.search("key|token|secret|pass|auth", name.lower()) and str(value).strip()
+        ]
 
     @default("model")
     def _model_from_environment(self) -> str:

@@ -47,6 +47,11 @@ def without_terminal_codes(text: str) -> str:
     return _TERMINAL_CODES.sub("", text)
 
 
+def visible(text: str) -> str:
+    """What is approved must be what was seen, so nothing may hide behind a control character."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
 def redact(text: str, secrets: Iterable[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, "[redacted]")

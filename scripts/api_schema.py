@@ -8,6 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from jupyter_orion.definitions.drafts import DraftReport
 from jupyter_orion.definitions.listing import Listing, Overview
 from jupyter_orion.events import EventPage, ModelForm, ModelState, Verdict
+from jupyter_orion.runtime.keeper import Offer
 from jupyter_orion.server.agents import Rewrite
 from jupyter_orion.server.chats import ChatContents
 from jupyter_orion.server.runs import AnswerRequest, RunRequest
@@ -29,6 +30,7 @@ _, schema = models_json_schema(
         (Overview, "serialization"),
         (DraftReport, "serialization"),
         (Rewrite, "serialization"),
+        (Offer, "serialization"),
         (ModelState, "serialization"),
         (Verdict, "serialization"),
         (ModelForm, "validation"),

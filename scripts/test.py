@@ -20,7 +20,8 @@ if "--system" in sys.argv:
         [environment.programs / "npm", *proxy]
     ):
         sys.exit("JupyterHub's proxy could not be installed.")
-    arguments.insert(0, "tests/system")
+    # Jupyter AI brings version 1 of the MCP SDK, on which the client has to work too.
+    arguments[:0] = ["tests/system", "tests/test_mcp_client.py"]
 else:
     environment = Environment()
     environment.install("dev")

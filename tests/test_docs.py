@@ -1,5 +1,6 @@
 """The manual's examples run, and its tables are complete."""
 
+import json
 import re
 import shlex
 import shutil
@@ -7,6 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from support.notebooks import parameters, write_agent
+
+from jupyter_orion.agent.mcp_connection import McpConnection
 from jupyter_orion.cli import orion
 from jupyter_orion.settings import OrionSettings, load_settings
 
@@ -17,26 +21,46 @@ def page(name):
     return (CHECKOUT / name).read_text(encoding="utf-8")
 
 
-def python_example(name):
-    return re.search(r"```python\n(.*?)```", page(name), re.DOTALL)[1]
+def examples(name, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
 
 
 def test_the_readme_commands(root, penguins_csv, cli):
     shutil.copytree(CHECKOUT / "example", root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("tmp", "my-agent*"))
     shutil.copy(penguins_csv, root)
     commands = re.findall(r"^jupyter orion (.*)", page("README.md"), re.MULTILINE)
-    assert [cli(*shlex.split(command)).returncode for command in commands] == [0] * 4
+    assert [cli(*shlex.split(command)).returncode for command in commands] == [0] * 6
 
 
-def test_the_python_example(root, penguins_csv):
+def test_the_python_examples(root, penguins_csv):
     shutil.copy(penguins_csv, root)
-    printed = subprocess.check_output([sys.executable, "-c", python_example("docs/api.md")], cwd=root, text=True)
-    assert re.fullmatch(r"done \.agents/.*\n\['data-profiler'\]\n", printed)
+    printed = subprocess.check_output([sys.executable, "-c", "\n".join(examples("docs/api.md"))], cwd=root, text=True)
+    assert re.fullmatch(r"done \.agents/.*\n\['data-profiler'\]\ndone\n", printed)
 
 
-def test_the_settings_example(home):
-    (home / "config/jupyter_orion_config.py").write_text(python_example("docs/settings.md"))
-    assert load_settings().providers["lab"]["key_variable"] == "LAB_KEY"
+def test_the_settings_examples(home):
+    config = "\n".join([*examples("docs/settings.md"), *examples("docs/integrations.md")])
+    (home / "config/jupyter_orion_config.py").write_text(config)
+    settings = load_settings()
+    assert settings.providers["lab"]["key_variable"] == "LAB_KEY"
+    assert [McpConnection(name, settings, []).name for name in settings.mcp_servers] == ["search", "warehouse"]
+
+
+def test_the_authoring_examples(root, cli):
+    (declared,), (listed,) = examples("docs/authoring.md"), examples("docs/authoring.md", "json")
+    count = "rows = open(path).readlines()[1:]; print(sum('yes' in row for row in rows), 'of', len(rows))"
+    cells = [parameters(f"{declared}months = 12"), count]
+    write_agent(root, "churn", *cells, description="Finds customers who may leave.", **json.loads(f"{{{listed}}}"))
+    assert cli("test", "churn").stdout.endswith("3 passed\n")
+
+
+def test_links_lead_to_pages_and_headings():
+    for source in (CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page(source)):
+            target = source.parent / name if name else source
+            assert target.exists(), (source, name)
+            headings = re.findall(r"^#+ (.*)", page(target), re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], source
 
 
 def test_every_setting_and_command_is_documented():

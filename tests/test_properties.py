@@ -83,7 +83,12 @@ def test_any_notebook_loads_whole_or_is_refused_with_a_reason(header, cells, sub
     assert agent.system_prompt
     assert json.loads(to_json(agent.in_full()))["name"] == "a"
     copy = RunNotebook.copy_of(agent)
-    saved = {"cells": [cell.to_json() for cell in copy.cells], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+    saved = {
+        "cells": [cell.to_json() for cell in copy.cells],
+        "metadata": copy.metadata,
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
     assert nbformat.validator.isvalid(saved)
     assert len({cell.id for cell in copy.cells}) == len(header) + len(cells)
 

@@ -27,6 +27,7 @@ async def test_a_run_copies_executes_and_summarises(root, orion, model):
     assert "without a model" in result.summary
     assert result.notebook.startswith(".agents/subagents/tmp/a/")
     saved = read_run(result).cells
+    assert saved.pop(3).id == "orion-setup"
     assert [cell.source for cell in saved[:5]] == ["# A", "Does a things.", "You are a.", "n = 1", "n = 21"]
     assert saved[4].metadata.tags == ["injected-parameters"]
     assert "42" in saved[-1].source

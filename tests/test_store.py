@@ -45,7 +45,7 @@ async def test_a_version_1_store_opens_whole(version_1, monkeypatch, later):
 
 
 async def test_a_migration_that_fails_changes_nothing(version_1, monkeypatch):
-    monkeypatch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, "DROP TABLE chats; DROP TABLE nothing"))
+    monkeypatch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, "DROP TABLE chats; DROP TABLE absent"))
     before = (version_1 / "orion.sqlite3").read_bytes()
     async with aclosing(Store(version_1)) as store:
         with pytest.raises(StorageError, match="no such table"):

@@ -2,19 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 from jupyter_orion.agent.budget import Budget
 from jupyter_orion.agent.compaction import CHARACTERS_PER_TOKEN, compact, size
-from jupyter_orion.agent.host import Host
 from jupyter_orion.errors import ContextOverflow, ModelError, ModelUnavailable, ToolsRefused
 from jupyter_orion.events import Usage
 from jupyter_orion.models.choice import replaced
-from jupyter_orion.models.protocol import Message, Model, Reply, ToolSpec
+from jupyter_orion.models.protocol import Listener, Message, Model, Reply, ToolSpec
 from jupyter_orion.models.providers import Endpoint
 from jupyter_orion.models.registry import Models
+from jupyter_orion.settings import OrionSettings
 
 _COMPACTIONS = 6
 _SMALLEST_CONTEXT = 2048
+
+
+class Audience(Listener, Protocol):
+    def step(self, text: str) -> None: ...
+
+    def notice(self, text: str) -> None: ...
 
 
 @dataclass
@@ -23,9 +30,14 @@ class Caller:
     endpoint: Endpoint
     fallback: Endpoint | None
     budget: Budget
-    host: Host
+    host: Audience
     context_tokens: int
     must_delegate: bool = False
+
+    @classmethod
+    def for_router(cls, models: Models, settings: OrionSettings, budget: Budget, host: Audience) -> Self:
+        endpoint = models.providers.endpoint(settings.router_model or models.default)
+        return cls(models, endpoint, None, budget, host, settings.context_tokens)
 
     async def __call__(self, messages: list[Message], tools: Sequence[ToolSpec], *, steady: bool = False) -> Message:
         await self.budget.take_model_call()

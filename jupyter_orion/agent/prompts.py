@@ -9,6 +9,7 @@ from jupyter_orion.events import Result, Snippet
 from jupyter_orion.execution import outputs
 from jupyter_orion.execution.cell import SKIP, Cell
 from jupyter_orion.models.protocol import Message
+from jupyter_orion.rendering import remarks
 from jupyter_orion.text import fenced, head_and_tail, plural
 
 _GROUND_RULES = (
@@ -52,7 +53,7 @@ def report(run: Result) -> str:
     """All that a caller learns of a run."""
     cells = f", {plural(run.cells_run, 'cell')} run, {run.cells_failed} failed" if run.cells_run else ""
     heading = f"[{run.agent}, run {run.run_id}: {run.status}{cells}]"
-    return "\n".join(filter(None, [heading, run.error, *run.notices, run.summary]))
+    return "\n".join(filter(None, [heading, *remarks(run), run.summary]))
 
 
 def chat_history(earlier: Sequence[Result]) -> list[Message]:

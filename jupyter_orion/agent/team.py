@@ -1,7 +1,5 @@
 """An agent's collaborators, each as a typed tool."""
 
-import hashlib
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -9,7 +7,7 @@ from pydantic import Field
 
 from jupyter_orion.agent import prompts
 from jupyter_orion.agent.chosen_values import parameter_schemas
-from jupyter_orion.agent.tools import Arguments, Tool, ToolResult, object_schema, typed_tool
+from jupyter_orion.agent.tools import Arguments, Tool, ToolResult, object_schema, portable_name, typed_tool
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.ranking import rank, shortlist
 from jupyter_orion.events import Result
@@ -20,7 +18,6 @@ SHORTLIST = 24
 _SEARCH_RESULTS = 6
 _LONGEST_DESCRIPTION = 1000
 _LONGEST_REPORT = 16_000
-_LONGEST_TOOL_NAME = 64
 
 Delegate = Callable[[str, str, dict[str, Any]], Awaitable[Result]]
 FollowUp = Callable[[str, str], Awaitable[Result]]
@@ -42,11 +39,19 @@ class FollowUpRun(Arguments):
 
 
 def tool_name(agent: str) -> str:
-    name = f"agent_{agent.replace('-', '_')}"
-    if len(name) <= _LONGEST_TOOL_NAME and name.isascii():
-        return name
-    suffix = hashlib.sha256(agent.encode()).hexdigest()[:8]
-    return f"{re.sub('[^a-z0-9_]', '', name)[: _LONGEST_TOOL_NAME - 9]}_{suffix}"
+    return portable_name(f"agent_{agent.replace('-', '_')}")
+
+
+def delegation_spec(agent: Definition) -> ToolSpec:
+    task = {"type": "string", "description": "What to do, with all the context it needs"}
+    parameters = parameter_schemas([parameter for parameter in agent.parameters if parameter.name != "task"])
+    schema = object_schema({"task": task, **parameters}, ["task"])
+    return ToolSpec(tool_name(agent.name), shorten(agent.description, _LONGEST_DESCRIPTION), schema)
+
+
+def split_arguments(arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A delegation's task, and its values."""
+    return str(arguments.get("task") or ""), {name: value for name, value in arguments.items() if name != "task"}
 
 
 class Team:
@@ -77,17 +82,9 @@ class Team:
 
     def _tool(self, agent: Definition) -> Tool:
         async def call(arguments: dict[str, Any]) -> ToolResult:
-            values = {name: value for name, value in arguments.items() if name != "task"}
-            return _reported(await self._delegate(agent.name, str(arguments.get("task") or ""), values))
+            return _reported(await self._delegate(agent.name, *split_arguments(arguments)))
 
-        task = {"type": "string", "description": "What to do, with all the context it needs"}
-        parameters = parameter_schemas([parameter for parameter in agent.parameters if parameter.name != "task"])
-        schema = object_schema({"task": task, **parameters}, ["task"])
-        return Tool(
-            ToolSpec(tool_name(agent.name), shorten(agent.description, _LONGEST_DESCRIPTION), schema),
-            call,
-            parallel=True,
-        )
+        return Tool(delegation_spec(agent), call, parallel=True)
 
     async def _continue(self, arguments: FollowUpRun) -> ToolResult:
         return _reported(await self._follow_up(arguments.run_id, arguments.task))

@@ -1,6 +1,8 @@
 """Tools as a model sees them, and the answering of its calls."""
 
 import asyncio
+import hashlib
+import re
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -66,6 +68,13 @@ def _spec(shape: type[Arguments]) -> ToolSpec:
 
 def object_schema(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": required}
+
+
+def portable_name(name: str) -> str:
+    """A name that every provider takes, and that stays distinct."""
+    if re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
+        return name
+    return f"{re.sub('[^A-Za-z0-9_]', '', name)[:55]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def page(text: str, offset: int, length: int) -> str:

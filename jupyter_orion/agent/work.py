@@ -28,7 +28,7 @@ class Work:
     host: Host
     messages: list[Message]
     """The prompt, any history and the task. The conversation grows here."""
-    _answer: str = ""
+    answer: str = ""
     _is_owed_a_cell: bool = False
 
     async def begin(self) -> None:
@@ -61,12 +61,12 @@ class Work:
     async def _converse(self) -> None:
         if not self.call_model:
             raise NeedsModel(self.agent.name, can_run_all=False)
-        self._answer = await converse(
+        self.answer = await converse(
             self.call_model, self.messages, self.toolbox, self._resume_workflow, self._objection
         )
 
     def summary(self, *, done: bool) -> str:
-        return self._answer or digest(self.workflow.ran, complete=done)
+        return self.answer or digest(self.workflow.ran, complete=done)
 
     async def _set_parameters(self) -> None:
         notebook = self.workflow.notebook

@@ -79,7 +79,9 @@ class Workflow:
                 yield cell
 
     async def _run_one(self, cell: Cell) -> bool:
-        cell = self.notebook.to_run(cell)
+        asked_for, cell = cell, self.notebook.to_run(cell)
+        if asked_for is not cell:
+            self.bench.edited(asked_for)
         self.ran.append(cell)
         await self.bench.run(cell, self._deadline(cell))
         return cell.state == "ok"

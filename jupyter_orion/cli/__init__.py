@@ -2,10 +2,10 @@
 
 import sys
 
-from jupyter_orion.cli import agents, doctor, records, runs
+from jupyter_orion.cli import agents, doctor, keeping, mcp, records, runs, testing
 from jupyter_orion.cli.base import orion
 
-for _module in (agents, runs, records, doctor):
+for _module in (agents, runs, keeping, testing, records, doctor, mcp):
     for _command in _module.COMMANDS:
         orion.add_command(_command)
 

@@ -1,6 +1,7 @@
 """Commands about definitions."""
 
 import shutil
+from pathlib import Path
 
 import click
 
@@ -76,6 +77,10 @@ async def new(workspace: Workspace, as_json: bool, name: str, description: str) 
     """Create an agent in the workspace, ready to run and edit."""
     async with open_orion(workspace) as orion:
         path = await orion.authoring.create(workspace, name, starter(name, description))
+    print_created(path, workspace, as_json=as_json)
+
+
+def print_created(path: Path, workspace: Workspace, *, as_json: bool) -> None:
     if as_json:
         print_json({"name": path.name.partition(".")[0], "path": str(path)})
     else:

@@ -3,8 +3,9 @@
 import asyncio
 import functools
 import inspect
+import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
 
 _root_option = click.option(
     "--root", type=click.Path(path_type=Path), help="The workspace. By default, the project around the current folder."
+)
+gateway_option = click.option("--gateway-url", metavar="URL", help="Take kernels from this Jupyter gateway.")
+yes_option = click.option(
+    "--yes", "-y", is_flag=True, help="Allow model-written code and untrusted agents, for this call."
 )
 
 
@@ -58,7 +63,7 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
     return decorate
 
 
-def open_orion(workspace: Workspace, gateway_url: str | None = None) -> "Orion":
+def open_orion(workspace: Workspace, gateway_url: str | None = None, *, stays_open: bool = False) -> "Orion":
     """Commands that only read definitions never import the runtime."""
     from traitlets.config import Config
 
@@ -67,8 +72,19 @@ def open_orion(workspace: Workspace, gateway_url: str | None = None) -> "Orion":
 
     overrides = Config({"GatewayClient": {"url": gateway_url}} if gateway_url else {})
     orion = Orion(workspace, settings=load_settings(overrides))
-    orion.settings.waiting_kernels = 0  # The process ends with this run.
+    if not stays_open:
+        orion.settings.waiting_kernels = 0
     return orion
+
+
+def is_attended() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def on_interrupt(stop: Callable[[], Coroutine[Any, Any, object]]) -> None:
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: asyncio.run_coroutine_threadsafe(stop(), loop))
 
 
 def print_json(value: object) -> None:

@@ -7,16 +7,15 @@ import threading
 from concurrent.futures import Future
 
 from jupyter_orion.events import Answer, Decision, Question
+from jupyter_orion.text import visible
 
-_CHOICES: dict[str, tuple[str, dict[str, Decision]]] = {
-    "approval": (
-        "[y]es, [a]ll code of this run, always in this [w]orkspace, or [N]o (any other text is the reason): ",
-        {"y": "once", "yes": "once", "a": "chat", "w": "workspace"},
-    ),
-    "trust": ("[y]es or [N]o: ", {"y": "once", "yes": "once"}),
-    "save": ("[y]es or [N]o (any other text is the reason): ", {"y": "once", "yes": "once"}),
-    "words": ("> ", {}),
+_PROMPTS = {
+    "approval": "[y]es, [a]ll code of this call, always in this [w]orkspace, or [N]o (any other text is the reason): ",
+    "trust": "[y]es or [N]o: ",
+    "save": "[y]es or [N]o (any other text is the reason): ",
+    "words": "> ",
 }
+_STANDING: dict[str, Decision] = {"a": "chat", "w": "workspace"}
 
 
 async def put_to_user(question: Question) -> Answer:
@@ -24,22 +23,14 @@ async def put_to_user(question: Question) -> Answer:
     from rich.syntax import Syntax
 
     console = Console(stderr=True, markup=False, highlight=False, emoji=False)
-    console.print(f"\n/{question.agent}: {_visible(question.text)}", style="bold")
+    console.print(f"\n/{question.agent}: {visible(question.text)}", style="bold")
     if question.code:
-        console.print(Syntax(_visible(question.code), question.language, theme="ansi_dark", word_wrap=True, padding=1))
-    prompt, decisions = _CHOICES[question.kind]
-    console.print(prompt, end="")
+        console.print(Syntax(visible(question.code), question.language, theme="ansi_dark", word_wrap=True, padding=1))
+    console.print(_PROMPTS[question.kind], end="")
     typed = await _read_line()
-    if question.kind == "words":
-        return Answer(decision="once" if typed else "deny", text=typed)
-    if typed.lower() in decisions:
-        return Answer(decision=decisions[typed.lower()])
-    return Answer(decision="deny", text="" if typed.lower() in ("n", "no") else typed)
-
-
-def _visible(text: str) -> str:
-    """What is approved must be what was seen, so nothing may hide behind a control character."""
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+    if question.kind == "approval" and typed.lower() in _STANDING:
+        return Answer(decision=_STANDING[typed.lower()])
+    return Answer.typed(question, typed)
 
 
 async def _read_line() -> str:

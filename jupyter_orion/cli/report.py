@@ -43,6 +43,8 @@ def _account(run: Result) -> list[str]:
         values and f"values: {values}",
         run.notebook and f"notebook{' with plots' if run.figure_cells else ''}: {run.notebook}",
         *(f"notice: {notice}" for notice in run.notices),
+        run.unsupported and f"figures that no cell printed: {'; '.join(run.unsupported)}",
+        run.has_repairs and f"to keep its repairs: jupyter orion apply {run.run_id}",
         run.error and f"error: {run.error}",
         *(line for child in run.children for line in _account(child)),
     ]

@@ -1,27 +1,23 @@
 """Commands that start a run."""
 
-import asyncio
 import re
-import signal
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
-from jupyter_orion.cli.base import command, open_orion
+from jupyter_orion.cli.base import command, gateway_option, is_attended, on_interrupt, open_orion, yes_option
 from jupyter_orion.cli.report import print_result
 from jupyter_orion.definitions.definition import slash_command
 from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Request
 
 if TYPE_CHECKING:
     from jupyter_orion.runtime import Orion
 
-_gateway = click.option("--gateway-url", metavar="URL", help="Take kernels from this Jupyter gateway.")
 _text = click.argument("text", nargs=-1)
 _attach = click.option("--attach", "attachments", multiple=True, metavar="PATH", help="A file for the agent.")
-_yes = click.option("--yes", "-y", is_flag=True, help="Allow model-written code and untrusted agents, for this call.")
 
 
 @command("run")
@@ -29,9 +25,10 @@ _yes = click.option("--yes", "-y", is_flag=True, help="Allow model-written code 
 @_text
 @click.option("-p", "--parameter", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter.")
 @_attach
+@click.option("--each", "patterns", multiple=True, metavar="GLOB", help="Run once for each matching file. Quote it.")
 @click.option("--all", "run_all", is_flag=True, help="Run every cell in order, even where a model would choose.")
-@_yes
-@_gateway
+@yes_option
+@gateway_option
 async def run(
     workspace: Workspace,
     as_json: bool,
@@ -39,6 +36,7 @@ async def run(
     text: Sequence[str],
     parameters: Sequence[tuple[str, str]],
     attachments: Sequence[str],
+    patterns: Sequence[str],
     run_all: bool,
     yes: bool,
     gateway_url: str | None,
@@ -46,6 +44,13 @@ async def run(
     """Run an agent by name."""
     message = slash_command(name, _message(text))
     request = Request(text=message, parameters=dict(parameters), attachments=list(attachments), run_all=run_all)
+    if patterns:
+        from jupyter_orion.cli.batch import run_each
+
+        if text and workspace.find_file(patterns[-1]) and workspace.find_file(text[-1]):
+            raise WrongCall("The shell has expanded the pattern, so only its first file would run. Put it in quotes.")
+        async with open_orion(workspace, gateway_url) as orion:
+            return await run_each(orion, request, patterns, as_json=as_json, yes=yes)
     return await _carry_out(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
 
 
@@ -54,8 +59,8 @@ async def run(
 @_attach
 @click.option("--agent", metavar="NAME", help="Send the message to this agent.")
 @click.option("--follow-up", metavar="RUN_ID", help="Continue this finished run.")
-@_yes
-@_gateway
+@yes_option
+@gateway_option
 async def ask(
     workspace: Workspace,
     as_json: bool,
@@ -82,13 +87,9 @@ async def _carry_out(request: Request, orion: "Orion", *, as_json: bool, yes: bo
     from jupyter_orion.cli.progress import follow
 
     async with orion:
-        attended = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-        run_id = (await orion.start(request, attended=attended, yes=yes)).run_id
-        loop = asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: asyncio.run_coroutine_threadsafe(orion.stop(run_id), loop))
-        await follow(orion, run_id)
-        result = await orion.result(run_id)
+        started = await orion.start(request, attended=is_attended(), yes=yes)
+        on_interrupt(lambda: orion.stop(started.run_id))
+        result = await follow(orion, started)
         print_result(result, as_json=as_json)
     return 0 if result.status == "done" else 1
 

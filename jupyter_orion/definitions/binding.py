@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from jupyter_orion import limits
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.mentions import without_mentions_of
 from jupyter_orion.definitions.parameters import Parameter
@@ -97,6 +98,7 @@ def brought_inside(binding: Binding, agent: Definition, workspace: Workspace) ->
 
 
 def find_attachments(names: Sequence[str], workspace: Workspace) -> list[str]:
+    limits.ATTACHMENTS.check(len(names), "The message")
     return list(dict.fromkeys(workspace.find_file(name) or _refuse_missing(name, workspace) for name in names))
 
 

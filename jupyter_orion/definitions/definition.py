@@ -90,6 +90,12 @@ class Definition(Record):
         """Whether a model may pick it."""
         return bool(self.description) and not (self.options.archived or self.options.disable_model_invocation)
 
+    def require_open_to_models(self) -> None:
+        if not self.can_be_chosen:
+            raise WrongCall(
+                f"{self.name} is {'archived' if self.options.archived else 'not open to calls from a model'}."
+            )
+
     @property
     def can_be_called(self) -> bool:
         """Whether a person may."""

@@ -14,10 +14,14 @@ from jupyter_orion.errors import WrongCall
 def changed_links(catalog: Catalog, name: str, path: Path, content: Any) -> set[str]:
     """The collaborators that saving `content` adds or removes. Raises WrongCall if it would close a cycle."""
     before = _links(lambda: read_notebook(path))
-    after = _links(lambda: notebook_from(content))
+    after = links_in(content)
     if cycle := cycle_through(name, {**links_of(catalog.agents), name: sorted(after - before)}):
         raise WrongCall(f"This would make agents delegate in a circle: {chain(cycle)}. Remove that collaborator.")
     return before ^ after
+
+
+def links_in(notebook: Any) -> set[str]:
+    return _links(lambda: notebook_from(notebook))
 
 
 def _links(read: Callable[[], NotebookFile]) -> set[str]:

@@ -58,7 +58,9 @@ class Options(_Hyphenated):
     run: Annotated[RunMode, BeforeValidator(_lower)] | None = None
     never_inferred: Names = Field(default_factory=list)
     limits: Limits = Field(default_factory=Limits)
-    examples: list[Any] = Field(default_factory=list)
+    examples: Annotated[list[Any], BeforeValidator(lambda value: value if isinstance(value, list) else [value])] = (
+        Field(default_factory=list)
+    )
     mcp_servers: Names = Field(default_factory=list)
 
 

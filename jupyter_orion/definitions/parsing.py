@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.examples import example_warnings
 from jupyter_orion.definitions.header import read_header
 from jupyter_orion.definitions.languages import LANGUAGES
 from jupyter_orion.definitions.notebook_file import NotebookFile, as_object, tags_of
@@ -24,7 +25,7 @@ def parse_definition(name: str, path: Path, source: Source, notebook: NotebookFi
     language_info = as_object(notebook.metadata.get("language_info"))
     language = str(kernelspec.get("language") or language_info.get("name") or "python").lower()
     parameters, parameter_warnings = _parameters(notebook.cells, language)
-    warnings += parameter_warnings
+    warnings += parameter_warnings + example_warnings(options.examples)
     if not header.description:
         warnings.append("The description is empty: the agent can be called by name, but will never be chosen.")
     if PLACEHOLDER in header.description:

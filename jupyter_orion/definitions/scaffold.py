@@ -1,7 +1,9 @@
 """Writes a new definition that runs as it is."""
 
 import json
+import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,6 @@ _PROMPT = "Read the outputs of the workflow and answer the task in a few sentenc
 
 def starter(title: str, description: str = "") -> dict[str, Any]:
     name = _name(title)
-    description = description or f"{_heading(name)}. {PLACEHOLDER}"
     parameters = 'task = ""  # The message that the agent was sent'
     return new_notebook(name, description, _PROMPT, parameters, [f'print("/{name} was asked:", task or "nothing")'])
 
@@ -26,15 +27,22 @@ def new_notebook(
 ) -> dict[str, Any]:
     """The last of the `code` cells is tagged as the summary."""
     cells = [
-        _markdown("title", f"# {_heading(_name(title))}"),
-        _markdown("description", f"## Description\n\n{description}"),
-        _markdown("system-prompt", f"## System Prompt\n\n{system_prompt}"),
-        *([_code("parameters", parameters, ["parameters"])] if parameters.strip() else []),
-        *(_code(f"step-{n}", source, ["summary"] if n == len(code) else []) for n, source in enumerate(code, 1)),
+        *header_cells(title, description, system_prompt),
+        *([code_cell("parameters", parameters, ["parameters"])] if parameters.strip() else []),
+        *(code_cell(f"step-{n}", source, ["summary"] if n == len(code) else []) for n, source in enumerate(code, 1)),
     ]
     kernelspec = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
     metadata = {"kernelspec": kernelspec, "orion": {"subagent": {"run": "all"}}}
     return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+
+
+def header_cells(title: str, description: str, system_prompt: str | None) -> list[dict[str, Any]]:
+    heading = _heading(_name(title))
+    return [
+        _markdown("title", f"# {heading}"),
+        _markdown("description", f"## Description\n\n{description or f'{heading}. {PLACEHOLDER}'}"),
+        _markdown("system-prompt", f"## System Prompt\n\n{system_prompt or _PROMPT}"),
+    ]
 
 
 def free_path(workspace: Workspace, title: str) -> Path:
@@ -46,13 +54,24 @@ def free_path(workspace: Workspace, title: str) -> Path:
 
 def write_definition(workspace: Workspace, title: str, notebook: dict[str, Any]) -> Path:
     path = free_path(workspace, title)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            print(json.dumps(notebook, indent=1, ensure_ascii=False), file=file)
-    except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
+    rewrite_definition(path, notebook)
     return path
+
+
+def rewrite_definition(path: Path, notebook: dict[str, Any]) -> None:
+    """The file is whole at every moment, and a link to it stays a link."""
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_text(json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", "utf-8", "replace")
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _name(title: str) -> str:
@@ -66,10 +85,10 @@ def _heading(name: str) -> str:
     return name.replace("-", " ").capitalize()
 
 
-def _markdown(cell_id: str, source: str) -> dict[str, Any]:
+def _markdown(cell_id: str, source: str | list[str]) -> dict[str, Any]:
     return {"cell_type": "markdown", "id": cell_id, "metadata": {}, "source": source}
 
 
-def _code(cell_id: str, source: str, tags: list[str]) -> dict[str, Any]:
+def code_cell(cell_id: str, source: str | list[str], tags: list[str]) -> dict[str, Any]:
     code: dict[str, Any] = {"cell_type": "code", "metadata": {"tags": tags}, "execution_count": None, "outputs": []}
     return _markdown(cell_id, source) | code

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 from uuid import uuid4
 
+from jupyter_orion.definitions.notebook_file import as_object
 from jupyter_orion.events import Author, CellState, CellView
 from jupyter_orion.execution.outputs import Output, preview
 from jupyter_orion.text import shorten
 
 SKIP = "skip-execution"
-_RECORD = "jupyter_orion"
+RECORD = "jupyter_orion"
 
 
 @dataclass(eq=False)
@@ -64,13 +65,23 @@ class Cell:
             outputs=preview(self.outputs),
         )
 
-    def to_json(self) -> dict[str, Any]:
+    @property
+    def began(self) -> str:
+        """When it began to run, as text that sorts; empty if it has not."""
+        return str(self.metadata.get("execution", {}).get("iopub.status.busy", ""))
+
+    def is_skipped(self, *, run_has_ended: bool) -> bool:
+        """Whether running the notebook again should leave it out, as the run did."""
+        unused = run_has_ended and self.state == "pending" and self.runnable
+        return SKIP in self.tags or self.retired or self.state in ("failed", "stopped") or unused
+
+    def to_json(self, *, run_has_ended: bool = False) -> dict[str, Any]:
         metadata = dict(self.metadata)
-        skipped = (self.retired or self.state in ("failed", "stopped")) and SKIP not in self.tags
+        skipped = self.is_skipped(run_has_ended=run_has_ended) and SKIP not in self.tags
         if skipped:
             metadata["tags"] = [*self.tags, SKIP]
         if self.kind == "code":
-            metadata[_RECORD] = {
+            metadata[RECORD] = {
                 "author": self.author,
                 "number": self.number,
                 "state": self.state,
@@ -98,7 +109,7 @@ def cells_from_json(saved_cells: list[dict[str, Any]]) -> list[Cell]:
     successors = {}
     for saved in saved_cells:
         metadata = dict(saved["metadata"])
-        record = metadata.pop(_RECORD, {})
+        record = as_object(metadata.pop(RECORD, None))
         if record.get("skipped_by_run"):
             metadata["tags"] = [tag for tag in metadata.get("tags", []) if tag != SKIP]
         cell = cells[saved["id"]] = Cell(

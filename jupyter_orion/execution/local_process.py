@@ -25,10 +25,14 @@ from jupyter_orion.text import without_terminal_codes
 _SHUTDOWN_SECONDS = 10
 _BRIEF_SHUTDOWN_SECONDS = 2  # Some kernels, bash_kernel among them, agree to shut down and then stay.
 _LONGEST_SOCKET_FOLDER = 80
-# ipykernel kills its children as it shuts down, and then waits half a minute for their zombies to go.
-_BEFORE_SHUTDOWN = """import os, signal
-signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-while os.waitpid(-1, os.WNOHANG)[0]: pass"""
+# Asked to shut down, ipykernel waits half a minute for zombies, and about one time in a hundred its threads deadlock.
+_EXIT = """import os, signal
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+if hasattr(os, 'killpg') and os.getpgrp() == os.getpid():
+    os.killpg(0, signal.SIGTERM)
+loop = get_ipython().kernel.io_loop
+loop.add_callback(loop.stop)"""
+
 # Waits for the end of its input, which comes even if this process is killed.
 _REAPER = 'read _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
 
@@ -111,8 +115,9 @@ class LocalProcess(KernelProcess):
             with suppress(TimeoutError):
                 async with asyncio.timeout(_SHUTDOWN_SECONDS if self.chosen.is_python else _BRIEF_SHUTDOWN_SECONDS):
                     if self.chosen.is_plain_ipykernel:
-                        await self.run_silently(_BEFORE_SHUTDOWN)
-                    await self.manager.request_shutdown()
+                        self.client.execute(f"exec({_EXIT!r}, {{}})", silent=True)
+                    else:
+                        await self.manager.request_shutdown()
                     while await self.is_alive():
                         await asyncio.sleep(0.01)
         if hasattr(self, "client"):

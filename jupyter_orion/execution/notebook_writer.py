@@ -11,6 +11,7 @@ from jupyter_orion.background import Saver
 from jupyter_orion.definitions.workspace import make_scratch_folder
 from jupyter_orion.errors import StorageError
 from jupyter_orion.execution.cell import Cell
+from jupyter_orion.execution.replay import SETUP, setup_cell
 from jupyter_orion.execution.run_notebook import RunNotebook
 
 _LARGE = 100_000
@@ -42,14 +43,16 @@ class NotebookWriter:
     async def close(self) -> None:
         """Earlier saves outlive this process. The last one outlives the machine."""
         self._is_final = True
+        self._encoded = {cell: encoded for cell, encoded in self._encoded.items() if cell.state != "pending"}
         await self.flush()
 
     async def _save(self) -> None:
         cells: list[bytes] = []
-        for cell in list(self._notebook.cells):
+        is_final = self._is_final
+        for cell in self._with_setup(list(self._notebook.cells)):
             if (encoded := self._encoded.get(cell)) is None:
                 encoded = self._encoded[cell] = []
-                for piece in _pieces(cell.to_json()):
+                for piece in _pieces(cell.to_json(run_has_ended=is_final and cell.id != SETUP)):
                     encoded.append(piece)
                     if len(piece) > _LARGE:
                         await asyncio.sleep(0)  # A cell with large outputs must not hold up the event loop.
@@ -58,6 +61,12 @@ class NotebookWriter:
             await asyncio.to_thread(self._write, cells, _encode(self._notebook.metadata))
         except OSError as error:
             raise StorageError(f"The run notebook cannot be saved in {self.path.parent}: {error.strerror}.") from error
+
+    def _with_setup(self, cells: list[Cell]) -> list[Cell]:
+        has_skips = self._is_final and any(cell.is_skipped(run_has_ended=True) for cell in cells)
+        if setup := setup_cell(self._notebook.language, has_skips=has_skips):
+            cells.insert(next((index for index, cell in enumerate(cells) if cell.kind == "code"), len(cells)), setup)
+        return cells
 
     def _write(self, cells: list[bytes], metadata: bytes) -> None:
         make_scratch_folder(self.path.parent, self.path.parent.parent)

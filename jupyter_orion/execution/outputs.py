@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from jupyter_orion.execution.messages import bundle
+from jupyter_orion.rendering import IMAGE_TYPES, image_of
 from jupyter_orion.text import fenced, head_and_tail, without_terminal_codes
 
 Output = dict[str, Any]
 
-IMAGE_TYPES = ("image/png", "image/jpeg")
 _PLOT_TYPES = (*IMAGE_TYPES, "image/svg+xml")
 _PREVIEW_TEXT = 20_000
 _PREVIEW_RICH = 4_000_000
@@ -42,10 +42,7 @@ def as_markdown(outputs: list[Output], budget: int) -> str:
 
 def images(outputs: list[Output]) -> Iterator[str]:
     """Each plot as a data URL."""
-    for output in outputs:
-        data = output.get("data", {})
-        if kind := next((kind for kind in IMAGE_TYPES if kind in data), None):
-            yield f"data:{kind};base64,{''.join(data[kind].split())}"
+    return (f"data:{kind};base64,{data}" for kind, data in filter(None, map(image_of, outputs)))
 
 
 def preview(outputs: list[Output]) -> list[Output]:

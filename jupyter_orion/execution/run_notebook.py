@@ -13,10 +13,12 @@ from jupyter_orion.definitions.notebook_file import tags_of
 from jupyter_orion.definitions.parsing import is_parameters_cell
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Variable
-from jupyter_orion.execution.cell import SKIP, Cell, cells_from_json
+from jupyter_orion.execution.cell import RECORD, SKIP, Cell, cells_from_json
+from jupyter_orion.execution.replay import SETUP
 from jupyter_orion.text import without_remote_loads
 
 INJECTED = "injected-parameters"
+SUMMARY = "run-summary"
 _LOAD = "__import__('pickle').loads(__import__('pathlib').Path({!r}).read_bytes())"
 
 
@@ -32,7 +34,7 @@ class RunNotebook:
         cells = []
         heading = ""
         for number, saved in enumerate(agent.cells, 1):
-            if INJECTED in tags_of(saved):
+            if {INJECTED, SETUP}.intersection(tags_of(saved)):
                 continue  # Left by papermill or an earlier run; it would override this run's values.
             cell = _copy_of(saved, number, "Set the defaults" if is_parameters_cell(saved) else heading)
             cell.required = agent.run == "all" and cell.runnable and SKIP not in cell.tags
@@ -40,7 +42,10 @@ class RunNotebook:
             headings = re.findall(r"^#+ +(.+)", cell.source, re.MULTILINE)
             heading = headings[-1] if headings and cell.kind == "markdown" and number > agent.workflow_start else ""
         metadata = {key: value for key, value in agent.metadata.items() if key not in ("widgets", "orig_nbformat")}
-        return cls(metadata, cells, _header_ids(agent), agent.language)
+        # Until a kernel gives the real ones, the author's may be incomplete.
+        metadata["kernelspec"] = {"name": agent.kernel_name or "", "display_name": "", "language": agent.language}
+        metadata["language_info"] = {"name": agent.language}
+        return cls(metadata | {RECORD: {"agent": agent.name}}, cells, _header_ids(agent), agent.language)
 
     @classmethod
     def reopen(cls, path: Path, agent: Definition) -> Self:
@@ -51,7 +56,8 @@ class RunNotebook:
             saved = nbformat.read(path, as_version=4)
         except Exception as error:
             raise WrongCall(f"The run cannot be continued, as its notebook {path} cannot be read: {error}") from None
-        return cls(saved.metadata, cells_from_json(saved.cells), _header_ids(agent), agent.language)
+        cells = [cell for cell in cells_from_json(saved.cells) if cell.id != SETUP]
+        return cls(saved.metadata, cells, _header_ids(agent), agent.language)
 
     def require_nothing(self) -> None:
         for cell in self.cells:
@@ -86,6 +92,12 @@ class RunNotebook:
         """The workflow cells that have yet to succeed, in order."""
         return [cell for cell in self.cells if cell.required and cell.state != "ok"]
 
+    @property
+    def has_repairs(self) -> bool:
+        failed = {cell.number for cell in self.cells if cell.state == "failed"}
+        current = (cell for cell in self.cells if cell.number and cell.state == "ok" and not cell.retired)
+        return any(cell.author == "model" or cell.number in failed for cell in current)
+
     def parameter_cells(self) -> list[Cell]:
         """The defaults, then the injected values."""
         current = [cell for cell in self.code if not cell.successor]
@@ -119,13 +131,22 @@ class RunNotebook:
         return self.add(new, after=old)
 
     def to_run(self, cell: Cell) -> Cell:
-        """`cell`, or a copy if it has run before."""
-        if cell.state == "pending" and not cell.retired:
-            return cell
-        if cell.state != "ok":
-            return self.replace(cell, cell.source)
-        cell.successor = self.add(self._version_of(cell, cell.source))
-        return cell.successor
+        """`cell`, or a copy if it has run before; placed so that the notebook runs again from top to bottom."""
+        if cell.state == "ok" and not cell.retired and not self._is_outdated(cell):
+            cell.successor = self.add(self._version_of(cell, cell.source))
+            return cell.successor
+        if cell.state != "pending" or cell.retired:
+            cell = self.replace(cell, cell.source)
+        if not cell.required and not any(old.successor is cell and old.state == "ok" for old in self.cells):
+            place = self.cells.index(cell)
+            last_run = max((index for index, other in enumerate(self.cells) if other.state == "ok"), default=0)
+            self.cells.insert(max(place, last_run), self.cells.pop(place))
+        return cell
+
+    def _is_outdated(self, cell: Cell) -> bool:
+        """Whether a cell above it has been rewritten since it ran."""
+        above = self.cells[: self.cells.index(cell)]
+        return any(other.state == "ok" and not other.retired and other.began > cell.began for other in above)
 
     def add_markdown(self, source: str, tag: str | None = None) -> Cell:
         metadata = {"tags": [tag]} if tag else {}

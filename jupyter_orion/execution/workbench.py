@@ -11,7 +11,7 @@ from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.execution.cell import Cell
 from jupyter_orion.execution.kernel_pool import KernelPool
 from jupyter_orion.execution.notebook_writer import NotebookWriter
-from jupyter_orion.execution.run_notebook import RunNotebook
+from jupyter_orion.execution.run_notebook import SUMMARY, RunNotebook
 
 if TYPE_CHECKING:
     from jupyter_orion.execution.kernel import Kernel
@@ -95,6 +95,12 @@ class Workbench:
         if self._on_disk:
             self._writer.changed(cell)
 
+    async def note(self, markdown: str) -> None:
+        """Record something that the run did outside its kernel."""
+        self._writer.changed(self.notebook.add_markdown(markdown))
+        await self._writer.flush()
+        self._saved()
+
     def release_kernel(self) -> None:
         if self._kernel:
             self.notebook.metadata |= self._kernel.notebook_metadata()
@@ -108,7 +114,7 @@ class Workbench:
         else:
             self.release_kernel()
         if self._on_disk:
-            self.notebook.add_markdown(closing_words, tag="run-summary")
+            self.notebook.add_markdown(closing_words, tag=SUMMARY)
             await self._writer.close()
 
     async def _start(self) -> "Kernel":

@@ -71,6 +71,7 @@ def _key(name: str) -> str:
 class Providers:
     def __init__(self, settings: OrionSettings, saved: Connections) -> None:
         self._by_key = {_key(preset.name): preset for preset in presets()}
+        self._other_secrets = settings.mcp_secrets()
         known = ("base_url", "key_variable", "api", "local")
         for name, changes in settings.providers.items():
             for unknown in changes.keys() - set(known):
@@ -116,5 +117,5 @@ class Providers:
 
     def secrets(self) -> list[str]:
         values = {os.environ.get(name, "").strip() for name in self.key_variables()}
-        values |= {provider.saved_key for provider in self.all()}
+        values |= {*(provider.saved_key for provider in self.all()), *self._other_secrets}
         return [value for value in values if len(value) >= _SHORTEST_SECRET]

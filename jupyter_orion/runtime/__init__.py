@@ -1,5 +1,6 @@
 """Wires definitions, kernels, models and the store together."""
 
+from jupyter_orion.runtime.blocking import BlockingOrion
 from jupyter_orion.runtime.orion import Orion
 
-__all__ = ["Orion"]
+__all__ = ["BlockingOrion", "Orion"]

@@ -62,8 +62,7 @@ class Delegation:
             raise WrongCall(f"{name} is not one of your collaborators.")
         if fault := self._bad_chain(name):
             raise BadChain(fault)
-        if not agent.can_be_chosen:
-            raise WrongCall(f"{name} is {'archived' if agent.options.archived else 'not open to calls from a model'}.")
+        agent.require_open_to_models()
         return agent
 
     def _bad_chain(self, name: str) -> str | None:

@@ -25,8 +25,10 @@ class Job:
     binding: Binding
     skills: list[str] = field(default_factory=list)
     thread: Thread | None = None
+    is_one_of_many: bool = False
+    """It runs because all agents are being tested."""
 
     @property
     def by_name(self) -> bool:
         """Whether a person picked the agent. A follow-up picks a run, whatever its definition has become."""
-        return self.route in ("slash", "picker") and not self.thread
+        return self.route in ("slash", "picker") and not (self.thread or self.is_one_of_many)

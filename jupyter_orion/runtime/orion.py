@@ -1,7 +1,7 @@
 """The Python API, on which the server and the CLI stand."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
@@ -11,16 +11,20 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_orion import limits
 from jupyter_orion.definitions.binding import Binding, find_attachments
 from jupyter_orion.definitions.catalog import scan
-from jupyter_orion.definitions.definition import slash_command
+from jupyter_orion.definitions.definition import Definition, slash_command
 from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Conflict, NeedsModel, WrongCall
 from jupyter_orion.events import Answer, Chat, Event, EventPage, Request, Result, Snippet, UsageRow, now, root_id
 from jupyter_orion.execution.kernel_pool import KernelPool
 from jupyter_orion.models.registry import Models
+from jupyter_orion.runtime.attending import attend
 from jupyter_orion.runtime.authoring import Authoring
+from jupyter_orion.runtime.batch import Batch
+from jupyter_orion.runtime.chooser import Chooser
 from jupyter_orion.runtime.job import Job
 from jupyter_orion.runtime.journal import Journal
+from jupyter_orion.runtime.keeper import Keeper
 from jupyter_orion.runtime.model_setup import ModelSetup
 from jupyter_orion.runtime.questions import Questions
 from jupyter_orion.runtime.routing import route
@@ -63,6 +67,8 @@ class Orion:
         self._threads = Threads(self.store, self._journals)
         self.model_setup = ModelSetup(self._models)
         self.authoring = Authoring(settings, self._models, self.trust, self.store.usage)
+        self.keeper = Keeper(self._threads, self.trust, self.authoring)
+        self.chooser = Chooser(settings, self._models, self.store.usage)
         self._services = Services(
             settings, self._kernels, self._models, self.store, self._threads, self.trust, self.authoring
         )
@@ -95,6 +101,13 @@ class Orion:
         request = Request(text=slash_command(name, text), parameters=dict(parameters or {}), run_all=run_all)
         return await self._complete(request, attachments, yes)
 
+    async def run_each(
+        self, name: str, files: Files, text: str = "", *, parameters: Mapping[str, Any] | None = None, yes: bool = False
+    ) -> list[Result]:
+        """Run an agent once for each file, several at a time. One failure does not stop the rest."""
+        request = Request(text=slash_command(name, text), parameters=dict(parameters or {}))
+        return await Batch(self, request, [fspath(file) for file in files]).run(yes=yes)
+
     async def ask(
         self,
         text: str,
@@ -113,6 +126,9 @@ class Orion:
     def rank(self, text: str) -> list[str]:
         """The names of the agents that match `text`, best first. No model is called."""
         return [agent.name for agent in matching(scan(self.workspace), text)]
+
+    def has_model(self, agent: Definition) -> bool:
+        return self._models.choose(agent.model).endpoint is not None
 
     async def warm(self, name: str, workspace: Workspace | None = None) -> None:
         """Get a kernel ready for an agent that is likely to be run. Nothing is done for one that is not trusted."""
@@ -144,14 +160,18 @@ class Orion:
         *,
         attended: bool = True,
         yes: bool = False,
+        assign: Callable[[Request, Workspace], Job] | None = None,
     ) -> Result:
-        """Start a run and return its result so far. An attended run waits for `answer` when it has a question."""
+        """Start a run and return its result so far. An attended run waits for `answer` when it has a question.
+
+        `assign` takes the place of routing.
+        """
         chat = await self.store.chat(request.chat_id) if request.chat_id else None
         workspace = workspace or self.workspace
         if chat and chat.workspace != str(workspace.root):
             workspace = Workspace.at(Path(chat.workspace))
         request = self._completed(request, workspace)
-        job, workspace = await self._job(request, workspace)
+        job, workspace = (assign(request, workspace), workspace) if assign else await self._job(request, workspace)
         self._models.choose(job.agent.model)  # A model that is set up wrongly is refused before anything runs.
         result = new_result(job, request.text, workspace, request.chat_id)
         result.context, result.variables = request.context, request.variables
@@ -205,6 +225,11 @@ class Orion:
             await self._news(run_id, _POLL_SECONDS)
         return result
 
+    def stop_soon(self, run_id: str) -> None:
+        """For a caller that is itself being cancelled, and so cannot wait."""
+        if tree := self._trees.get(root_id(run_id)):
+            tree.runs[run_id].stop()
+
     async def answer(self, run_id: str, question_id: str, answer: Answer) -> Result:
         """Answer the question that a run is waiting on, and return its result once it has moved on."""
         if not (await self._threads.result(run_id)).live:
@@ -223,7 +248,6 @@ class Orion:
         limits.MESSAGE_CHARACTERS.check(size, "The message")
         tables = [variable.table for variable in request.variables if variable.table]
         attachments = [*mentioned_files(request.text, workspace), *tables, *request.attachments]
-        limits.ATTACHMENTS.check(len(attachments), "The message")
         secrets = self._models.secrets
         changes = {
             "text": scrubbed(request.text, secrets),
@@ -247,18 +271,13 @@ class Orion:
         agent = scan(workspace).get(thread.latest.agent)
         if agent.options.archived:
             raise WrongCall(f"/{agent.name} is archived.")
-        if not self._models.choose(agent.model).endpoint:
+        if not self.has_model(agent):
             raise WrongCall(f"A follow-up needs a model, and none is connected. {NeedsModel.HOW}")
         return Job(agent, "picker", request.text, Binding({}, attachments, ""), thread=thread), workspace
 
     async def _complete(self, request: Request, attachments: Files, yes: bool) -> Result:
         request.attachments = [fspath(path) for path in attachments]
-        started = await self.start(request, attended=False, yes=yes)
-        try:
-            return await self.result(started.run_id, wait=float("inf"))
-        except asyncio.CancelledError:
-            await self.stop(started.run_id)
-            raise
+        return await attend(self, await self.start(request, attended=False, yes=yes))
 
     async def _carry_out(self, run: Run) -> None:
         await Runner(self._services, run).carry_out()

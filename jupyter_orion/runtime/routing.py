@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from jupyter_orion.definitions.binding import bind
+from jupyter_orion.definitions.binding import bind, bind_delegated
 from jupyter_orion.definitions.catalog import Catalog, scan
 from jupyter_orion.definitions.definition import GENERAL, Definition, agent_name
 from jupyter_orion.definitions.skills import scan_skills
@@ -26,7 +26,7 @@ def route(request: Request, workspace: Workspace, *, use_router: bool) -> Job:
         return job_for(callable_agent(catalog, request.agent), "picker", request.text, request, workspace)
     if not request.text.strip():
         raise WrongCall("The message is empty.")
-    if agent := _keyword_owner(catalog, request.text):
+    if agent := keyword_owner(catalog, request.text):
         return job_for(agent, "keyword", request.text, request, workspace)
     return job_for(
         callable_agent(catalog, GENERAL),
@@ -35,6 +35,17 @@ def route(request: Request, workspace: Workspace, *, use_router: bool) -> Job:
         request,
         workspace,
     )
+
+
+def called_by_model(request: Request, workspace: Workspace) -> Job:
+    """A model outside, such as an MCP client's, is held to the rules of a delegation."""
+    agent = scan(workspace).get(request.agent or "")
+    agent.require_open_to_models()
+    return Job(agent, "delegated", request.text, bind_delegated(agent, workspace, request.text, request.parameters, []))
+
+
+def routable(catalog: Catalog) -> list[Definition]:
+    return [agent for agent in catalog.agents.values() if agent.can_be_chosen and agent.can_be_called]
 
 
 def job_for(agent: Definition, reached_by: Route, task: str, request: Request, workspace: Workspace) -> Job:
@@ -72,7 +83,7 @@ def _command(name: str, task: str, request: Request, catalog: Catalog, workspace
     return replace(job, skills=[key])
 
 
-def _keyword_owner(catalog: Catalog, text: str) -> Definition | None:
+def keyword_owner(catalog: Catalog, text: str) -> Definition | None:
     folded = " ".join(text.casefold().split())
     matches = [
         (len(phrase), agent)

@@ -148,7 +148,7 @@ class Run:
         self.tree.usage.add(self.result.agent, self.result.model or "", usage)
 
     async def tokens_today(self) -> int:
-        return sum(row.input_tokens + row.output_tokens for row in await self.tree.usage.rows(days=1))
+        return await self.tree.usage.tokens_today()
 
     async def ask(self, question: Question) -> Answer:
         questions = self.tree.questions

@@ -9,6 +9,8 @@ from jupyter_orion.agent.budget import Budget
 from jupyter_orion.agent.caller import Caller
 from jupyter_orion.agent.digest import figure_cells
 from jupyter_orion.agent.inputs import Inputs
+from jupyter_orion.agent.mcp_connection import McpConnection
+from jupyter_orion.agent.mcp_tools import mcp_tools
 from jupyter_orion.agent.notebook_tools import NotebookTools
 from jupyter_orion.agent.tools import Tool, Toolbox
 from jupyter_orion.agent.work import Work
@@ -29,8 +31,9 @@ from jupyter_orion.models.registry import Models
 from jupyter_orion.runtime import briefing
 from jupyter_orion.runtime.authoring import Authoring
 from jupyter_orion.runtime.delegation import Delegation
-from jupyter_orion.runtime.routing import job_for
+from jupyter_orion.runtime.routing import job_for, routable
 from jupyter_orion.runtime.run import Run
+from jupyter_orion.runtime.sources import evidence_of
 from jupyter_orion.runtime.suggestions import suggest
 from jupyter_orion.runtime.threads import Threads
 from jupyter_orion.runtime.trust import Trust
@@ -60,13 +63,18 @@ class Runner:
         self._above = above or Budget(services.settings, Limits(), run)
         self._bench: Workbench | None = None
         self._work: Work | None = None
+        self._earlier: list[Result] = []
+        self._connections: list[McpConnection] = []
 
     async def carry_out(self) -> None:
         run, result = self._run, self._run.result
         status, error = await run.supervise(self._do)
+        await asyncio.gather(*(connection.close() for connection in self._connections))
         if self._work:
             result.summary = self._work.summary(done=status == "done")
             result.figure_cells = figure_cells(self._work.workflow.ran)
+            result.has_repairs = self._work.workflow.notebook.has_repairs
+            result.evidence = await evidence_of(result, self._work, self._earlier)
         if status != "done":
             found = (f"**/{child.agent}**\n\n{child.summary}" for child in result.children if child.summary)
             result.summary = "\n\n".join(filter(None, [result.summary, *found]))
@@ -100,12 +108,9 @@ class Runner:
         await (self._work.resume(run.result.parameters) if job.thread else self._work.begin())
 
     async def _consult_router(self) -> None:
-        run, models = self._run, self._services.models
-        agents = [
-            agent for agent in scan(run.tree.workspace).agents.values() if agent.can_be_chosen and agent.can_be_called
-        ]
-        endpoint = models.providers.endpoint(self._settings.router_model or models.default)
-        call_model = Caller(models, endpoint, None, self._above, run, self._settings.context_tokens)
+        run = self._run
+        agents = routable(scan(run.tree.workspace))
+        call_model = Caller.for_router(self._services.models, self._settings, self._above, run)
         run.result.agent = "router"  # Its tokens are its own in the usage book.
         try:
             agent = await router.pick(agents, run.job.task, call_model) if agents else None
@@ -130,7 +135,7 @@ class Runner:
     async def _prepare(self) -> Work:
         run, job, settings, services = self._run, self._run.job, self._settings, self._services
         bench = self._bench = await self._open_bench()
-        chat = await self._chat()
+        chat = self._earlier = await self._chat()
         skills = scan_skills(run.tree.workspace)[0] if self._leads_chat else {}
         run.result.skills = [
             name
@@ -152,13 +157,15 @@ class Runner:
             messages = briefing.continuation(run, job.thread, bench, settings.output_characters)
         else:
             messages = briefing.opening(run, chat, [skills[name] for name in run.result.skills])
+        call_model = self._caller(budget)
+        tools = self._tools(workflow, skills) + (await self._mcp_tools(bench) if call_model else [])
         return Work(
             agent=job.agent,
             inputs=Inputs(job.agent, run.tree.workspace, job.task, job.binding, run.tree.request.variables),
             workflow=workflow,
-            call_model=self._caller(budget),
+            call_model=call_model,
             toolbox=Toolbox(
-                self._tools(workflow, skills),
+                tools,
                 delegation.team() if job.agent.options.collaborators else None,
                 budget,
             ),
@@ -230,6 +237,15 @@ class Runner:
             save = partial(self._services.authoring.create, run.tree.workspace)
             tool = creating.create_agent_tool(run.tree.workspace, self._settings.max_depth, run, save)
             tools.append(replace(tool, is_offered=lambda: creating.SKILL in run.result.skills))
+        return tools
+
+    async def _mcp_tools(self, bench: Workbench) -> list[Tool]:
+        run, tools = self._run, []
+        for name in dict.fromkeys(run.job.agent.options.mcp_servers):
+            self._connections.append(connection := McpConnection(name, self._settings, self._services.models.secrets))
+            run.step(f"Connecting to {name}")
+            await connection.open()
+            tools += mcp_tools(connection, run, bench, 4 * self._settings.output_characters)
         return tools
 
     async def _save(self, status: Status, error: str | None) -> None:

@@ -8,7 +8,6 @@ from jupyter_server.auth.decorator import authorized
 from tornado import web
 
 from jupyter_orion.definitions.catalog import scan
-from jupyter_orion.definitions.definition import agent_name
 from jupyter_orion.definitions.drafts import report_on
 from jupyter_orion.definitions.listing import listing_json
 from jupyter_orion.definitions.notebook_file import read_saved
@@ -47,16 +46,10 @@ class AgentsHandler(OrionHandler):
     @authorized
     async def post(self) -> None:
         new, workspace = self.body(NewAgent), self.workspace()
-        await self.require_write_on(agent_name(new.name))
         notebook = (
             read_saved(Path(scan(workspace).get(new.name).path)) if new.as_copy else starter(new.name, new.description)
         )
-        self.reply(
-            {
-                "workspace": str(workspace.root),
-                "path": str(await self.orion.authoring.create(workspace, new.name, notebook)),
-            }
-        )
+        await self.create(new.name, workspace, notebook)
 
 
 class AgentHandler(OrionHandler):

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 from tornado import web
 
+from jupyter_orion.definitions.definition import agent_name
+from jupyter_orion.definitions.edits import links_in
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Conflict, NotFound, OrionError, WrongCall
 from jupyter_orion.server.places import Places
@@ -76,6 +78,11 @@ class OrionHandler(ExtensionHandlerMixin, APIHandler):
     async def require_write_on(self, *agents: str) -> None:
         for agent in agents:
             await self.require("write", f"{AGENTS}/{agent}")
+
+    async def create(self, name: str, workspace: Workspace, notebook: dict[str, Any]) -> None:
+        await self.require_write_on(agent_name(name), *links_in(notebook))
+        path = await self.orion.authoring.create(workspace, name, notebook)
+        self.reply({"workspace": str(workspace.root), "path": str(path)})
 
     def write_error(self, status_code: int, **kwargs: Any) -> None:
         error = kwargs.get("exc_info", (None, None))[1]

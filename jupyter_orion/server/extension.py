@@ -11,14 +11,22 @@ from typing import TYPE_CHECKING, Any
 from jupyter_server.extension.application import ExtensionApp
 from tornado.ioloop import PeriodicCallback
 
-from jupyter_orion.server import agents, attachments, chats, drive, runs, settings
+from jupyter_orion.server import agents, attachments, chats, drive, keeping, runs, settings
 from jupyter_orion.server.places import DRIVE_NAME, Places
 from jupyter_orion.settings import load_settings
 
 if TYPE_CHECKING:
     from jupyter_orion.runtime import Orion
 
-ROUTES = [*agents.ROUTES, *runs.ROUTES, *chats.ROUTES, *attachments.ROUTES, *settings.ROUTES, *drive.ROUTES]
+ROUTES = [
+    *agents.ROUTES,
+    *runs.ROUTES,
+    *chats.ROUTES,
+    *attachments.ROUTES,
+    *keeping.ROUTES,
+    *settings.ROUTES,
+    *drive.ROUTES,
+]
 _ACTIVITY_MILLISECONDS = 10_000
 
 

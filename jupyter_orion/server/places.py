@@ -8,8 +8,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from jupyter_orion.definitions.binding import find_attachments
+from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.definitions.workspace import Source, Workspace
-from jupyter_orion.errors import NotFound
+from jupyter_orion.errors import NotFound, WrongCall
+from jupyter_orion.events import Request
 
 DRIVE_NAME = "orion"
 _DRIVE_PATH = re.compile(r"(?P<workspace>.*/)?@(?P<source>[a-z-]+)/(?P<file>[^@\0]+\.ipynb)", re.IGNORECASE)
@@ -56,6 +59,19 @@ class Places:
             if path.is_relative_to(folder) and (above := self.folder_of(workspace.root)) is not None:
                 return f"{above}/@{source}/{path.relative_to(folder).as_posix()}".lstrip("/")
         raise NotFound(f"{file} is not in an agent folder that this server can reach.")
+
+    def document(self, path: str) -> tuple[Workspace, Path]:
+        """An open document, on either drive."""
+        if path.startswith(f"{DRIVE_NAME}:"):
+            file = self.drive_file(path.partition(":")[2])
+            return file.workspace, file.path
+        folder, _, name = path.rpartition("/")
+        return self.workspace(folder), self._inside(folder) / name
+
+    def require_inside(self, request: Request, workspace: Workspace) -> None:
+        for name in find_attachments([*request.attachments, *mentioned_files(request.text, workspace)], workspace):
+            if not any(map((workspace.root / name).resolve().is_relative_to, (self.root, workspace.root.resolve()))):
+                raise WrongCall(f"The attachment {name} lies outside the folder that this server serves.")
 
     def folder_of(self, workspace_root: Path) -> str | None:
         """The workspace as the file browser names it."""

@@ -1,12 +1,13 @@
 """Runs over HTTP. Live events are long-polled, which every proxy lets through."""
 
+import asyncio
+
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
-from jupyter_orion.definitions.binding import find_attachments
-from jupyter_orion.definitions.mentions import mentioned_files, mentions
+from jupyter_orion.definitions.mentions import mentions
 from jupyter_orion.definitions.workspace import Workspace
-from jupyter_orion.errors import Conflict, WrongCall
+from jupyter_orion.errors import Conflict
 from jupyter_orion.events import Answer, Request, Snippet
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.server.variables import UserKernel
@@ -38,11 +39,7 @@ class RunsHandler(OrionHandler):
     async def post(self) -> None:
         request = self.body(RunRequest)
         workspace = self.places.workspace(request.folder)
-        for name in find_attachments([*request.attachments, *mentioned_files(request.text, workspace)], workspace):
-            if not any(
-                map((workspace.root / name).resolve().is_relative_to, (self.places.root, workspace.root.resolve()))
-            ):
-                raise WrongCall(f"The attachment {name} lies outside the folder that this server serves.")
+        await asyncio.to_thread(self.places.require_inside, request, workspace)
         if request.kernel_id:
             await self._copy_variables(request, request.kernel_id, workspace)
         self.reply(await self.orion.start(request, workspace))

@@ -16,8 +16,9 @@ class SettingsHandler(_Settings):
     @authorized
     async def get(self) -> None:
         settings = self.orion.settings
-        # A provider's address may hold credentials.
-        self.reply({**settings.trait_values(config=True), "providers": sorted(settings.providers)})
+        # These hold credentials, or addresses that may.
+        names = {"providers": sorted(settings.providers), "mcp_servers": sorted(settings.mcp_servers)}
+        self.reply(settings.trait_values(config=True) | names)
 
 
 class ApprovalsHandler(_Settings):

@@ -52,6 +52,9 @@ class UsageBook:
             for day, agent, model, *counts in await self._database.execute(sql, first.isoformat())
         ]
 
+    async def tokens_today(self) -> int:
+        return sum(row.input_tokens + row.output_tokens for row in await self.rows(days=1))
+
     async def _save(self) -> None:
         unsaved, self._unsaved = self._unsaved, defaultdict(Usage)
         rows = [(*key, *(getattr(usage, name) for name in _COUNTS)) for key, usage in unsaved.items()]

@@ -96,7 +96,7 @@ class Lab:
             ]
             assert serious == [], theme
 
-    def command(self, name, **arguments):
+    def command(self, name, /, **arguments):
         return self.page.evaluate(
             "([name, args]) => jupyterapp.commands.execute(name, args).then(() => 0)", [name, arguments]
         )

@@ -49,8 +49,8 @@ def read_run(result):
 
 
 def code_cells(result):
-    return [cell for cell in read_run(result).cells if cell.cell_type == "code"]
+    return [cell for cell in read_run(result).cells if cell.cell_type == "code" and cell.id != "orion-setup"]
 
 
 def printed(cell):
-    return "".join(output.get("text", "") for output in cell.outputs)
+    return "".join("".join(output.get("text", "")) for output in cell.outputs)

@@ -10,6 +10,7 @@ import type {
   Listing,
   ModelForm,
   ModelState,
+  Offer,
   Overview,
   Result,
   Rewrite,
@@ -18,6 +19,8 @@ import type {
 } from './types';
 
 type Saved = { path: string };
+export type Created = { workspace: string; path: string };
+export type Naming = { name: string; description: string };
 type Query = Record<string, string | number>;
 
 const NOT_LOADED =
@@ -40,7 +43,7 @@ export class Client {
   overview = (folder: string) => this.call<Overview>('GET', 'overview', { folder });
 
   createAgent = (folder: string, name: string, as_copy: boolean) =>
-    this.call<{ workspace: string; path: string }>('POST', 'agents', { folder }, { name, as_copy });
+    this.call<Created>('POST', 'agents', { folder }, { name, as_copy });
 
   agent = (folder: string, name: string) =>
     this.call<{ script: string; fingerprint: string }>(
@@ -60,6 +63,17 @@ export class Client {
 
   rewriteDescription = (path: string, content: object) =>
     this.call<Rewrite>('POST', 'drafts/description', {}, { path, content });
+
+  saveRun = (run: string, naming: Naming) =>
+    this.call<Created>('POST', `runs/${run}/save`, {}, naming);
+
+  saveNotebook = (path: string, content: object, naming: Naming) =>
+    this.call<Created>('POST', 'drafts/save', {}, { path, content, ...naming });
+
+  repairs = (run: string) => this.call<Offer>('GET', `runs/${run}/repairs`);
+
+  applyRepairs = (run: string, keys: string[]) =>
+    this.call<Created>('POST', `runs/${run}/repairs`, {}, { keys });
 
   modelState = () => this.call<ModelState>('GET', 'settings/model');
 

@@ -57,6 +57,7 @@ export interface Result {
   notices: string[];
   usage: Usage;
   children: Result[];
+  evidence: Figure[];
   title: string;
   icon: string;
   message: string;
@@ -78,6 +79,7 @@ export interface Result {
   question: Question | null;
   figure_cells: string[];
   offers_run_all: boolean;
+  has_repairs: boolean;
   suggestions: string[];
   skills: string[];
 }
@@ -88,6 +90,21 @@ export interface Usage {
   output_tokens: number;
   cost: number | null;
   estimated: boolean;
+}
+/**
+ * A number that a model's summary states, `start` characters in.
+ */
+export interface Figure {
+  text: string;
+  start: number;
+  origin: Origin | null;
+}
+/**
+ * The cell that printed a figure. With no cell, the agent was given it: in its task, a file or a tool's answer.
+ */
+export interface Origin {
+  run_id: string | null;
+  cell: string | null;
 }
 /**
  * Text that goes with a message, such as a cell or a selection.
@@ -225,6 +242,18 @@ export interface ProviderView {
   key_variable: string;
   has_key: boolean;
   local: boolean;
+}
+export interface Offer {
+  agent: string;
+  definition: string;
+  is_built_in: boolean;
+  repairs: Repair[];
+}
+export interface Repair {
+  key: string;
+  label: string;
+  is_new: boolean;
+  diff: DiffPart[];
 }
 /**
  * What the Agents view shows.

@@ -24,14 +24,18 @@ const Cell = memo(function Cell({ cell }: { cell: CellView }): JSX.Element {
         <span className="orion-Row-text">{cell.label}</span>
         {cell.author === 'model' && <span className="orion-Tag">by the model</span>}
       </button>
-      {isOpen && (
-        <div className="orion-Cell">
-          <Code source={cell.source} language={cell.language} />
-          {cell.outputs.map((output, index) => (
-            <Output key={index} output={output} />
-          ))}
-        </div>
-      )}
+      {isOpen && <CellBody cell={cell} />}
     </li>
   );
 });
+
+export function CellBody({ cell }: { cell: CellView }): JSX.Element {
+  return (
+    <div className="orion-Cell">
+      <Code source={cell.source} language={cell.language} />
+      {cell.outputs.map((output, index) => (
+        <Output key={index} output={output} />
+      ))}
+    </div>
+  );
+}

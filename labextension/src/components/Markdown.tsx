@@ -1,39 +1,53 @@
 import { Clipboard } from '@jupyterlab/apputils';
 import React, { useEffect, useState } from 'react';
 
+import type { Figure } from '../api/types';
+import { cited, delimited } from './citations';
 import { decorated } from './decoration';
 import { visible } from './facts';
 import { useServices } from './services';
 
+interface Evidence {
+  figures?: Figure[];
+  onCited?: (figure: Figure) => void;
+}
+
 function Rendered({
   markdown,
   plain,
-  className
+  className,
+  figures,
+  onCited
 }: {
   markdown: string;
   plain: React.ReactNode;
   className: string;
-}): JSX.Element {
+} & Evidence): JSX.Element {
   const { rendermime, run } = useServices();
   const [html, setHtml] = useState<string | null>(null);
   useEffect(() => {
     let isCurrent = true;
     void rendermime.markdownParser
-      ?.render(markdown)
-      .then(dirty => isCurrent && setHtml(decorated(rendermime.sanitizer.sanitize(dirty))));
+      ?.render(delimited(markdown, figures))
+      .then(
+        dirty =>
+          isCurrent && setHtml(decorated(cited(rendermime.sanitizer.sanitize(dirty), figures)))
+      );
     return () => {
       isCurrent = false;
     };
-  }, [markdown, rendermime]);
+  }, [markdown, figures, rendermime]);
 
-  // The sanitizer lets no button through, so any here is one that `decorated` added.
+  // The sanitizer lets no button through, so any here is one that was added after it.
   const onClick = ({ target }: React.MouseEvent) => {
     const button = (target as HTMLElement).closest('button');
     const code = button
       ?.closest('.orion-Block')
       ?.querySelector('pre')
       ?.textContent.replace(/\n$/, '');
-    if (button && code !== undefined) {
+    if (button?.dataset.figure && figures) {
+      onCited?.(figures[Number(button.dataset.figure)]);
+    } else if (button && code !== undefined) {
       const copies = button.value === 'copy';
       if (copies) {
         Clipboard.copyToSystem(code);
@@ -54,8 +68,15 @@ function Rendered({
   );
 }
 
-export function Markdown({ text }: { text: string }): JSX.Element {
-  return <Rendered markdown={text} plain={text} className="orion-Markdown jp-RenderedHTMLCommon" />;
+export function Markdown({ text, ...evidence }: { text: string } & Evidence): JSX.Element {
+  return (
+    <Rendered
+      markdown={text}
+      plain={text}
+      className="orion-Markdown jp-RenderedHTMLCommon"
+      {...evidence}
+    />
+  );
 }
 
 export function Code({ source, language }: { source: string; language: string }): JSX.Element {
@@ -65,7 +86,7 @@ export function Code({ source, language }: { source: string; language: string })
     2
   );
   const fence = '`'.repeat(longestRun + 1);
-  const highlighter = /^(python|r|julia|bash)$/.test(language) ? language : '';
+  const highlighter = /^(python|r|julia|bash|json)$/.test(language) ? language : '';
   return (
     <Rendered
       markdown={`${fence}${highlighter}\n${shown}\n${fence}`}

@@ -6,10 +6,11 @@ import { GENERAL } from '../state/completions';
 import { isLive, type Turn } from '../state/turn';
 import { Cells } from './Cells';
 import { duration, usageFacts, values, work } from './facts';
-import { Markdown } from './Markdown';
 import { Remarks } from './Remarks';
+import { RepairsDialog } from './RepairsDialog';
 import { useObserved, useOpenNotebook, useServices } from './services';
 import { STATUS_LABELS, StatusIcon } from './Status';
+import { Summary } from './Summary';
 
 interface Props {
   turn: Turn;
@@ -81,15 +82,13 @@ function Values({ run }: { run: Result }): JSX.Element | null {
 
 function Trace({ turn, run }: Props): JSX.Element {
   const cells = useObserved(turn, state => state.cells[run.run_id]);
-  const draft = useObserved(turn, state => state.drafts[run.run_id]);
   const isDelegated = run.route === 'delegated';
-  const said = isLive(run) ? draft : run.summary;
   return (
     <div className="orion-Trace">
       {isDelegated && run.message && <p className="orion-Task">{run.message}</p>}
       {cells && <Cells cells={cells} />}
       {isDelegated && <Remarks run={run} />}
-      {isDelegated && said && <Markdown text={said} />}
+      {isDelegated && <Summary turn={turn} run={run} />}
       {!cells && !isDelegated && <p className="orion-Quiet">No cell has run.</p>}
     </div>
   );
@@ -98,6 +97,7 @@ function Trace({ turn, run }: Props): JSX.Element {
 function Actions({ turn, run }: Props): JSX.Element {
   const { chat, run: command } = useServices();
   const openNotebook = useOpenNotebook();
+  const [showsRepairs, setShowsRepairs] = useState(false);
   const { notebook, workspace } = run;
   const followUp = () => {
     chat.draft.setFollowUp(run);
@@ -123,6 +123,20 @@ function Actions({ turn, run }: Props): JSX.Element {
       {run.offers_run_all && run.route !== 'delegated' && (
         <button className="orion-Link" onClick={() => chat.runAgain(run, { run_all: true })}>
           Run all cells
+        </button>
+      )}
+      {run.has_repairs && (
+        <button className="orion-Link" onClick={() => setShowsRepairs(true)}>
+          Apply to definition
+        </button>
+      )}
+      {showsRepairs && <RepairsDialog run={run} onClose={() => setShowsRepairs(false)} />}
+      {!isLive(run) && run.cells_run > 0 && (
+        <button
+          className="orion-Link"
+          onClick={() => command('save-as-agent', { run: run.run_id })}
+        >
+          Save as sub-agent
         </button>
       )}
       {isLive(run) && (

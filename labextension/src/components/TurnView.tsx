@@ -4,11 +4,11 @@ import type { Result } from '../api/types';
 import { isLive, tree, type Turn } from '../state/turn';
 import { AgentIcon } from './AgentIcon';
 import { baseName } from './facts';
-import { Markdown } from './Markdown';
 import { Output, plotOf } from './Output';
 import { QuestionForm } from './QuestionForm';
 import { Remarks } from './Remarks';
 import { RunCard } from './RunCard';
+import { Summary } from './Summary';
 import { useObserved, useOpenNotebook, useServices } from './services';
 
 const ROUTES: Record<Result['route'], string> = {
@@ -21,11 +21,10 @@ const ROUTES: Record<Result['route'], string> = {
 };
 
 export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.Element {
-  const { run, drafts, problem } = useObserved(turn, state => state);
+  const { run, problem } = useObserved(turn, state => state);
   const { chat, run: command } = useServices();
   const openNotebook = useOpenNotebook();
   const attached = [...run.attachments.map(baseName), ...run.context.map(({ label }) => label)];
-  const text = isLive(run) ? drafts[run.run_id] : run.summary;
   const isPlainAnswer = run.status === 'done' && !run.model && !run.notebook;
   const suggest = (name: string) => {
     chat.draft.setText(`/${name} ${run.message}`);
@@ -52,7 +51,7 @@ export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.El
         {!isPlainAnswer && <RunCard turn={turn} run={run} />}
         {problem && <p className="orion-Remark orion-mod-error">{problem}</p>}
         <Remarks run={run} />
-        {text && <Markdown text={text} />}
+        <Summary turn={turn} run={run} />
         {run.question && (
           <QuestionForm key={run.question.id} question={run.question} onAnswer={turn.answer} />
         )}

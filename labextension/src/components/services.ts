@@ -10,6 +10,8 @@ import { messageOf, type Observable } from '../state/observable';
 export interface AgentDocuments {
   open(workspace: string, path: string): Promise<void>;
   changeSettings(workspace: string, path: string, changes: AgentSettings): Promise<void>;
+  /** Has the server `write` a definition, and shows the change in its open document. */
+  rewrite(workspace: string, path: string, write: () => Promise<unknown>): Promise<void>;
   remove(workspace: string, path: string): Promise<void>;
 }
 
@@ -30,6 +32,7 @@ export type Command =
   | 'move'
   | 'agents'
   | 'new-agent'
+  | 'save-as-agent'
   | 'insert-code'
   | 'attach-notebook'
   | 'attach-cell'

@@ -1,11 +1,15 @@
 import { ILabShell, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette, InputDialog, showErrorMessage } from '@jupyterlab/apputils';
 import { ILauncher } from '@jupyterlab/launcher';
+import { INotebookTracker } from '@jupyterlab/notebook';
 import { treeViewIcon } from '@jupyterlab/ui-components';
+import { Widget } from '@lumino/widgets';
 import React from 'react';
 
+import type { Naming } from '../api/client';
 import { AgentsView } from '../components/agents/AgentsView';
 import { orionIcon } from '../components/icons';
+import { SaveDialog } from '../components/SaveDialog';
 import type { Services } from '../components/services';
 import { messageOf } from '../state/observable';
 import { commandId, IOrion, OrionWidget } from './shared';
@@ -24,18 +28,26 @@ class AgentsWidget extends OrionWidget {
   }
 }
 
+type Saved = { cells: object[] };
+
+const withoutOutputs = (notebook: Saved): Saved => ({
+  ...notebook,
+  cells: notebook.cells.map(cell => ({ ...cell, outputs: undefined }))
+});
+
 export const authoringPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-orion:authoring',
   description: 'The Agents view, and new agents.',
   autoStart: true,
   requires: [IOrion],
-  optional: [ILabShell, ILauncher, ICommandPalette],
+  optional: [ILabShell, ILauncher, ICommandPalette, INotebookTracker],
   activate: (
     app,
     services: Services,
     labShell: ILabShell | null,
     launcher: ILauncher | null,
-    palette: ICommandPalette | null
+    palette: ICommandPalette | null,
+    notebooks: INotebookTracker | null
   ) => {
     const { chat, documents } = services;
     let view: AgentsWidget | undefined;
@@ -74,6 +86,28 @@ export const authoringPlugin: JupyterFrontEndPlugin<void> = {
           showErrorMessage('New sub-agent', messageOf(error))
         )
     });
+    app.commands.addCommand(commandId('save-as-agent'), {
+      label: 'Save as sub-agent…',
+      isEnabled: ({ run }) => Boolean(run ?? notebooks?.currentWidget),
+      execute: ({ run }) => {
+        const context = notebooks?.currentWidget?.context;
+        const save = (naming: Naming) =>
+          typeof run === 'string'
+            ? chat.client.saveRun(run, naming)
+            : chat.client.saveNotebook(
+                context!.path,
+                withoutOutputs(context!.model.toJSON() as Saved),
+                naming
+              );
+        const host: Widget = new OrionWidget(
+          services,
+          <SaveDialog save={save} onClose={() => host.dispose()} />,
+          'orion-Overlay'
+        );
+        Widget.attach(host, document.body);
+      }
+    });
+    palette?.addItem({ command: commandId('save-as-agent'), category: 'Orion' });
     launcher?.add({ command: commandId('new-agent'), category: 'Other', rank: 5 });
     palette?.addItem({ command: commandId('new-agent'), category: 'Orion' });
     palette?.addItem({ command: commandId('agents'), category: 'Orion' });

@@ -24,6 +24,16 @@ export function agentDocuments(
   contents.addDrive(new Drive({ name: DRIVE, apiEndpoint: 'orion/api/contents', serverSettings }));
   const onDrive = async (workspace: string, path: string) =>
     `${DRIVE}:${await client.locate(workspace, path)}`;
+  const find = async (workspace: string, file: string) => {
+    const path = await onDrive(workspace, file);
+    const content = (await contents.get(path)).content as SavedNotebook;
+    const context = manager.findWidget(path, 'Notebook')?.context;
+    // A document is dirty as soon as its kernel starts, so that flag does not tell whether the user has edited it.
+    const hadEdits =
+      context && authored(context.model.toJSON() as SavedNotebook) !== authored(content);
+    return { path, content, context, hadEdits };
+  };
+
   const watch = () =>
     void refreshRunNotebooks(app, manager)
       .catch(() => undefined)
@@ -37,17 +47,13 @@ export function agentDocuments(
 
     /** Through the open document where there is one, so that its unsaved edits are neither lost nor saved unasked. */
     async changeSettings(workspace, file, changes) {
-      const path = await onDrive(workspace, file);
-      const content = (await contents.get(path)).content as SavedNotebook;
-      const context = manager.findWidget(path, 'Notebook')?.context;
+      const { path, content, context, hadEdits } = await find(workspace, file);
       if (!context) {
         content.metadata.orion = withSettings(content.metadata.orion, changes);
         await contents.save(path, { type: 'notebook', format: 'json', content });
         return;
       }
       const model = context.model as INotebookModel;
-      // A document is dirty as soon as its kernel starts, so that flag does not tell whether the user has edited it.
-      const hadEdits = authored(model.toJSON() as SavedNotebook) !== authored(content);
       model.setMetadata('orion', withSettings(model.getMetadata('orion'), changes));
       if (hadEdits) {
         throw new Error(
@@ -55,6 +61,15 @@ export function agentDocuments(
         );
       }
       await context.save();
+    },
+
+    async rewrite(workspace, file, write) {
+      const { context, hadEdits } = await find(workspace, file);
+      if (hadEdits) {
+        throw new Error('That agent is open with unsaved edits. Save it first.');
+      }
+      await write();
+      await context?.revert();
     },
 
     async remove(workspace, path) {

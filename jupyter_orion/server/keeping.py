@@ -1,0 +1,74 @@
+"""Keeping what worked, over HTTP."""
+
+from typing import Any
+
+from jupyter_server.auth.decorator import authorized
+from tornado import web
+
+from jupyter_orion.events import Record
+from jupyter_orion.server.base import AGENTS, RUNS, OrionHandler
+
+
+class Naming(Record):
+    name: str
+    description: str = ""
+
+
+class OpenNotebook(Naming):
+    path: str
+    """As JupyterLab names it."""
+    content: Any
+
+
+class Accepted(Record):
+    keys: list[str]
+
+
+class _Keeping(OrionHandler):
+    auth_resource = AGENTS
+
+
+class SaveRunHandler(_Keeping):
+    @web.authenticated
+    @authorized
+    async def post(self, run_id: str) -> None:
+        await self.require("read", RUNS)
+        naming = self.body(Naming)
+        await self.create(naming.name, *await self.orion.keeper.from_run(run_id, naming.name, naming.description))
+
+
+class SaveNotebookHandler(_Keeping):
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        given = self.body(OpenNotebook)
+        workspace, path = self.places.document(given.path)
+        await self.create(
+            given.name,
+            workspace,
+            self.orion.keeper.from_notebook(workspace, path, given.name, given.description, given.content),
+        )
+
+
+class RepairsHandler(_Keeping):
+    @web.authenticated
+    @authorized
+    async def get(self, run_id: str) -> None:
+        await self.require("read", RUNS)
+        self.reply(await self.orion.keeper.offer(run_id))
+
+    @web.authenticated
+    @authorized
+    async def post(self, run_id: str) -> None:
+        await self.require("read", RUNS)
+        run = await self.orion.result(run_id)
+        await self.require_write_on(run.agent)
+        path = await self.orion.keeper.apply(run_id, self.body(Accepted).keys)
+        self.reply({"workspace": run.workspace, "path": str(path)})
+
+
+ROUTES = [
+    ("runs/([^/]+)/save", SaveRunHandler),
+    ("runs/([^/]+)/repairs", RepairsHandler),
+    ("drafts/save", SaveNotebookHandler),
+]

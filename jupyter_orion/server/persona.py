@@ -1,0 +1,112 @@
+"""Orion as a persona in Jupyter AI's chat. Only Jupyter AI imports this, through its entry point."""
+
+import asyncio
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from jupyter_ai_persona_manager import BasePersona, PersonaDefaults
+from jupyter_ai_persona_manager.awareness_models import CommandOption
+from jupyter_server.auth import AllowAllAuthorizer
+
+from jupyter_orion.definitions.listing import listing
+from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.errors import Denied, NotFound, OrionError
+from jupyter_orion.events import Answer, Chat, Event, Question, Request, RunChanged
+from jupyter_orion.rendering import as_markdown, plots
+from jupyter_orion.server.extension import OrionExtension
+from jupyter_orion.text import escape_markdown, fenced, shorten, visible, without_remote_loads
+
+
+class OrionPersona(BasePersona):  # type: ignore[misc]
+    _run_id: str | None = None
+    _reply: asyncio.Future[str] | None = None
+
+    @property
+    def defaults(self) -> PersonaDefaults:
+        avatar = str(Path(__file__).with_name("orion.svg"))
+        return PersonaDefaults(
+            name="Orion", description="Runs sub-agents that are notebooks.", avatar_path=avatar, system_prompt=""
+        )
+
+    async def prepare(self) -> None:
+        await self._extension.imported
+        await self._offer_commands()
+
+    async def on_message(self, message: Any) -> None:
+        """Messages are processed one at a time, so the answer to a run's question has to go past that queue."""
+        if self._reply and not self._reply.done():
+            self._reply.set_result(message.body)
+        else:
+            await super().on_message(message)
+
+    async def process_message(self, message: Any) -> None:
+        try:
+            await self._carry_out(message)
+        except OrionError as error:
+            self.send_message(escape_markdown(str(error)))
+        finally:
+            self._run_id = None
+            self.clear_status()
+        await self._offer_commands()
+
+    async def cancel_response(self) -> None:
+        if self._run_id:
+            await self._extension.orion.stop(self._run_id)
+
+    async def _carry_out(self, message: Any) -> None:
+        from jupyter_orion.runtime.attending import attend
+
+        authorizer = type(self.parent.parent.serverapp.authorizer)
+        if authorizer is not AllowAllAuthorizer and not authorizer.__module__.startswith("jupyterhub."):
+            raise Denied("This server has roles, and this chat cannot tell who is asking. Use the Orion panel.")
+        orion, places, workspace = self._extension.orion, self._extension.places, self._workspace()
+        attached = self.chat.get_attachments()
+        files = [str(places.root / attached[key].value) for key in message.attachments or []]
+        request = Request(text=message.body, attachments=files, chat_id=await self._chat_id(workspace))
+        places.require_inside(request, workspace)
+        started = await orion.start(request, workspace)
+        self._run_id = started.run_id
+        result = await attend(orion, started, self._ask, self._show)
+        images = (f"\n\n![A plot](data:{kind};base64,{data})" for kind, data in plots(result))
+        self.send_message(without_remote_loads(as_markdown(result)) + "".join(images))
+
+    async def _ask(self, question: Question) -> Answer:
+        code = fenced(visible(question.code), question.language) if question.code else ""
+        how = "Reply with your answer." if question.kind == "words" else "Reply **yes**, or **no**, or say why not."
+        self.send_message(
+            "\n\n".join(filter(None, [escape_markdown(f"/{question.agent}: {question.text}"), code, how]))
+        )
+        self._reply = asyncio.get_running_loop().create_future()
+        return Answer.typed(question, await self._reply)
+
+    def _show(self, event: Event) -> None:
+        if isinstance(event, RunChanged) and event.run.live:
+            self.set_status(f"is running {event.run.progress}")
+
+    async def _offer_commands(self) -> None:
+        found = await asyncio.to_thread(listing, self._workspace())
+        offered: list[Any] = [*(agent for agent in found.agents if agent.can_be_called), *found.skills]
+        self.report_slash_commands(
+            [CommandOption(name=f"/{it.name}", description=shorten(it.description, 160)) for it in offered]
+        )
+
+    async def _chat_id(self, workspace: Workspace) -> str:
+        """Its runs show in the Orion panel too, in one chat for each of Jupyter AI's."""
+        orion = self._extension.orion
+        chat_id = hashlib.sha256(f"{workspace.root}/{self.chat.get_id()}".encode()).hexdigest()[:12]
+        try:
+            await orion.store.chat(chat_id)
+        except NotFound:
+            title = f"Jupyter AI: {Path(self.get_chat_path()).stem}"
+            await orion.store.save_chat(Chat(id=chat_id, title=title, workspace=str(workspace.root)))
+        return chat_id
+
+    def _workspace(self) -> Workspace:
+        return self._extension.places.workspace(Path(self.get_chat_path(relative=True)).parent.as_posix())
+
+    @property
+    def _extension(self) -> OrionExtension:
+        (extension,) = self.parent.parent.serverapp.extension_manager.extension_apps["jupyter_orion"]
+        assert isinstance(extension, OrionExtension)
+        return extension

@@ -1,0 +1,69 @@
+import React, { useState } from 'react';
+
+import type { Created, Naming } from '../api/client';
+import { messageOf } from '../state/observable';
+import { Alert, Modal } from './controls';
+import { useServices } from './services';
+
+const TITLE = 'Save as sub-agent';
+
+interface Props {
+  save: (naming: Naming) => Promise<Created>;
+  onClose: () => void;
+}
+
+export function SaveDialog({ save, onClose }: Props): JSX.Element {
+  const { chat, documents } = useServices();
+  const [name, setName] = useState('');
+  const [description, setDescription] = useState('');
+  const [problem, setProblem] = useState('');
+
+  const create = async () => {
+    const { workspace, path } = await save({ name, description });
+    chat.refreshListing();
+    onClose();
+    documents.open(workspace, path).catch(chat.report);
+  };
+  const onSubmit = (event: React.FormEvent) => {
+    event.preventDefault();
+    create().catch(why => setProblem(messageOf(why)));
+  };
+
+  return (
+    <Modal label={TITLE} onClose={onClose}>
+      <h2>{TITLE}</h2>
+      <Alert text={problem} />
+      <form id="orion-save" className="orion-Form" onSubmit={onSubmit}>
+        <label htmlFor="orion-save-name">Name</label>
+        <input
+          id="orion-save-name"
+          className="orion-Field"
+          required
+          placeholder="churn-report"
+          value={name}
+          onChange={({ target }) => setName(target.value)}
+        />
+        <label htmlFor="orion-save-description">Description</label>
+        <textarea
+          id="orion-save-description"
+          className="orion-Field"
+          rows={3}
+          placeholder="What it does, and when to delegate to it"
+          value={description}
+          onChange={({ target }) => setDescription(target.value)}
+        />
+      </form>
+      <p className="orion-Caveat">
+        Outputs, failed attempts and the values of one run are left out.
+      </p>
+      <div className="orion-Buttons">
+        <button className="orion-Button" onClick={onClose}>
+          Cancel
+        </button>
+        <button className="orion-Button orion-mod-primary" form="orion-save">
+          Save
+        </button>
+      </div>
+    </Modal>
+  );
+}

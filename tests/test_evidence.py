@@ -1,0 +1,63 @@
+"""Figures in a model's summary, held against what the run printed."""
+
+import pytest
+from support.model_server import call, say
+from support.notebooks import write_agent
+
+from jupyter_orion.agent.evidence import Source, evidence_for
+from jupyter_orion.events import Origin
+
+OUTPUT = "n=4201.75 share 0.2957 change -3.21 p=2.1e-05 bytes 1572864 total 1,234,567 on 2024-03-17 rate 12.5%"
+
+
+def marked(summary, output=OUTPUT):
+    return [figure.text for figure in evidence_for(summary, [Source(output, Origin())]) if not figure.origin]
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "4,202, or 4201.8, about 4,200, over 4,000, **4.2k**",
+        "29.6% or 30 percent, and 0.125",
+        "fell by 3.2, a change of −3.21",
+        "p = 0.000021, 2.1 × 10⁻⁵, p < 0.001",
+        "1.5 MiB, 1.57 MB, $1.2 million, 1\u202f234\u202f567",
+        "1. In 2024, on 17 March, at 14:05\n2. Cell 9 and Q3, the top 7, a 95% CI, v1.2.3, x_77, [see](http://a/88)",
+        "```python\nthreshold = 0.77\n```",
+    ],
+)
+def test_true_figures_and_mere_names_are_not_marked(summary):
+    assert marked(summary) == []
+
+
+def test_wrong_figures_are_marked():
+    wrong = ["4,210", "4201.9", "31", "+3.2", "2.1e-06", "1.4", "17", "12.35", "5,000"]
+    assert marked("{} or {} and {}% {} {} {} million, {} rows, {}%, {}".format(*wrong)) == wrong
+
+
+async def test_a_result_names_each_figures_cell_and_the_parent_gets_the_same_list(root, assisted, model):
+    (root / "note.txt").write_text("The target is 650.")
+    write_agent(root, "a", "print('mean', 12607 / 3)", "print('rows', 300 + 44)")
+    model.script(
+        orion=[call("agent_a", task="Go"), say("Mean 4,202; spread 81; 9 groups.")],
+        a=[call("read_file", path="note.txt"), say("😀 344 rows, mean 4,202.3, spread 81, target 650, above 7.5.")],
+    )
+    parent = await assisted.ask("Is it above 7.5?", yes=True)
+    (child,) = parent.children
+    assert [(child.summary[f.start :][: len(f.text)], f.origin and f.origin.cell) for f in child.evidence] == [
+        ("344", "cell-5"),
+        ("4,202.3", "cell-4"),
+        ("81", None),
+        ("650", None),
+        ("7.5", None),
+    ]
+    assert child.unsupported == ["81"]
+    assert "No cell printed these figures in the summary: 81" in model.requests_of("orion")[1].results[0]
+    assert (parent.evidence[0].origin, parent.unsupported) == (Origin(run_id=child.run_id, cell="cell-4"), ["81", "9"])
+
+
+def test_the_cli_lists_them_but_not_for_general_knowledge(root, cli, model):
+    write_agent(root, "a", "print(1)")
+    model.script(say("It is 77."), say("Water boils at 100."))
+    assert "figures that no cell printed: 77" in cli("run", "a", JUPYTER_ORION_MODEL="m").stderr
+    assert "figures" not in cli("ask", "When does water boil?", JUPYTER_ORION_MODEL="m").stderr
