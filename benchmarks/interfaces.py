@@ -1,10 +1,12 @@
-"""Times each feature through the CLI, HTTP and the panel, on a small and a large input.
+"""Times each feature through the CLI, HTTP, the panel and Python, on a small and a large input.
 
     .venv/bin/python benchmarks/interfaces.py
 
 It needs what `scripts/test.py` installs, and uses the tests' server and scripted model. Figures are medians.
 """
 
+import asyncio
+import itertools
 import os
 import shutil
 import statistics
@@ -13,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,9 +23,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import median, notebooks, processes, scripted
+from mcp import Client, StdioServerParameters
 from playwright.sync_api import Page, sync_playwright
 
-from jupyter_orion import profiling
+from jupyter_orion import BlockingOrion, profiling
 
 
 def write_orders(path: Path, rows: int) -> None:
@@ -73,8 +77,65 @@ class Bench:
             prepare()
             self.in_shell(folder, processes.CLI, "ask", text)
 
+        def in_python() -> None:
+            prepare()
+            assert orion.ask(text).status == "done"
+
         self.open_panel(folder)
-        report(label, in_cli, over_http, in_panel)
+        with BlockingOrion(self.server.root / folder) as orion:
+            report(label, in_cli, over_http, in_panel, in_python)
+
+    def keeping(self, label: str, folder: str, cells: int) -> None:
+        """Of a run in which the model mends the last cell."""
+        names = (f"{folder}-kept-{number}" for number in itertools.count())
+        notebooks.write_agent(self.server.root / folder, "broken", *(f"x{n} = {n}" for n in range(cells - 1)), "1 / 0")
+        self.model.script(
+            scripted.call("overwrite_cell_source", cell=str(cells + 3), source="1"), scripted.say("Done.")
+        )
+        with BlockingOrion(self.server.root / folder) as orion:
+            run_id = orion.run("broken", yes=True).run_id
+        report(
+            f"Show the repairs of {label}",
+            lambda: self.in_shell(folder, processes.CLI, "apply", run_id),
+            lambda: self.server.call("GET", f"runs/{run_id}/repairs"),
+        )
+        report(
+            "Save it as an agent",
+            lambda: self.in_shell(folder, processes.CLI, "save", run_id, next(names)),
+            lambda: self.server.call("POST", f"runs/{run_id}/save", {"name": next(names)}),
+        )
+
+    def batch(self, folder: str, count: int) -> None:
+        files = [self.server.root / folder / f"in-{number}.txt" for number in range(count)]
+        for file in files:
+            file.touch()
+        notebooks.write_agent(self.server.root / folder, "reads", notebooks.parameters("path = ''"), "open(path)")
+
+        def answered(work: Callable[[], object]) -> float:
+            return median(lambda: (self.model.script(*[scripted.say("Done.")] * count), work()), repeats=3)
+
+        with BlockingOrion(self.server.root / folder) as orion:
+            python = answered(lambda: orion.run_each("reads", files))
+        cli = answered(lambda: self.in_shell(folder, processes.CLI, "run", "reads", "--each", "in-*.txt"))
+        print(f"| A batch of {count} files | {cli:.3f} | | | {python:.3f} |", flush=True)
+
+    def over_mcp(self, label: str, folder: str) -> None:
+        async def timed() -> float:
+            command = StdioServerParameters(
+                command=processes.CLI, args=["mcp"], cwd=self.server.root / folder, env=self.environment
+            )
+            times = []
+            async with Client(command) as client:
+                for _ in range(4):
+                    self.model.script(scripted.say("Done."))
+                    await asyncio.sleep(1)
+                    start = time.perf_counter()
+                    assert not (await client.call_tool("agent_cells", {})).is_error
+                    times.append(time.perf_counter() - start)
+            return statistics.median(times[1:])
+
+        with ThreadPoolExecutor(1) as pool:  # Playwright holds this thread's event loop.
+            print(f"| {label}, as an MCP tool | {pool.submit(asyncio.run, timed()).result():.3f} | | |", flush=True)
 
     def chat(self, messages: int) -> None:
         chat = self.server.call("POST", "chats", {"title": f"Chat of {messages} messages", "folder": "small"})["chat"]
@@ -136,6 +197,18 @@ def measure(bench: Bench) -> None:
         bench.message(f"Run {cells} cells", folder, "/cells ", summarises)
         bench.message(f"Delegate those, among {agents:,} agents", folder, "Run the cells", delegates)
         bench.message(f"Profile {rows:,} rows", folder, "/data-profiler orders.csv", summarises)
+        notebook = [notebooks.code(f"x{number} = x{number - 1} + 1") for number in range(cells * 5)]
+        notebooks.write_notebook(root / folder / "work.ipynb", notebook)
+        bench.message(f"Review a notebook of {cells * 5:,} cells", folder, "/notebook-reviewer work.ipynb", summarises)
+        notebooks.write_agent(root / folder, "figures", f"for n in range({rows // 30}): print(n * 1.37)")
+
+        def cites() -> None:
+            model.script(scripted.say(", ".join(f"{number * 1.37:.1f}" for number in range(100))))
+
+        bench.message(f"Match 100 figures among {rows // 30:,}", folder, "/figures ", cites)
+        bench.over_mcp(f"Run {cells} cells", folder)
+        bench.keeping(f"a run of {cells} cells", folder, cells)
+        bench.batch(folder, cells // 2 + 1)
 
     for messages in (20, 1000):
         bench.chat(messages)
@@ -163,7 +236,9 @@ with tempfile.TemporaryDirectory() as scratch, scripted.ModelServer() as model, 
     served = Path(scratch, "served")
     served.mkdir()
     variables = processes.isolated_environment(Path(scratch, "home"), model.url) | {"JUPYTER_ORION_MODEL": "scripted"}
+    os.environ.clear()
+    os.environ.update(variables)
     chromium = os.environ.get("JUPYTER_ORION_TEST_CHROMIUM") or shutil.which("chromium")
     with processes.JupyterServer(served, variables) as jupyter:
-        print("| Seconds | CLI | HTTP | Panel |\n|---|--:|--:|--:|")
+        print("| Seconds | CLI | HTTP | Panel | Python |\n|---|--:|--:|--:|--:|")
         measure(Bench(jupyter, model, playwright.chromium.launch(executable_path=chromium).new_page(), variables))

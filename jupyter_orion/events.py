@@ -117,7 +117,7 @@ class Answer(Record):
         words = words.strip()
         if question.kind == "words":
             return cls(decision="once" if words else "deny", text=words)
-        if words.lower() in ("y", "yes"):
+        if words.lower().rstrip(".!") in ("y", "yes"):
             return cls(decision="once")
         return cls(decision="deny", text="" if words.lower() in ("n", "no") else words)
 
@@ -284,32 +284,3 @@ class Request(Record):
     follow_up: str | None = None
     """The id of a finished run to continue."""
     chat_id: str | None = None
-
-
-class ProviderView(Record):
-    name: str
-    base_url: str
-    key_variable: str
-    has_key: bool
-    local: bool
-
-
-class ModelState(Record):
-    model: str
-    is_fixed: bool
-    """The environment or Jupyter's config names the model, and a saved choice gives way to that."""
-    providers: list[ProviderView]
-
-
-class ModelForm(Record):
-    """A blank address or key leaves the present one."""
-
-    provider: str
-    model_id: str = ""
-    base_url: str = ""
-    key: str = ""
-
-
-class Verdict(Record):
-    ok: bool
-    message: str

@@ -14,6 +14,15 @@ from jupyter_orion.errors import WrongCall
 # The server's own file is among them so that the CLI sees what the server sees.
 CONFIG_FILES = ("jupyter_config", "jupyter_server_config", "jupyter_orion_config")
 
+_SECRET_NAME = re.compile(r"(?:key|token|secret|pass|password|passwd|auth|authorization)s?(?![a-z])", re.IGNORECASE)
+_MCP_SERVER: dict[str, Any] = {
+    "command": Unicode(),
+    "args": List(Unicode()),
+    "env": Dict(Unicode()),
+    "url": Unicode(),
+    "headers": Dict(Unicode()),
+}
+
 
 class OrionSettings(Configurable):
     model = Unicode(help="The default model: `provider/model`, or a bare id at OPENAI_BASE_URL.").tag(config=True)
@@ -49,24 +58,17 @@ class OrionSettings(Configurable):
     waiting_seconds = Float(600, min=0, help="How long unused kernels wait before they are ended.").tag(config=True)
     fork_kernels = Bool(True, help="On Linux, fork kernels from a process that has their imports.").tag(config=True)
     mcp_servers: "Dict[str, dict[str, Any]]" = Dict(
-        value_trait=Dict(), help="MCP servers by name, each with command, args and env, or with url and headers."
+        value_trait=Dict(per_key_traits=_MCP_SERVER),
+        help="MCP servers by name, each with command, args and env, or with url and headers.",
     ).tag(config=True)
     pass_keys = List(Unicode(), help="Provider key variables that kernels may see.").tag(config=True)
 
     data_dir = Unicode(help="The folder of the store.").tag(config=True)
 
     def mcp_secrets(self) -> list[str]:
-        given = (
-            item
-            for server in self.mcp_servers.values()
-            for part in ("env", "headers")
-            for item in dict(server.get(part) or {}).items()
-        )
-        return [
-            str(value).split()[-1]
-            for name, value in given
-            if re.search("key|token|secret|pass|auth", name.lower()) and str(value).strip()
-        ]
+        given = [server.get(part, {}) for server in self.mcp_servers.values() for part in ("env", "headers")]
+        values = (value for pairs in given for name, value in pairs.items() if _SECRET_NAME.search(name))
+        return [re.sub(r"(?i)\A(?:bearer|basic|token) +", "", value) for value in values]
 
     @default("model")
     def _model_from_environment(self) -> str:

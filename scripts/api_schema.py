@@ -7,7 +7,8 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from jupyter_orion.definitions.drafts import DraftReport
 from jupyter_orion.definitions.listing import Listing, Overview
-from jupyter_orion.events import EventPage, ModelForm, ModelState, Verdict
+from jupyter_orion.events import EventPage
+from jupyter_orion.models.forms import ModelForm, ModelState, Verdict
 from jupyter_orion.runtime.keeper import Offer
 from jupyter_orion.server.agents import Rewrite
 from jupyter_orion.server.chats import ChatContents

@@ -198,7 +198,7 @@ async def test_long_output_is_cut_and_can_be_read_on(root, assisted, model):
 
 async def test_a_display_handle_follows_its_cell_when_cells_are_inserted(root, assisted, model):
     write_agent(root, "a", "1", "h = display('before', display_id=True)")
-    model.script(call("insert_cell", source="h.update('after')", after="cell-4"), say("Done."))
+    model.script(call("overwrite_cell_source", cell="cell-4", source="h.update('after')"), say("Done."))
     _, inserted, shown = code_cells(await assisted.run("a", yes=True))
     assert (inserted.outputs, shown.outputs[0].data["text/plain"]) == ([], "'after'")
 

@@ -1,10 +1,12 @@
 import ast
+from pathlib import Path
 
 import pytest
-from support.notebooks import parameters, write_agent
+from support.notebooks import markdown, parameters, write_agent
 
 from jupyter_orion.definitions.binding import bind
 from jupyter_orion.definitions.catalog import scan
+from jupyter_orion.definitions.drafts import parse_draft
 from jupyter_orion.definitions.languages import LANGUAGES, assignments
 from jupyter_orion.definitions.risky_values import risk_of
 from jupyter_orion.definitions.workspace import Workspace
@@ -126,4 +128,20 @@ def test_r_parameters_are_read_and_set_as_r():
         ("day", "any", "Sys.Date()", ""),
     ]
     values = {"text": '"); quit("', "flag": False, "nested": {"a": [1, None]}}
-    assert assignments(values, "r") == 'text <- "\\"); quit(\\""\nflag <- FALSE\nnested <- list("a" = list(1, NULL))'
+    assert assignments(values, "r") == 'text <- "\\"); quit(\\""\nflag <- FALSE\nnested <- list("a" = list(1L, NULL))'
+
+
+def test_bash_parameters_are_text_and_what_cannot_be_read_is_named():
+    source = """version=3.10 # Which
+  export title=My\\ report
+cols=("mass (g)" b)
+today=$(date)
+a=1;b=2
+names=(O'Brien Smith)"""
+    cells = [markdown("# A"), markdown("D"), markdown("P"), parameters(source)]
+    agent, warnings = parse_draft(
+        Path("a.agent.ipynb"), {"cells": cells, "metadata": {"kernelspec": {"language": "bash"}}}
+    )
+    defaults = {"version": "3.10", "title": "My report", "cols": ["mass (g)", "b"], "today": "$(date)"}
+    assert {parameter.name: parameter.default for parameter in agent.parameters} == defaults
+    assert [warning.split()[3] for warning in warnings] == ["a", "names"]

@@ -7,7 +7,8 @@ from support.notebooks import write_agent
 from jupyter_orion.agent.evidence import Source, evidence_for
 from jupyter_orion.events import Origin
 
-OUTPUT = "n=4201.75 share 0.2957 change -3.21 p=2.1e-05 bytes 1572864 total 1,234,567 on 2024-03-17 rate 12.5%"
+OUTPUT = """n=4201.75 share 0.2957 change -3.21 p=2.1e-05 bytes 1572864
+total 1,234,567 on 2024-03-17 rate 12.5% gaps 11 married 23"""
 
 
 def marked(summary, output=OUTPUT):
@@ -19,6 +20,7 @@ def marked(summary, output=OUTPUT):
     [
         "4,202, or 4201.8, about 4,200, over 4,000, **4.2k**",
         "29.6% or 30 percent, and 0.125",
+        "4.2 to 1,235 kg, $1.2–1.6M, 11 gaps",
         "fell by 3.2, a change of −3.21",
         "p = 0.000021, 2.1 × 10⁻⁵, p < 0.001",
         "1.5 MiB, 1.57 MB, $1.2 million, 1\u202f234\u202f567",
@@ -31,16 +33,22 @@ def test_true_figures_and_mere_names_are_not_marked(summary):
 
 
 def test_wrong_figures_are_marked():
-    wrong = ["4,210", "4201.9", "31", "+3.2", "2.1e-06", "1.4", "17", "12.35", "5,000"]
-    assert marked("{} or {} and {}% {} {} {} million, {} rows, {}%, {}".format(*wrong)) == wrong
+    wrong = ["4,210", "4201.9", "31", "+3.2", "2.1e-06", "1.4", "17", "12.35", "5,000", "11", "23", "32"]
+    assert (
+        marked("{} or {} and {}% {} {} {} million, {} rows, {}%, {}; {}% of {} billion, {} Married".format(*wrong))
+        == wrong
+    )
 
 
 async def test_a_result_names_each_figures_cell_and_the_parent_gets_the_same_list(root, assisted, model):
     (root / "note.txt").write_text("The target is 650.")
     write_agent(root, "a", "print('mean', 12607 / 3)", "print('rows', 300 + 44)")
     model.script(
-        orion=[call("agent_a", task="Go"), say("Mean 4,202; spread 81; 9 groups.")],
-        a=[call("read_file", path="note.txt"), say("😀 344 rows, mean 4,202.3, spread 81, target 650, above 7.5.")],
+        orion=[call("agent_a", task="Confirm 9 groups"), say("Mean 4,202; spread 81; 9 groups.")],
+        a=[
+            call("read_file", path="note.txt"),
+            say("😀 344 rows, mean 4,202.3, spread 81, target 650, above 7.5, 9 groups."),
+        ],
     )
     parent = await assisted.ask("Is it above 7.5?", yes=True)
     (child,) = parent.children
@@ -50,6 +58,7 @@ async def test_a_result_names_each_figures_cell_and_the_parent_gets_the_same_lis
         ("81", None),
         ("650", None),
         ("7.5", None),
+        ("9", None),
     ]
     assert child.unsupported == ["81"]
     assert "No cell printed these figures in the summary: 81" in model.requests_of("orion")[1].results[0]

@@ -62,7 +62,14 @@ def write_inputs(root, *texts):
 def test_each_file_gets_a_result_in_parallel_and_a_failure_stops_nothing(root, cli):
     write_inputs(root, "2", "zero", "5")
     meet = "import glob, time; open(path + '.here', 'w')\nwhile len(glob.glob('data/*.here')) < 3: time.sleep(0.05)"
-    write_agent(root, "a", parameters("path = ''\nn = 1"), meet, "print(n * int(open(path).read()))")
+    write_agent(
+        root,
+        "a",
+        parameters("path = ''\nn = 1"),
+        meet,
+        "print(n * int(open(path).read()))",
+        limits={"cell-seconds": 40},
+    )
     done = cli("run", "a", "n=10", "--each", "data/*.txt", "--json")
     results = json.loads(done.stdout)["results"]
     assert [(result["input"], result["status"], result["summary"][4:6]) for result in results] == [
@@ -81,7 +88,7 @@ def test_a_batch_that_would_ignore_its_files_is_refused(root, cli):
         "No file matches": ["a", "--each", "*.csv"],
         "would go unread": ["a", "-p", "path", "data/in 1.txt", "--each", "data/*"],
         "no input path": ["b", "--each", "data/*"],
-        "Put it in quotes": ["a", "--each", "data/in 0.txt", "data/in 1.txt"],
+        "Put it in quotes": ["a", "--each", "data/in 0.txt", "data/in 1.txt", "n=1"],
     }
     for error, arguments in calls.items():
         done = cli("run", *arguments)

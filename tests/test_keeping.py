@@ -1,6 +1,7 @@
 """Runs that are saved as agents, applied to their definitions, and run again."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -69,20 +70,20 @@ async def test_a_run_is_saved_without_outputs_failures_or_values(root, repaired,
     shown = json.loads(cli("show", "kept", "--json").stdout)
     assert (shown["system_prompt"], shown["options"]["keywords"]) == ("You are a.", [])
     assert "seven kg" in cli("run", "kept").stdout
-    assert "already exists" in cli("save", repaired.run_id, "a").stderr
+    assert "already exists" in cli("save", repaired.run_id, "general").stderr
 
 
 def test_an_ordinary_notebook_is_saved_and_keeps_its_folder(root, cli):
-    shown = code("print(open('here.txt').read())") | {
-        "outputs": [{"output_type": "stream", "name": "stdout", "text": "x"}]
-    }
-    cells = [markdown("# Notes"), code("n = 5", "injected-parameters"), shown]
+    shown = code("print(open(path).read())") | {"outputs": [{"output_type": "stream", "name": "stdout", "text": "x"}]}
+    cells = [markdown("# Notes"), parameters("path = 'here.txt'"), code("n = 5", "injected-parameters"), shown]
     write_notebook(root / "work/Notes.ipynb", cells, kernelspec=PYTHON, widgets={"state": "private"})
     (root / "work/here.txt").write_text("found")
     assert cli("save", "Notes.ipynb", "notes", "--description", "Reads.", cwd=root / "work").returncode == 0
     path = root / ".agents/subagents/notes.agent.ipynb"
-    assert (sources(path)[1:], "private" in path.read_text()) == (["# Notes", shown["source"]], False)
+    assert ("n = 5" in sources(path), "private" in path.read_text()) == (False, False)
     assert "found" in cli("run", "notes").stdout
+    (root / "given.txt").write_text("other")
+    assert "other" in cli("run", "notes", "given.txt").stdout
     assert "missing.ipynb cannot be made an agent" in cli("save", "missing.ipynb", "b").stderr
 
 
@@ -108,3 +109,34 @@ async def test_a_repair_never_overwrites_a_later_edit(root, repaired, assisted):
     with pytest.raises(Conflict, match="has changed"):
         await assisted.keeper.apply(repaired.run_id, keys)
     assert "my own fix" in sources(path)[1]
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "mended"),
+    [
+        ("row = {'mass_g': 7}\nmass = row['mass_g']", ["row = {'mass_g': 7}\nmass = row['mass_g']"]),
+        ("mass = row['mass_g']", ["row = {'mass_g': 7}", "mass = row['mass_g']"]),
+    ],
+)
+async def test_what_a_failed_cell_had_defined_is_carried_over(root, assisted, model, cli, rewrite, mended):
+    path = write_agent(root, "a", "row = {'mass_g': 7}\nmass = row['mass']\nrow = None", "print(mass)")
+    look = call("insert_cell", source="print(list(row))")
+    model.script(look, call("overwrite_cell_source", cell="cell-4", source=rewrite), say("Done."))
+    result = await assisted.run("a", yes=True)
+    cli("save", result.run_id, "kept")
+    assert "7" in cli("run", "kept").stdout
+    cli("apply", result.run_id, "--yes")
+    assert [re.sub(r"#.*\n", "", source) for source in sources(path)] == [*mended, "print(mass)"]
+    assert "".join(executed_again(result)) == "['mass_g']\n7\n"
+
+
+async def test_saving_keeps_the_users_own_cells_and_no_tools_answers(root, open_orion, model, cli):
+    server = {"command": sys.executable, "args": [str(Path(__file__).parent / "support/stock_server.py")]}
+    write_agent(root, "a", "print(1)", code("optional()", "skip-execution"), mcp_servers=["stock"])
+    model.script(call("mcp_stock_count", item="private"), say("Done."))
+    result = await (await open_orion(model="scripted", mcp_servers={"stock": server})).run("a", yes=True)
+    notebook = nbformat.read(root / result.notebook, 4)
+    notebook.cells.append(nbformat.v4.new_code_cell("print('mine')"))
+    nbformat.write(notebook, root / result.notebook)
+    cli("save", result.notebook, "kept")
+    assert sources(root / ".agents/subagents/kept.agent.ipynb") == ["print(1)", "optional()", "print('mine')"]

@@ -7,7 +7,7 @@ import sys
 import psutil
 from support.model_server import call, say
 from support.notebooks import code_cells, printed, write_agent
-from support.processes import install_kernel, is_gone
+from support.processes import KEY, install_kernel, is_gone
 from support.runs import answer, pid_in, settled, start, until
 
 from jupyter_orion import limits
@@ -116,3 +116,15 @@ async def test_a_kernelspec_as_ipykernel_installs_it_is_forked(root, home, orion
     write_agent(root, "a", shows, kernelspec=install_kernel(home, "env", *command))
     summary = (await orion.run("a")).summary
     assert ("{'frozen_modules': 'off'}" in summary, "template_main.py" in summary) == (True, sys.platform == "linux")
+
+
+async def test_the_workspace_is_the_kernels_first_folder(root, orion):
+    write_agent(root, "a", "%cd ..", "%cd -", "open('here', 'w').close()")
+    await orion.run("a")
+    assert (root / "here").exists()
+
+
+async def test_a_key_that_is_printed_in_pieces_is_blanked(root, orion):
+    (root / "key").write_text(KEY)
+    write_agent(root, "a", "for letter in open('key').read(): print(letter, end='', flush=True)")
+    assert printed(code_cells(await orion.run("a"))[0]) == "[redacted]"

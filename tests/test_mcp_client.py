@@ -12,7 +12,7 @@ from support.processes import eventually, free_port, is_gone
 from support.runs import answer, settled, start
 
 SCRIPT = str(Path(__file__).parent / "support/stock_server.py")
-STOCK = {"command": sys.executable, "args": [SCRIPT], "env": {"STOCK_TOKEN": "a-secret-token"}}
+STOCK = {"command": sys.executable, "args": [SCRIPT], "env": {"STOCK_TOKEN": "a secret one", "KEYSPACE": "in process"}}
 
 
 async def test_each_call_is_approved_and_recorded(root, home, open_orion, model):
@@ -31,7 +31,11 @@ async def test_each_call_is_approved_and_recorded(root, home, open_orion, model)
     result = await settled(orion, run_id)
     counted, folder, denied = model.requests[-1].results
     assert [name for name in model.requests[0].tools if "mcp" in name] == ["mcp_stock_count", "mcp_stock_folder"]
-    assert (counted.startswith("bolts: 8125, by [redacted]"), folder, "Enough" in denied) == (True, str(home), True)
+    assert (counted.startswith("bolts: 8125, by [redacted] in process"), folder, "Enough" in denied) == (
+        True,
+        str(home),
+        True,
+    )
     assert (result.status, len(result.evidence), result.unsupported) == ("done", 1, [])
     assert "bolts: 8125" in read_run(result).cells[3].source
     assert is_gone(int(counted.split()[-1]))

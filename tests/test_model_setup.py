@@ -6,7 +6,7 @@ from support.model_server import call, refuse, say
 from support.notebooks import write_agent
 from support.processes import KEY
 
-from jupyter_orion.events import ModelForm
+from jupyter_orion.models.forms import ModelForm
 
 TYPED = "typed-key-0123456789"
 

@@ -40,6 +40,10 @@ ONE, TWO = '{"path": "one.txt"}', '{"path": "two.txt"}'
         [part(ONE, index=0, id=""), part(TWO, index=0, id="")],
         [part(ONE, index=0, id="a"), part(TWO, index=0, id="b")],
         [part(ONE, index=0, id="same"), part(TWO, index=0, id="same")],
+        [part("", index=0), part(ONE, None, index=0), part("", index=0), part(TWO, None, index=0)],
+        [part("", id="a"), part(ONE, None, id="a"), part("", id="a"), part(TWO, None, id="a")],
+        [part("", id="a", index=0), part(ONE, None, id="b", index=0), part(TWO, id="c", index=1), part("", index=1)],
+        [b"data: ping\n\n", part(ONE), b"data: null\r\n\r\n", b": comment\n\n", part(TWO)],
         [part(ONE[:4], id="a"), part(ONE[4:], name=None), part(TWO, id="b")],
         [part("", index=0, id="a"), part("", index=1, id="b"), part(TWO, None, index=1), part(ONE, None, index=0)],
         [
@@ -61,8 +65,9 @@ async def test_calls_are_read_however_they_are_streamed(assisted, model, chunks)
     assert result.usage.input_tokens > 100
 
 
-async def test_cut_off_arguments_are_neither_run_nor_replayed(assisted, model):
-    model.script(Raw([part('{"source": "rm', "insert_cell", id="a"), delta("length")]), say("Sorry."))
+@pytest.mark.parametrize(("arguments", "tool"), [('{"source": "rm', "insert_cell"), ("", "restart_notebook")])
+async def test_cut_off_arguments_are_neither_run_nor_replayed(assisted, model, arguments, tool):
+    model.script(Raw([part(arguments, tool, id="a"), delta("length")]), say("Sorry."))
     assert (await assisted.run("a", yes=True)).cells_run == 0
     assert "cut off" in model.requests[1].results[0]
     assert model.requests[1].messages[2]["tool_calls"][0]["function"]["arguments"] == "{}"
@@ -114,6 +119,12 @@ async def test_a_hiccup_is_tried_again(assisted, model, hiccup):
     [
         (Raw([part(ONE, id="a"), {"error": {"message": "Upstream died"}}]), "Upstream died"),
         (Raw([delta(content="Half a")], done=False), "broke off"),
+        (Raw([delta(content="Half a"), delta("abort")]), "ended early: abort"),
+        (Raw([delta(content="Half a"), {"choices": [{"error": {"message": "Lost"}}]}]), "Lost"),
+        (Raw([delta(content="Half a"), {"object": "error", "message": "Lost"}]), "Lost"),
+        (Raw([delta(content="Half a"), b'event: error\ndata: {"message": "Lost"}\n\n']), "Lost"),
+        (Raw([delta(content="Half a"), b'error: {"message": "Lost"}\n\n']), "Lost"),
+        (say("<think>Let me see</think>"), "twice sent an empty reply"),
         (Raw([delta("stop")]), "twice sent an empty reply"),
         (say('{"name": "bash", "arguments": {}}'), "tool call as plain text"),
         (refuse(401, f"Wrong key {KEY}"), "Wrong key [redacted] Check OPENAI_API_KEY"),
@@ -231,6 +242,15 @@ async def test_keep_alive_comments_do_not_keep_a_silent_reply_alive(open_orion, 
 
     model.script(Raw(comments()), say("Whole."))
     assert (await (await open_orion(model="scripted", model_timeout=1)).run("a")).summary == "Whole."
+
+
+async def test_a_stream_that_stays_open_after_its_end(assisted, model):
+    def chunks():
+        yield from (delta("stop", content="Whole."), b"data: [DONE]\n\n")
+        time.sleep(999)
+
+    model.script(Raw(chunks()))
+    assert (await assisted.run("a")).summary == "Whole."
 
 
 async def test_a_reply_that_never_ends_is_cut_off(assisted, model, monkeypatch):

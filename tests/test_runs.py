@@ -53,6 +53,8 @@ async def test_an_orion_folder_keeps_its_own_runs_and_unused_words_are_named(roo
         ("import sys; sys.exit(0)", "SystemExit"),
         ("raise KeyboardInterrupt", "KeyboardInterrupt"),
         ("get_ipython().kernel.do_shutdown(True)", "told its kernel to exit"),
+        ("import asyncio; asyncio.get_event_loop().stop()", "told its kernel to exit"),
+        ("class A:\n    def __repr__(self): raise KeyError\nA()", "KeyError"),
         ("import ctypes; ctypes.string_at(0)", "signal 11"),
         ("exit()", "told its kernel to exit"),
         ("import os; os._exit(9)", "exited with code 9"),
@@ -114,7 +116,10 @@ async def test_only_a_run_started_by_name_has_no_cell_deadline(root, open_orion)
 
 async def test_the_end_of_a_run_flushes_its_files_and_ends_its_children(root, orion):
     write_agent(
-        root, "a", "import subprocess\nf = open('pid', 'w')\nf.write(str(subprocess.Popen(['sleep', '99']).pid))"
+        root,
+        "a",
+        "import subprocess, sys\nchild = subprocess.Popen(['sleep', '99'], start_new_session=sys.platform == 'linux')",
+        "f = open('pid', 'w'); f.write(str(child.pid))",
     )
     await orion.run("a")
     pid = await pid_in(root / "pid")
@@ -145,8 +150,9 @@ async def test_floods_of_output_are_merged_and_capped(root, orion):
 
 
 async def test_an_endless_print_loop_meets_its_deadline(root, orion):
-    write_agent(root, "a", "while True: print('x' * 1000, flush=True)", limits={"cell-seconds": 1})
-    assert "timed out" in (await orion.run("a")).error
+    write_agent(root, "a", "while True: print('x' * 10_000, flush=True)", limits={"cell-seconds": 1})
+    result = await orion.run("a")
+    assert ("timed out" in result.error, (root / result.notebook).stat().st_size < 3_200_000) == (True, True)
 
 
 async def test_odd_outputs_leave_a_valid_notebook(root, orion):

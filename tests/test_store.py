@@ -71,21 +71,24 @@ async def test_clean_deletes_only_what_old_runs_wrote(root, assisted, model, mon
     uploads = [assisted.workspace.new_attachments_folder() / "data.csv" for _ in range(3)]
     for path in (*uploads, root / "mine.csv"):
         path.touch()
-    model.script(*[say("Done.")] * 5)
+    model.script(*[say("Done.")] * 7)
     chat = await assisted.new_chat("Old")
     old = await assisted.ask("/a", chat_id=chat.id, attachments=[uploads[0], "mine.csv"])
-    edited, touched = await assisted.run("a"), await assisted.run("a")
+    edited, touched, mended = [await assisted.run("a") for _ in range(3)]
     continued = await assisted.run("a", attachments=[uploads[1]])
     nbformat.write(nbformat.read(root / edited.notebook, 4), root / edited.notebook)
     os.utime(root / touched.notebook, (time.time() + 60,) * 2)
+    nbformat.write(nbformat.read(root / mended.notebook, 4), root / mended.notebook)
+    await assisted.follow_up(mended.run_id, "More")
+    (made := uploads[0].with_name("cleaned.csv")).touch()
     (note := (root / old.notebook).with_name("notes.ipynb")).touch()
     monkeypatch.setattr(cleaning, "now", lambda cutoff=now(): cutoff)  # noqa: B008
     await assisted.follow_up(continued.run_id, "More")
 
     done = await cleaning.clean(assisted.store, assisted.workspace, 0, dry_run=False)
-    assert (done.runs, done.notebooks, done.edited) == (3, 1, [edited.notebook, touched.notebook])
+    assert (done.runs, done.notebooks, done.edited) == (5, 1, [edited.notebook, touched.notebook, mended.notebook])
     assert [path.exists() for path in (root / old.notebook, *uploads)] == [False, False, True, True]
-    kept = (note, "mine.csv", "made.txt", edited.notebook, touched.notebook, continued.notebook)
+    kept = (note, made, "mine.csv", "made.txt", edited.notebook, touched.notebook, continued.notebook)
     assert all((root / path).exists() for path in kept)
     assert len(await assisted.store.runs_in_workspace(root, 9)) == 2
     assert await assisted.store.chats(root, 9) == []

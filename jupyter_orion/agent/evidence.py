@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from jupyter_orion.agent.figures import Claim, claims, printed_numbers
+from jupyter_orion.agent.figures import Claim, Printed, claims, printed_numbers
 from jupyter_orion.events import Figure, Origin
 from jupyter_orion.text import head_and_tail
 
@@ -19,8 +19,8 @@ class Source:
     origin: Origin
 
     @cached_property
-    def numbers(self) -> list[float]:
-        return sorted(printed_numbers(head_and_tail(self.text, _LONGEST_SOURCE)))
+    def printed(self) -> Printed:
+        return printed_numbers(head_and_tail(self.text, _LONGEST_SOURCE))
 
 
 def evidence_for(summary: str, sources: Sequence[Source]) -> list[Figure]:
@@ -37,10 +37,14 @@ def evidence_for(summary: str, sources: Sequence[Source]) -> list[Figure]:
 def _fit(claim: Claim, source: Source) -> float | None:
     """From 0, for the very number, to 1. None if the source has no number that fits."""
     fits = []
-    for low, high in claim.ranges:
-        middle = (low + high) / 2
-        first, last = bisect_left(source.numbers, low), bisect_right(source.numbers, high)
-        near = bisect_left(source.numbers, middle, first, last)
-        nearest = source.numbers[max(first, near - 1) : min(last, near + 1)]
-        fits += [round(abs(number - middle) / ((high - low) or 1), 6) for number in nearest]
+    for ranges, numbers in (
+        (claim.ranges, source.printed.numbers),
+        (claim.ranges_without_unit, source.printed.measures),
+    ):
+        for low, high in ranges:
+            middle = (low + high) / 2
+            first, last = bisect_left(numbers, low), bisect_right(numbers, high)
+            near = bisect_left(numbers, middle, first, last)
+            nearest = numbers[max(first, near - 1) : min(last, near + 1)]
+            fits += [round(abs(number - middle) / ((high - low) or 1), 6) for number in nearest]
     return min(fits, default=None)

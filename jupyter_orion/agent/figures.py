@@ -10,7 +10,10 @@ _EXPONENT = r"[eE][-+−]?\d{1,3}\b| ?[×x] ?10(?:\^[-−]?\d{1,3}|⁻?[⁰¹²�
 _FIGURE = re.compile(rf"(?:(?<![\w%)])(?P<sign>[-+−])[$€£]?)?(?<![\d.])(?P<digits>{_NUMBER})(?P<exponent>{_EXPONENT})?")
 _PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789--", ",\u202f\xa0")
 _DATE_OR_TIME = r"\b(?P<year>\d{4})[-/]\d\d(?:[-/]\d\d)?(?!\d)|\b\d\d?/\d\d?/\d{2,4}\b|\b\d\d?:\d\d(?::\d\d)?\b"
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\b\.?"
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
+    r"|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
+)
 
 # Numbers that name or place something, and are no measurement.
 _NOT_A_FACT = re.compile(
@@ -23,8 +26,8 @@ _NOT_A_FACT = re.compile(
             rf"\b{_MONTH} \d\d?(?:, \d{{4}})?\b(?![.,]\d|%)|\b\d\d? {_MONTH}",
             r"(?<![\w.])\d+(?:\.\d+){2,}|\b\d+(?:st|nd|rd|th|am|pm| [ap]m)\b",
             r"(?i:\b(?:cells?|steps?|top|bottom|first|last|next|every|per|pages?|p\.|figure|table|section|phase|version"
-            r"|python|http|line)[ -]\d+(?:(?:[-–]|, | and | to )\d+)?\b(?![.,]\d|%))",
-            r"\b(?:9[059]|80)% (?i:CI|confidence|credible|prediction|interval)",
+            r"|python|line)[ -]\d\d?(?:(?:[-–]|, | and | to )\d+)?\b(?![.,]\d|%))",
+            r"\bHTTP \d{3}\b|\b(?:9[059]|80)% (?i:CI|confidence|credible|prediction|interval)",
             r"(?:(?<![\w-])[^\W\d][\w-]*?|[#@])(?<!\d)\d[\w.]*(?<!\.)",
             r"\b\d+[_\d]*_\w+|\b[\da-f]{12}\b",
         ]
@@ -32,13 +35,17 @@ _NOT_A_FACT = re.compile(
     re.MULTILINE,
 )
 
-_PERCENT = re.compile(r"\**\s?(?:%|per ?cent|pp\b|(?:percentage )?points?\b|[-–] ?[\d.]+%| to [\d.]+%)")
+_PERCENT = re.compile(r"\**\s?(?:%|per ?cent|pp\b|(?:percentage )?points?\b)")
+_REST_OF_A_RANGE = re.compile(r"\A\**(?: ?[-–] ?| to | and )\**[$€£]?[\d.,]*\d")
+_UNIT = re.compile(r"\**\s?([^\W\d]*)")
+_SCALED_COLUMN = re.compile(r"pct|percent|\(%\)|%\s*$|thousand|million|billion|_[km]\b", re.IGNORECASE | re.MULTILINE)
 _MULTIPLIERS = {"k": 1e3, "K": 1e3, "thousand": 1e3, "M": 1e6, "m": 1e6, "million": 1e6, "B": 1e9, "bn": 1e9}
-_MULTIPLIERS |= {"billion": 1e9, "trillion": 1e12}
+_MULTIPLIERS |= {"billion": 1e9, "trillion": 1e12, "mn": 1e6, "Thousand": 1e3, "Million": 1e6, "Billion": 1e9}
 _METRIC = tuple(1e3**power for power in (-3, -2, -1, 1, 2, 3, 4))
 _UNITS = (
     (re.compile(r"[kKMGT]i?B"), (*_METRIC, *(1024.0**power for power in (-2, -1, 1, 2, 3, 4)))),
     (re.compile(r"[kMGmµ]?(?:Wh?|g|m|Hz|bps)|[mµn]s|tonnes?|kilo\w+|milli(?!on)\w+"), _METRIC),
+    (re.compile(r"cm"), (10.0, 0.01)),
     (re.compile(r"s|secs?|seconds?"), (1e3, 1e6, 1e9)),
     (re.compile(r"mins?|minutes?"), (60.0,)),
     (re.compile(r"h|hrs?|hours?"), (60.0, 3600.0)),
@@ -53,34 +60,51 @@ _SIGNIFICANCE_LEVELS = (0.05, 0.01, 0.001, 0.0001)
 class Claim:
     start: int
     text: str
-    value: float
     ranges: list[tuple[float, float]]
-    """A printed number in any of these would bear it out. The first is for one printed in the same unit."""
+    """A printed number in any of these would bear it out."""
+    ranges_without_unit: list[tuple[float, float]]
+    """For 11% or 12 million: where it would lie if printed as 11 or 12. A plain count there is no evidence."""
 
 
-def printed_numbers(text: str) -> set[float]:
-    numbers = {float(year) for year in re.findall(_DATE_OR_TIME, text) if year}
-    for found in _FIGURE.finditer(re.sub(_DATE_OR_TIME, " ", text)):
-        value = _value(found)
-        numbers.add(value)
+@dataclass(frozen=True)
+class Printed:
+    """In rising order."""
+
+    numbers: list[float]
+    measures: list[float]
+    """All but the plain counts."""
+
+
+def printed_numbers(text: str) -> Printed:
+    counts, measures = {float(year) for year in re.findall(_DATE_OR_TIME, text) if year}, set[float]()
+    text = re.sub(_DATE_OR_TIME, " ", text)
+    for found in _FIGURE.finditer(text):
+        value, after = _value(found), text[found.end() : found.end() + 12]
+        scale = 0.01 if after.startswith(("%", " %", " percent")) else _MULTIPLIERS.get(_unit(after))
+        (measures if scale or "." in found["digits"] else counts).add(value)
         if "," in found["digits"]:  # It may be a line of CSV.
-            numbers.update(float(part.translate(_PLAIN)) for part in found["digits"].split(","))
-        if unit := _MULTIPLIERS.get(found.string[found.end() : found.end() + 2].rstrip(" ,.;)\n")):
-            numbers.add(value * unit)
-        if found.string.startswith("%", found.end()):
-            numbers.add(value / 100)
-    return numbers
+            measures.update(float(part.translate(_PLAIN)) for part in found["digits"].split(","))
+        if scale:
+            counts.add(value * scale)
+    numbers = sorted(counts | measures)
+    return Printed(numbers, numbers if _SCALED_COLUMN.search(re.sub(r"\d%", "", text)) else sorted(measures))
 
 
 def claims(summary: str) -> Iterator[Claim]:
     facts = _NOT_A_FACT.sub(lambda found: "·" * len(found[0]), summary)
     for found in _FIGURE.finditer(facts):
-        before, after = facts[max(0, found.start() - 20) : found.start()], facts[found.end() : found.end() + 24]
+        before, after = facts[max(0, found.start() - 20) : found.start()], facts[found.end() : found.end() + 36]
         if math.isfinite(value := _value(found)):
             low, high = _leeway(found, abs(value), before)
             signs = {"": (1, -1), "+": (1,)}.get(found["sign"] or "", (-1,))
-            ranges = [sorted((low * scale * sign, high * scale * sign)) for scale in _scales(after) for sign in signs]
-            yield Claim(found.start(), found[0], value, [(lowest, highest) for lowest, highest in ranges])
+            scales, is_implied = _scales(_REST_OF_A_RANGE.sub("", after))
+            is_implied = is_implied and not _REST_OF_A_RANGE.match(after)
+            plain, *scaled = (
+                [(min(ends), max(ends)) for sign in signs if (ends := (low * scale * sign, high * scale * sign))]
+                for scale in (1, *scales)
+            )
+            ranges = [span for spans in scaled for span in spans]
+            yield Claim(found.start(), found[0], ranges + plain * (not is_implied), plain * is_implied)
 
 
 def _value(found: re.Match[str]) -> float:
@@ -98,7 +122,7 @@ def _leeway(found: re.Match[str], size: float, before: str) -> tuple[float, floa
     is_above, is_below = bool(_ABOVE.search(before)), bool(_BELOW.search(before))
     if not decimals and size and (size >= 100 or is_above or is_below or _HEDGE.search(before)):
         # Its zeros may be rounding, though 1,000 does not stand for 1,400.
-        most = 0.1 if is_above or is_below or _HEDGE.search(before) else 0.02
+        most = 0.25 if is_above or is_below else 0.1 if _HEDGE.search(before) else 0.02
         step = max(step, min(step * 10 ** (len(whole) - len(whole.rstrip("0"))), size * most))
     if is_below and size in _SIGNIFICANCE_LEVELS:
         return 0, size
@@ -106,11 +130,21 @@ def _leeway(found: re.Match[str], size: float, before: str) -> tuple[float, floa
     return size - step * (1 if is_below else 0.5001), size + step * (1 if is_above else 0.5001)
 
 
-def _scales(after: str) -> tuple[float, ...]:
-    """By what the figure may have been divided, going by the unit that follows it."""
+def _unit(after: str) -> str:
+    word = _UNIT.match(after)
+    return word[1] if word else ""
+
+
+def _scales(after: str) -> tuple[tuple[float, ...], bool]:
+    """By what the figure may have been divided, going by what follows it; and whether that says so outright."""
     if _PERCENT.match(after):
-        return 1, 0.01
-    word = re.match(r"\**\s?([^\W\d]*)", after)
-    unit = word[1] if word else ""
-    multiplier = (_MULTIPLIERS[unit], _MULTIPLIERS[unit] / 1e3) if unit in _MULTIPLIERS else ()
-    return 1, *multiplier, *next((scales for pattern, scales in _UNITS if pattern.fullmatch(unit)), ())
+        return (0.01,), not _unit(after).startswith("point")
+    unit = _unit(after)
+    of_unit = next((scales for pattern, scales in _UNITS if pattern.fullmatch(unit)), ())
+    if unit in _MULTIPLIERS:
+        return (_MULTIPLIERS[unit], *(_MULTIPLIERS[unit] / 1e3,) * (_MULTIPLIERS[unit] > 1e3), *of_unit), unit not in (
+            "m",
+            "B",
+            "K",
+        )
+    return of_unit, False

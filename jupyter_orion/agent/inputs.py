@@ -1,5 +1,7 @@
 """What a run's cells are given: values, the user's variables, and files."""
 
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,10 +47,16 @@ class Inputs:
         return [Path(name).name for name in self.binding.attachments if self.workspace.root / name not in read]
 
     def files(self, values: dict[str, Any]) -> list[str]:
-        """The attachments, and the workspace's files that a parameter names."""
-        named = (values.get(parameter.name) for parameter in self.agent.parameters if not parameter.is_output)
-        found = (Workspace.at(self.workspace.root).find_file(name) for name in named if isinstance(name, str))
-        return [*self.binding.attachments, *(name for name in found if name and self.workspace.is_plainly_inside(name))]
+        """The attachments, and the workspace's files and folders that a parameter names."""
+        found = list(self.binding.attachments)
+        for parameter in (parameter for parameter in self.agent.parameters if not parameter.is_output):
+            exists = os.path.exists if re.search("path|dir|folder", parameter.name.lower()) else os.path.isfile
+            value = values.get(parameter.name)
+            names = (name for name in (value if isinstance(value, list) else [value]) if isinstance(name, str))
+            paths = (Path(os.path.normpath(path)) for name in names if exists(path := self.workspace.root / name))
+            relative = (self.workspace.relative(path) for path in paths if path != self.workspace.root)
+            found += filter(self.workspace.is_plainly_inside, relative)
+        return found
 
     def _paths(self, values: dict[str, Any]) -> set[Path]:
         return {self.workspace.root / value for value in values.values() if isinstance(value, str)}

@@ -33,7 +33,7 @@ async def converse(
             messages.append(reply)
             await toolbox.answer(reply.calls, messages)
             await after_tools(messages[-1])
-        elif fault := _unusable(reply.text):
+        elif fault := _unusable(reply.conclusion):
             if was_unusable:
                 raise ModelError(f"The model twice sent {fault}. It may be too small, or served without tool calling.")
             was_unusable = True
@@ -41,7 +41,7 @@ async def converse(
         else:
             messages.append(reply)
             if not (complaint := objection()):
-                return reply.text.strip()
+                return reply.conclusion.strip()
             messages.append(Message(role="user", text=complaint))
 
 

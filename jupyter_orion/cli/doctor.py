@@ -10,7 +10,7 @@ from jupyter_orion.cli.base import command, open_orion, print_json, say
 from jupyter_orion.definitions.listing import listing
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import NeedsModel, OrionError
-from jupyter_orion.events import Verdict
+from jupyter_orion.models.forms import Verdict
 from jupyter_orion.text import plural
 
 if TYPE_CHECKING:

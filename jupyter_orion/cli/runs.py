@@ -47,7 +47,7 @@ async def run(
     if patterns:
         from jupyter_orion.cli.batch import run_each
 
-        if text and workspace.find_file(patterns[-1]) and workspace.find_file(text[-1]):
+        if any(map(workspace.find_file, patterns)) and any(map(workspace.find_file, text)):
             raise WrongCall("The shell has expanded the pattern, so only its first file would run. Put it in quotes.")
         async with open_orion(workspace, gateway_url) as orion:
             return await run_each(orion, request, patterns, as_json=as_json, yes=yes)

@@ -18,9 +18,9 @@ from jupyter_orion.text import did_you_mean, nearest
 _QUOTED = r""""[^"\n]*"|'[^'\n]*'|“[^“”\n]*”|`[^`\n]*`"""
 _BRACKETED = r"\[[^=\n]*\]|\{[^=\n]*\}"
 _WORD = re.compile(
-    rf"(?:(?:--)?(?P<name>[^\W\d][\w-]*)=(?!=))?(?:(?P<quoted>{_QUOTED})[.,;:!?]?(?!\S)|(?P<bare>(?<==)(?:{_BRACKETED})(?!\S)|(?<==)(?!\S)|\S+))"
+    rf"(?:(?:--)?(?P<name>[^\W\d][\w.-]*+)=(?!=))?(?:(?P<quoted>{_QUOTED})[.,;:!?]?(?!\S)|(?P<bare>(?<==)(?:{_BRACKETED})(?!\S)|(?<==)(?!\S)|\S+))"
 )
-_SPACED_VALUE = re.compile(r"(?<!\S)(\w+) += *(?!=)")
+_SPACED_VALUE = re.compile(r"(?<!\S)([\w.]+) += *(?!=)")
 _FILE_LIKE = re.compile(r"(?!(?:\w\.)+\w$).*[^.]\.[A-Za-z][A-Za-z0-9]{0,7}")
 _WORDS_IN_A_FILE_NAME = 8
 

@@ -11,12 +11,16 @@ from jupyter_orion.definitions.parameters import Parameter, read_parameters
 from jupyter_orion.errors import WrongCall
 
 _QUOTED = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-_R_LINE = re.compile(rf"^([A-Za-z][\w.]*) *(?:<-|=) *((?:{_QUOTED}|[^#\"'\n])+)(?:#(.*))?$", re.MULTILINE)
-_R_WORD = re.compile(rf"{_QUOTED}|\bc\(|\)|\b(?:TRUE|FALSE|NULL)\b|(?<![\w.])\d[\d.]*(?:[eE][+-]?\d+)?L?")
-_R_AS_PYTHON = {"c(": "[", ")": "]", "TRUE": "True", "FALSE": "False", "NULL": "None"}
+_R_VALUE = rf"""(?:{_QUOTED}|\((?:{_QUOTED}|[^()"'])*+\)|[^#"'\n;])++"""
+_R_LINE = re.compile(rf"^[ \t]*([A-Za-z][\w.]*) *(?:<-|=) *({_R_VALUE});? *(?:#(.*))?$", re.MULTILINE)
+_R_WORD = re.compile(rf"{_QUOTED}|\bc\(|\)|\b(?:TRUE|FALSE|T|F|NULL)\b|(?<![\w.])\d[\d.]*(?:[eE][+-]?\d+)?L?")
+_R_AS_PYTHON = {"c(": "[", ")": "]", "TRUE": "True", "T": "True", "FALSE": "False", "F": "False", "NULL": "None"}
+_BASH_PIECE = r""""(?:\\.|[^"\\])*+"|'[^']*+'|\\."""
+_BASH_VALUE = rf"""\((?:{_BASH_PIECE}|[^()"'\\])*+\)|(?:{_BASH_PIECE}|\$\([^()]*+\)|[^\s"'\\;()])*+"""
 _BASH_LINE = re.compile(
-    r"""^(?:export +)?([A-Za-z_]\w*)=(\([^)\n]*\)|(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*'|[^\s"'])*)(?: +#(.*)| *)$""", re.M
+    rf"^[ \t]*(?:export +|declare +(?:-[aix]+ +)?)?([A-Za-z_]\w*)=({_BASH_VALUE});?(?: +#(.*)| *)$", re.M
 )
+_LIKE_AN_ASSIGNMENT = re.compile(r"^[ \t]*(?:[a-z]+ +(?:-\w+ +)?)?([A-Za-z_][\w.]*)(?: *<-| *=(?!=))", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ def _r_literal(value: Any) -> str:
         return f"{'c' if is_vector else 'list'}({', '.join(map(_r_literal, value))})"
     if value is None or isinstance(value, bool):
         return {None: "NULL", True: "TRUE", False: "FALSE"}[value]
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False) + "L" * (isinstance(value, int) and abs(value) < 2**31)
 
 
 def _bash_parameters(source: str) -> list[Parameter]:
@@ -65,7 +69,7 @@ def _bash_parameters(source: str) -> list[Parameter]:
             return ""
         if value.startswith("("):
             return repr(shlex.split(value[1:-1]))
-        return value if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", value) else repr("".join(shlex.split(value)))
+        return repr("".join(shlex.split(value)))  # bash has only text, in which 3.10 is not 3.1.
 
     return [_as_parameter(name, in_python(value), value, note) for name, value, note in _BASH_LINE.findall(source)]
 
@@ -89,6 +93,12 @@ LANGUAGES = {
     "r": Language(_r_parameters, lambda name, value: f"{name} <- {_r_literal(value)}"),
     "bash": Language(_bash_parameters, lambda name, value: f"{name}={_bash_literal(value)}"),
 }
+
+
+def unread_assignments(source: str, read: list[Parameter]) -> list[str]:
+    """The names that a parameters cell in R or bash seems to set, and that did not become parameters."""
+    known = {parameter.name for parameter in read}
+    return [name for name in _LIKE_AN_ASSIGNMENT.findall(source) if name not in known]
 
 
 def assignments(values: dict[str, Any], language: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.examples import example_warnings
 from jupyter_orion.definitions.header import read_header
-from jupyter_orion.definitions.languages import LANGUAGES
+from jupyter_orion.definitions.languages import LANGUAGES, unread_assignments
 from jupyter_orion.definitions.notebook_file import NotebookFile, as_object, tags_of
 from jupyter_orion.definitions.options import read_options
 from jupyter_orion.definitions.parameters import Parameter
@@ -75,6 +75,12 @@ def _parameters(cells: list[dict[str, Any]], language: str) -> tuple[list[Parame
         return [], [f"Cell {first} is tagged parameters, but only Python, R and bash agents can be given values."]
     warnings = [f"Cell {n} is tagged parameters too, but only cell {first} counts. Join them." for n in others]
     try:
-        return LANGUAGES[language].parameters(cells[first - 1]["source"]), warnings
+        parameters = LANGUAGES[language].parameters(cells[first - 1]["source"])
     except SyntaxError as error:
         return [], [f"Cell {first} gives no parameters, as line {error.lineno} is not Python: {error.msg}."]
+    except (ValueError, RecursionError, MemoryError) as error:
+        return [], [f"Cell {first} gives no parameters, as it cannot be read: {error}."]
+    unread = unread_assignments(cells[first - 1]["source"], parameters) if language != "python" else []
+    return parameters, warnings + [
+        f"In cell {first}, {name} is no parameter. Give it a plain value on a line of its own." for name in unread
+    ]

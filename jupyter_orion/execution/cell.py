@@ -11,6 +11,8 @@ from jupyter_orion.text import shorten
 
 SKIP = "skip-execution"
 RECORD = "jupyter_orion"
+REPLAY_ONLY = "orion-setup"
+"""The tag of a cell that the run did not need, and that running its notebook again does."""
 
 
 @dataclass(eq=False)
@@ -72,7 +74,7 @@ class Cell:
 
     def is_skipped(self, *, run_has_ended: bool) -> bool:
         """Whether running the notebook again should leave it out, as the run did."""
-        unused = run_has_ended and self.state == "pending" and self.runnable
+        unused = run_has_ended and self.state == "pending" and self.runnable and REPLAY_ONLY not in self.tags
         return SKIP in self.tags or self.retired or self.state in ("failed", "stopped") or unused
 
     def to_json(self, *, run_has_ended: bool = False) -> dict[str, Any]:

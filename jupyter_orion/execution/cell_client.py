@@ -52,7 +52,7 @@ class CellClient(NotebookClient):
         """The content of the kernel's reply, or None if the kernel died."""
         node = from_dict({"cell_type": "code", "source": cell.source, "metadata": {}, "outputs": []})
         self.nb.cells.append(node)
-        self._running.append(_Running(cell, Streams(), Displays()))
+        self._running.append(_Running(cell, Streams(self._secrets), Displays()))
         self._on_output, self._reply = on_output, None
         try:
             await self.async_execute_cell(node, len(self._running) - 1)
@@ -63,6 +63,10 @@ class CellClient(NotebookClient):
             cell.execution_count = node.get("execution_count")
             cell.metadata["execution"] = node.metadata.get("execution", {})
         return self._reply
+
+    @property
+    def has_replied(self) -> bool:
+        return bool(self.nb.cells) and "shell.execute_reply" in self.nb.cells[-1].metadata.get("execution", {})
 
     def widgets(self) -> dict[str, Any] | None:
         self.set_widgets_metadata()
@@ -98,8 +102,12 @@ class CellClient(NotebookClient):
 
     def _take(self, msg: dict[str, Any], cell_index: int) -> None:
         content = well_formed(msg["msg_type"], scrubbed(msg["content"], self._secrets))
-        self.process_message({**msg, "content": content}, self.nb.cells[cell_index], cell_index)
         display_id = (content.get("transient") or {}).get("display_id", "")
+        if msg["msg_type"] == "update_display_data" and not self._running[cell_index].displays.may_update(
+            display_id, content
+        ):
+            return
+        self.process_message({**msg, "content": content}, self.nb.cells[cell_index], cell_index)
         for index in {cell_index, *self._display_id_map.get(display_id, ())}:
             self._on_output(self._running[index].cell)
 

@@ -11,6 +11,7 @@ class Displays:
     def __init__(self) -> None:
         self._characters = 0
         self._left_out = 0
+        self._updates: dict[str, int] = {}
         self._note_at: int | None = None
 
     def has_room(self, outputs: list[Output], output: Output) -> bool:
@@ -18,7 +19,14 @@ class Displays:
             self._characters, self._left_out, self._note_at = 0, 0, None
         if len(outputs) >= limits.CELL_OUTPUTS or self._characters >= limits.CELL_OUTPUT_CHARACTERS:
             return False
-        self._characters += sum(len(str(value)) for value in output.get("data", {}).values())
+        self._characters += _size(output)
+        return True
+
+    def may_update(self, display_id: str, output: Output) -> bool:
+        if display_id not in self._updates and self._characters >= limits.CELL_OUTPUT_CHARACTERS:
+            return False
+        before, self._updates[display_id] = self._updates.get(display_id, 0), _size(output)
+        self._characters += self._updates[display_id] - before
         return True
 
     def keep_as_latest(self, outputs: list[Output], output: Output) -> None:
@@ -29,3 +37,7 @@ class Displays:
         self._left_out += 1
         note = display({"text/plain": f"[… {plural(self._left_out, 'output')} left out …]"})
         outputs[self._note_at : self._note_at + min(2, self._left_out)] = [note, output]
+
+
+def _size(output: Output) -> int:
+    return sum(len(str(value)) for value in output.get("data", {}).values())

@@ -5,7 +5,7 @@ import json
 import logging
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -63,11 +63,11 @@ class GatewayProcess(KernelProcess):
 
     async def interrupt(self) -> None:
         """A gateway that cannot be reached is left to the kill that follows."""
-        await self._try(self._manager.interrupt_kernel())
+        await self._try(self._manager.interrupt_kernel)
 
     async def kill(self) -> None:
         self.client.disconnect("was shut down")
-        await self._try(self._manager.shutdown_kernel(now=True))
+        await self._try(self._manager.shutdown_kernel)
 
     async def ending(self) -> str:
         return self.client.ending or "ended"
@@ -99,12 +99,18 @@ class GatewayProcess(KernelProcess):
         self._reaper.stdin.flush()
 
     @staticmethod
-    async def _try(request: Any) -> None:
-        try:
-            with _explained("end or interrupt a kernel"):
-                await asyncio.wait_for(request, _END_SECONDS)
-        except KernelError as error:
-            log.warning("%s", error)
+    async def _try(request: Callable[[], Awaitable[None]]) -> None:
+        """A gateway that is busy replacing a dead kernel answers with an error."""
+        for pause in (0.5, 2, None):
+            try:
+                with _explained("end or interrupt a kernel"):
+                    await asyncio.wait_for(request(), _END_SECONDS)
+                return
+            except KernelError as error:
+                if pause is None or isinstance(error.__cause__, TimeoutError):
+                    log.warning("%s", error)
+                    return
+                await asyncio.sleep(pause)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What is worth keeping of a notebook: as a new definition, or as repairs to the one that it was copied from."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,11 +11,12 @@ from jupyter_orion.definitions.notebook_file import NotebookFile, as_object
 from jupyter_orion.definitions.scaffold import code_cell, header_cells
 from jupyter_orion.errors import Conflict
 from jupyter_orion.events import DiffPart, Record, diff
-from jupyter_orion.execution.cell import RECORD, Cell, cells_from_json
+from jupyter_orion.execution.cell import RECORD, REPLAY_ONLY, SKIP, Cell, cells_from_json
 from jupyter_orion.execution.replay import SETUP
-from jupyter_orion.execution.run_notebook import INJECTED, SUMMARY
+from jupyter_orion.execution.run_notebook import INJECTED, NOTE, SUMMARY
 
-_LEFT_BY_A_RUN = {INJECTED, SETUP, SUMMARY}
+_LEFT_BY_A_RUN = {INJECTED, NOTE, SUMMARY}
+_INSTALL = re.compile(r"^[%!]\s*(?:pip|conda|mamba|uv)\b", re.MULTILINE)
 # These would compete with the agent that they came from.
 _NOT_INHERITED = ("keywords", "examples", "archived")
 
@@ -32,6 +34,7 @@ def as_definition(notebook: NotebookFile, name: str, description: str, *, is_age
     ran_as = as_object(notebook.metadata.get(RECORD)).get("agent")
     cells = cells_from_json(notebook.cells)
     options = as_object(as_object(notebook.metadata.get("orion")).get("subagent"))
+    of_a_run = {cell["id"] for cell in notebook.cells if RECORD in cell["metadata"]}
     prompt = None
     if is_agent or ran_as:
         header = read_header(notebook.cells)
@@ -40,7 +43,7 @@ def as_definition(notebook: NotebookFile, name: str, description: str, *, is_age
             options = {}
         else:
             description, prompt = description or header.description, header.system_prompt
-    kept = [_saved(cell) for cell in cells if _is_kept(cell, is_of_a_run=bool(ran_as))]
+    kept = [_saved(cell) for cell in cells if _is_kept(cell, is_of_a_run=cell.id in of_a_run)]
     inherited = {key: value for key, value in options.items() if key not in _NOT_INHERITED}
     metadata = {key: notebook.metadata[key] for key in ("kernelspec", "language_info") if key in notebook.metadata}
     for cell in (cell for cell in kept if cell["id"] in ("title", "description", "system-prompt")):
@@ -55,20 +58,23 @@ def as_definition(notebook: NotebookFile, name: str, description: str, *, is_age
 
 def _is_kept(cell: Cell, *, is_of_a_run: bool) -> bool:
     """Of a run: what worked, and what its workflow has yet to get through."""
-    if _LEFT_BY_A_RUN.intersection(cell.tags) or cell.retired:
+    if _LEFT_BY_A_RUN.intersection(cell.tags) or cell.retired or cell.id == SETUP:
         return False
-    return not is_of_a_run or cell.kind != "code" or cell.state == "ok" or cell.required or "parameters" in cell.tags
+    is_needed = cell.required or not {"parameters", SKIP, REPLAY_ONLY}.isdisjoint(cell.tags)
+    return not is_of_a_run or cell.state == "ok" or is_needed
 
 
 def _saved(cell: Cell) -> dict[str, Any]:
     if cell.kind == "code":
-        return code_cell(cell.id, cell.source, cell.tags)
+        return code_cell(cell.id, cell.source, [tag for tag in cell.tags if tag != REPLAY_ONLY])
     return cell.to_json() | {"metadata": {}}
 
 
 class Repairs:
     def __init__(self, run_cells: Sequence[Cell], agent: Definition) -> None:
-        self._cells = [cell for cell in run_cells if cell.kind == "code" and INJECTED not in cell.tags]
+        self._cells = [
+            cell for cell in run_cells if cell.kind == "code" and INJECTED not in cell.tags and cell.id != SETUP
+        ]
         self._agent = agent
 
     def offered(self) -> list[Repair]:
@@ -89,20 +95,44 @@ class Repairs:
                 saved["cells"][index] |= {"source": lines, "outputs": [], "execution_count": None}
 
     def _changes(self) -> Iterator[tuple[Repair, int, Cell]]:
-        """Each with its place in the definition. An added cell counts if a cell that had failed then got through."""
+        """Each with its place in the definition."""
         originals = {cell.number: cell for cell in reversed(self._cells) if cell.number and cell.author == "author"}
-        failed = {cell.number for cell in self._cells if cell.state == "failed"}
         added: list[Cell] = []
-        for cell in (cell for cell in self._cells if cell.state == "ok" and not cell.retired):
+        for cell in (
+            cell for cell in self._cells if (cell.state == "ok" and not cell.retired) or REPLAY_ONLY in cell.tags
+        ):
             if cell.number is None:
                 added.append(cell)
             elif cell.number in originals and (index := self._place_of(originals[cell.number])) is not None:
                 present = [other["source"] for other in self._agent.cells]
-                while added and cell.number in failed:
-                    if (new := added.pop(0)).source not in present:
+                for new in self._helpers_of(cell, added):
+                    added.remove(new)
+                    if new.source not in present:
                         yield _repair(f"Add a cell above cell {index + 1}", None, new), index, new
                 if not cell.successor and cell.source != present[index]:
                     yield _repair(f"Change cell {index + 1}", present[index], cell), index, cell
+
+    def _helpers_of(self, cell: Cell, added: list[Cell]) -> list[Cell]:
+        """The added cells that it could not have done without, as opposed to those that only had a look around."""
+        tried = [other for other in self._cells if other.number == cell.number and other.state == "failed"]
+        # If the same code has failed before, one of the cells in between removed the cause.
+        since = min((other.began for other in tried if other.source == cell.source), default=None)
+        if not added or self._agent.language != "python":
+            return [other for other in added if since and other.began > since]
+        from jupyter_orion.reviewing.flow import flow_of, only_looks  # It brings in IPython.
+
+        helpers: list[Cell] = []
+        wanted = flow_of(cell.source).takes
+        for other in reversed(added):
+            flow = flow_of(other.source)
+            if (
+                flow.gives & wanted
+                or _INSTALL.search(other.source)
+                or (since and other.began > since and not only_looks(other.source))
+            ):
+                helpers.insert(0, other)
+                wanted = (wanted - flow.gives) | flow.takes
+        return helpers
 
     def _place_of(self, original: Cell) -> int | None:
         """None if the definition no longer has the cell as the run found it."""

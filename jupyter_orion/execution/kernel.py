@@ -12,6 +12,7 @@ from jupyter_orion.execution.kernel_process import KernelProcess
 from jupyter_orion.text import head_and_tail, shorten, without_terminal_codes
 
 INTERRUPT_GRACE_SECONDS = 3
+_BACKLOG_SECONDS = 20
 
 Reply = dict[str, Any] | None
 
@@ -65,6 +66,8 @@ class Kernel:
         if not execution.done():
             await self.process.interrupt()
             await asyncio.wait([execution], timeout=INTERRUPT_GRACE_SECONDS)
+        if self._client.has_replied:  # It obeyed, and what it printed is still coming in.
+            await asyncio.wait([execution], timeout=_BACKLOG_SECONDS)
         if not execution.done():
             await self.process.kill()
         self.alive = await asyncio.shield(execution) is not None
@@ -77,12 +80,17 @@ class Kernel:
         elif any(not asked.get("keepkernel") for asked in _payloads(reply, "ask_exit")):
             self.alive = False
             _fail(cell, "KernelDied", "The cell told its kernel to exit.")
+        elif self.process.chosen.spec.language == "bash" and "Restarting Bash" in outputs.as_text(cell.outputs)[-99:]:
+            self.alive = False  # bash_kernel carries on in a new shell, which has none of the run's variables.
+            _fail(cell, "KernelDied", "The shell exited, as it does at `exit`, or at a failure after `set -e`.")
         elif "raises-exception" in cell.tags:
             cell.state = "ok"
         elif reply.get("status") == "ok":
             cell.state, cell.caveat = "ok", _caveat(cell, reply)
         else:
-            _fail(cell, str(reply.get("ename") or reply.get("status") or "Error"), str(reply.get("evalue", "")))
+            shown = [output for output in cell.outputs if "ename" in output]
+            error = shown[-1] if shown and reply.get("ename") in (None, "", "NoneType") else reply
+            _fail(cell, str(error.get("ename") or error.get("status") or "Error"), str(error.get("evalue", "")))
         if reply:
             cell.outputs += [outputs.display(page.get("data")) for page in _payloads(reply, "page")]
             cell.outputs += [outputs.stream("stderr", f"[{text}]\n") for text in _failed_commands(reply)]

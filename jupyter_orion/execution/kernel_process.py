@@ -1,6 +1,8 @@
 """A kernel's process, wherever it runs: from its launch to the end of everything that it started."""
 
+import ast
 import asyncio
+import json
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
@@ -43,6 +45,20 @@ class KernelProcess(ABC):
                         f"{content['ename']}: {content['evalue']}" if "ename" in content else ""
                     )
         return f"It {await self.ending()}."
+
+    async def evaluate(self, python: str) -> Any:
+        """What it assigns to `found`. That comes back in the reply, since a gateway limits the rate of printed text."""
+        expression = f"(lambda names: exec({python!r}, names) or __import__('json').dumps(names['found']))({{}})"
+        request = self.client.execute("", silent=True, user_expressions={"it": expression})
+        while await self.is_alive():
+            with suppress(Empty):
+                reply = await self.client.get_shell_msg(timeout=0.2)
+                if reply["parent_header"].get("msg_id") == request:
+                    answer = reply["content"].get("user_expressions", {}).get("it", {})
+                    if answer.get("status") != "ok":
+                        raise KernelError(f"{answer.get('ename')}: {answer.get('evalue')}")
+                    return json.loads(ast.literal_eval(answer["data"]["text/plain"]))
+        raise KernelError(f"The kernel {await self.ending()}.")
 
     @abstractmethod
     async def is_alive(self) -> bool: ...

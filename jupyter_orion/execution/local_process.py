@@ -19,7 +19,7 @@ from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 from jupyter_orion.errors import KernelError
 from jupyter_orion.execution.kernel_process import KernelProcess
 from jupyter_orion.execution.kernel_specs import ChosenSpec
-from jupyter_orion.execution.template import ForkProvisioner, Template
+from jupyter_orion.execution.template import MARK, ForkProvisioner, Template
 from jupyter_orion.text import without_terminal_codes
 
 _SHUTDOWN_SECONDS = 10
@@ -34,7 +34,11 @@ loop = get_ipython().kernel.io_loop
 loop.add_callback(loop.stop)"""
 
 # Waits for the end of its input, which comes even if this process is killed.
-_REAPER = 'read _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
+# A shell's children have process groups of their own, so where there is a /proc they are found by a variable.
+_REAPER = f"""read _; kill -s KILL -- "-$1"
+for file in $(grep -lsxzF "{MARK}=$2" /proc/[0-9]*/environ); do file=${{file#/proc/}}; kill -s KILL "${{file%/*}}"; done
+rm -rf -- "$2" """
+_STDERR_SECONDS = 2
 
 
 class _FairChannel(AsyncZMQSocketChannel):
@@ -66,6 +70,7 @@ class LocalProcess(KernelProcess):
         super().__init__(chosen)
         self.folder = Path(tempfile.mkdtemp(prefix="orion-"))
         self._reaper: subprocess.Popen[bytes] | None = None
+        self._trimming: asyncio.TimerHandle | None = None
         # Socket files cannot race for a port, but only ipykernel is known to take them.
         sockets = chosen.is_plain_ipykernel and os.name == "posix" and len(str(self.folder)) < _LONGEST_SOCKET_FOLDER
         transport = {"transport": "ipc", "ip": str(self.folder / "socket")} if sockets else {}
@@ -84,11 +89,11 @@ class LocalProcess(KernelProcess):
     async def _launch(self, environment: dict[str, str], workspace: Path) -> None:
         """Python starts in an empty folder, where no file of a repository can shadow its modules."""
         arguments = ["--HistoryManager.hist_file=:memory:"] if self.chosen.is_plain_ipykernel else []
-        with (self.folder / "stderr").open("wb") as stderr:
+        with (self.folder / "stderr").open("ab") as stderr:
             try:
                 await self.manager.start_kernel(
                     cwd=str(self.folder if self.chosen.is_python else workspace),
-                    env=environment,
+                    env=environment | {MARK: str(self.folder)},
                     extra_arguments=arguments,
                     stdout=subprocess.DEVNULL,
                     stderr=stderr,
@@ -102,6 +107,14 @@ class LocalProcess(KernelProcess):
         self.client = self.manager.client(iopub_channel_class=_FairChannel, context=_context())
         self.client.allow_stdin = False
         self.client.start_channels(stdin=False, hb=False)
+        self._trim_stderr()
+
+    def _trim_stderr(self) -> None:
+        """It is kept only to explain a failed start, and a cell could fill the disk through it."""
+        with suppress(OSError):
+            if (self.folder / "stderr").stat().st_size > 2**20:
+                os.truncate(self.folder / "stderr", 0)
+        self._trimming = asyncio.get_running_loop().call_later(_STDERR_SECONDS, self._trim_stderr)
 
     async def ending(self) -> str:
         code = await self.manager.provisioner.poll() if self.manager.provisioner else None
@@ -120,7 +133,8 @@ class LocalProcess(KernelProcess):
                         await self.manager.request_shutdown()
                     while await self.is_alive():
                         await asyncio.sleep(0.01)
-        if hasattr(self, "client"):
+        if self._trimming:
+            self._trimming.cancel()
             self.client.stop_channels()
         if self.manager.has_kernel:
             await self.kill()

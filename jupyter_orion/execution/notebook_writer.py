@@ -4,16 +4,20 @@ import asyncio
 import json
 import os
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from jupyter_orion.background import Saver
 from jupyter_orion.definitions.workspace import make_scratch_folder
 from jupyter_orion.errors import StorageError
-from jupyter_orion.execution.cell import Cell
-from jupyter_orion.execution.replay import SETUP, setup_cell
-from jupyter_orion.execution.run_notebook import RunNotebook
+from jupyter_orion.execution.cell import RECORD, Cell
+from jupyter_orion.execution.replay import replayable
+from jupyter_orion.execution.run_notebook import EDITED, RunNotebook
 
+_OPENING = b'{"cells": [\n'
+# A run's notebook is saved just before its end is noted. A file server's clock may differ a little from ours.
+_SAVE_SLACK_SECONDS = 2
 _LARGE = 100_000
 _QUICKLY_SAVED_BYTES = 300_000
 
@@ -43,16 +47,16 @@ class NotebookWriter:
     async def close(self) -> None:
         """Earlier saves outlive this process. The last one outlives the machine."""
         self._is_final = True
-        self._encoded = {cell: encoded for cell, encoded in self._encoded.items() if cell.state != "pending"}
         await self.flush()
 
     async def _save(self) -> None:
         cells: list[bytes] = []
-        is_final = self._is_final
-        for cell in self._with_setup(list(self._notebook.cells)):
+        if is_final := self._is_final:  # Cells that never ran are now tagged to be skipped.
+            self._encoded = {cell: encoded for cell, encoded in self._encoded.items() if cell.state != "pending"}
+        for cell in await replayable(list(self._notebook.cells), self._notebook.language, run_has_ended=is_final):
             if (encoded := self._encoded.get(cell)) is None:
                 encoded = self._encoded[cell] = []
-                for piece in _pieces(cell.to_json(run_has_ended=is_final and cell.id != SETUP)):
+                for piece in _pieces(cell.to_json(run_has_ended=is_final)):
                     encoded.append(piece)
                     if len(piece) > _LARGE:
                         await asyncio.sleep(0)  # A cell with large outputs must not hold up the event loop.
@@ -62,18 +66,12 @@ class NotebookWriter:
         except OSError as error:
             raise StorageError(f"The run notebook cannot be saved in {self.path.parent}: {error.strerror}.") from error
 
-    def _with_setup(self, cells: list[Cell]) -> list[Cell]:
-        has_skips = self._is_final and any(cell.is_skipped(run_has_ended=True) for cell in cells)
-        if setup := setup_cell(self._notebook.language, has_skips=has_skips):
-            cells.insert(next((index for index, cell in enumerate(cells) if cell.kind == "code"), len(cells)), setup)
-        return cells
-
     def _write(self, cells: list[bytes], metadata: bytes) -> None:
         make_scratch_folder(self.path.parent, self.path.parent.parent)
         partial = self.path.with_suffix(".partial")
         try:
             with partial.open("wb") as file:
-                file.writelines([b'{"cells": [\n', *cells, b'\n],\n"metadata": ', metadata])
+                file.writelines([_OPENING, *cells, b'\n],\n"metadata": ', metadata])
                 file.write(b',\n"nbformat": 4, "nbformat_minor": 5}\n')
                 self._size = file.tell()
                 if self._is_final:
@@ -82,6 +80,14 @@ class NotebookWriter:
             partial.replace(self.path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def is_edited(path: Path, ended: datetime | None) -> bool:
+    """Whether its user has changed a run notebook. An interrupted run has no end, but no editor has our layout."""
+    saved = path.read_bytes()
+    if not saved.startswith(_OPENING) or (ended and path.stat().st_mtime > ended.timestamp() + _SAVE_SLACK_SECONDS):
+        return True
+    return _encode({RECORD: {EDITED: True}})[1:-2] in saved
 
 
 def _pieces(cell: dict[str, Any]) -> Iterator[bytes]:

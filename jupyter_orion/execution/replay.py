@@ -1,8 +1,9 @@
-"""The cell that lets a run notebook be run again, wherever Jupyter starts its kernel."""
+"""The cells that let a run notebook be run again, wherever Jupyter starts its kernel."""
 
+import asyncio
 from functools import cache
 
-from jupyter_orion.execution.cell import Cell
+from jupyter_orion.execution.cell import REPLAY_ONLY, Cell
 
 SETUP = "orion-setup"
 
@@ -27,10 +28,24 @@ def _unless_given_up(lines):
 get_ipython().input_transformers_cleanup.append(_unless_given_up)"""
 
 
+async def replayable(cells: list[Cell], language: str, *, run_has_ended: bool) -> list[Cell]:
+    has_skips = run_has_ended and language == "python" and any(cell.is_skipped(run_has_ended=True) for cell in cells)
+    if has_skips and any(cell.retired or cell.author == "model" for cell in cells):
+        cells = await asyncio.to_thread(_with_carried_over, cells)
+    first = next((index for index, cell in enumerate(cells) if cell.kind == "code"), len(cells))
+    return [*cells[:first], *filter(None, [_setup_cell(language, has_skips=has_skips)]), *cells[first:]]
+
+
+def _with_carried_over(cells: list[Cell]) -> list[Cell]:
+    from jupyter_orion.execution.carrying import with_carried_over  # It brings in IPython, which few runs need.
+
+    return with_carried_over(cells)
+
+
 @cache
-def setup_cell(language: str, *, has_skips: bool) -> Cell | None:
+def _setup_cell(language: str, *, has_skips: bool) -> Cell | None:
     if language not in _TO_THE_WORKSPACE:
         return None
     source = f"# For running this notebook again: work in the workspace, as the run did.\n{_TO_THE_WORKSPACE[language]}"
-    source += _HONOUR_SKIPS if has_skips and language == "python" else ""
-    return Cell(source, "parameters", id=SETUP, metadata={"tags": [SETUP], "jupyter": {"source_hidden": True}})
+    source += _HONOUR_SKIPS if has_skips else ""
+    return Cell(source, "parameters", id=SETUP, metadata={"tags": [REPLAY_ONLY], "jupyter": {"source_hidden": True}})

@@ -13,12 +13,14 @@ from jupyter_orion.definitions.notebook_file import tags_of
 from jupyter_orion.definitions.parsing import is_parameters_cell
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Variable
-from jupyter_orion.execution.cell import RECORD, SKIP, Cell, cells_from_json
+from jupyter_orion.execution.cell import RECORD, REPLAY_ONLY, SKIP, Cell, cells_from_json
 from jupyter_orion.execution.replay import SETUP
 from jupyter_orion.text import without_remote_loads
 
 INJECTED = "injected-parameters"
 SUMMARY = "run-summary"
+NOTE = "run-note"
+EDITED = "edited"
 _LOAD = "__import__('pickle').loads(__import__('pathlib').Path({!r}).read_bytes())"
 
 
@@ -34,7 +36,7 @@ class RunNotebook:
         cells = []
         heading = ""
         for number, saved in enumerate(agent.cells, 1):
-            if {INJECTED, SETUP}.intersection(tags_of(saved)):
+            if INJECTED in tags_of(saved) or saved["id"] == SETUP:
                 continue  # Left by papermill or an earlier run; it would override this run's values.
             cell = _copy_of(saved, number, "Set the defaults" if is_parameters_cell(saved) else heading)
             cell.required = agent.run == "all" and cell.runnable and SKIP not in cell.tags
@@ -56,8 +58,12 @@ class RunNotebook:
             saved = nbformat.read(path, as_version=4)
         except Exception as error:
             raise WrongCall(f"The run cannot be continued, as its notebook {path} cannot be read: {error}") from None
-        cells = [cell for cell in cells_from_json(saved.cells) if cell.id != SETUP]
+        cells = [cell for cell in cells_from_json(saved.cells) if REPLAY_ONLY not in cell.tags]
         return cls(saved.metadata, cells, _header_ids(agent), agent.language)
+
+    def note_edit(self) -> None:
+        """A follow-up saves the notebook again, after which nothing else would show that its user had."""
+        self.metadata[RECORD] = {EDITED: True, **self.metadata.get(RECORD, {})}
 
     def require_nothing(self) -> None:
         for cell in self.cells:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from jupyter_orion.execution.outputs import Output
-from jupyter_orion.text import omission
+from jupyter_orion.text import omission, redact
 
 KEPT_AT_EACH_END = 1_000_000
 _MAX_SEPARATE_OUTPUTS = 500
@@ -13,7 +13,8 @@ _MAX_SEPARATE_OUTPUTS = 500
 class Streams:
     """The printed text of one cell."""
 
-    def __init__(self) -> None:
+    def __init__(self, secrets: Sequence[str]) -> None:
+        self._secrets = secrets
         self._characters = 0
         self._omitted: dict[str, int] = {}
 
@@ -31,6 +32,9 @@ class Streams:
             merged = merged[: len(earlier)] + merged[len(earlier) :].replace("\r\n", "\n")
         else:
             merged = output["text"] + text
+        # Each message has been searched for keys, but one may have come in pieces.
+        if any(secret in merged[-len(text) - len(secret) :] for secret in self._secrets):
+            merged = redact(merged, self._secrets)
         output["text"] = self._capped(output["name"], merged)
 
     def _capped(self, name: str, text: str) -> str:
@@ -45,15 +49,18 @@ class Streams:
 def _overwritten(line: str) -> str:
     """A trailing carriage return is kept, because the next message decides what it means."""
     shown = ""
-    for piece in line.split("\r"):
-        if "\b" in piece:
-            piece = _backspaced(piece)
-        shown = piece + shown[len(piece) :]
+    for piece in reversed(line.split("\r")):
+        shown += _backspaced(piece)[len(shown) :]
     return shown + "\r" if line.endswith("\r") else shown
 
 
 def _backspaced(text: str) -> str:
-    shown = ""
+    if "\b" not in text:
+        return text
+    shown: list[str] = []
     for piece in re.split("(\b+)", text):
-        shown = shown[: -len(piece)] if piece.startswith("\b") else shown + piece
-    return shown
+        if piece.startswith("\b"):
+            del shown[-len(piece) :]
+        else:
+            shown += piece
+    return "".join(shown)

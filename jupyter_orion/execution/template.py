@@ -14,6 +14,9 @@ from typing import Any
 from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
+MARK = "JUPYTER_ORION_KERNEL"
+"""The one variable that differs from kernel to kernel."""
+
 _MAIN = Path(__file__).with_name("template_main.py")
 
 
@@ -64,7 +67,15 @@ class Template:
         self._asked[number] = asyncio.get_running_loop().create_future()
         with suppress(BrokenPipeError):  # Its end is about to be read.
             process.stdin.write(
-                json.dumps({"id": number, "arguments": command[module + 2 :], "cwd": cwd, "stderr": stderr}).encode()
+                json.dumps(
+                    {
+                        "id": number,
+                        "arguments": command[module + 2 :],
+                        "cwd": cwd,
+                        "stderr": stderr,
+                        "env": {MARK: environment[MARK]},
+                    }
+                ).encode()
                 + b"\n"
             )
         return await self._asked[number]
@@ -82,7 +93,7 @@ class Template:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=environment,
+            env={name: value for name, value in environment.items() if name != MARK},
             cwd=os.sep,
             start_new_session=True,
         )

@@ -87,9 +87,10 @@ def report_exits(news: int) -> None:
 def become_kernel(request: Any, news: int) -> None:
     os.setsid()
     for number, path in ((0, os.devnull), (1, os.devnull), (2, request["stderr"])):
-        with open(path, "r+b") as file:  # noqa: PTH123
+        with open(path, "a+b") as file:  # noqa: PTH123
             os.dup2(file.fileno(), number)
     os.chdir(request["cwd"])
+    os.environ.update(request["env"])
     tell(news, id=request["id"], pid=os.getpid())
     os.close(news)
     if "numpy.random" in sys.modules:

@@ -8,15 +8,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.errors import OrionError
 from jupyter_orion.execution.cell import Cell
+from jupyter_orion.execution.copies import Copies
 from jupyter_orion.execution.kernel_pool import KernelPool
 from jupyter_orion.execution.notebook_writer import NotebookWriter
-from jupyter_orion.execution.run_notebook import SUMMARY, RunNotebook
+from jupyter_orion.execution.run_notebook import NOTE, SUMMARY, RunNotebook
+from jupyter_orion.findings import listed
 
 if TYPE_CHECKING:
     from jupyter_orion.execution.kernel import Kernel
 
 _LIVE_OUTPUT_SECONDS = 0.2
+_FETCH_SECONDS = 300
 
 
 class Observer(Protocol):
@@ -74,7 +78,8 @@ class Workbench:
 
     async def run(self, cell: Cell, seconds: float | None) -> None:
         kernel = self._kernel or await self._start()
-        await kernel.footing.bring(self._workspace, self.files)
+        if kernel.footing.copies and self.files:
+            await kernel.footing.copies.send(self.files)
         cell.state = "running"
         self._ran.add(cell)
         self._observer.step(cell.label)
@@ -97,7 +102,7 @@ class Workbench:
 
     async def note(self, markdown: str) -> None:
         """Record something that the run did outside its kernel."""
-        self._writer.changed(self.notebook.add_markdown(markdown))
+        self._writer.changed(self.notebook.add_markdown(markdown, tag=NOTE))
         await self._writer.flush()
         self._saved()
 
@@ -108,6 +113,8 @@ class Workbench:
             self._kernel = None
 
     async def finish(self, closing_words: str, *, keep_kernel: bool) -> None:
+        if self._kernel and self._kernel.alive and self._kernel.footing.copies:
+            await self._fetch(self._kernel.footing.copies)
         if self._kernel and keep_kernel and self._on_disk:
             self.notebook.metadata |= self._kernel.notebook_metadata()
             self._pool.keep(str(self._writer.path), self._kernel)
@@ -116,6 +123,14 @@ class Workbench:
         if self._on_disk:
             self.notebook.add_markdown(closing_words, tag=SUMMARY)
             await self._writer.close()
+
+    async def _fetch(self, copies: Copies) -> None:
+        folder = self._writer.path.with_suffix(".files")
+        try:
+            if names := await asyncio.wait_for(copies.fetch(folder), _FETCH_SECONDS):
+                self._observer.notice(f"The run wrote {listed(names)}. See {folder.relative_to(self._workspace)}.")
+        except (OrionError, OSError) as error:
+            self._observer.notice(f"Files that the run wrote on its kernel's disk are lost. {error}")
 
     async def _start(self) -> "Kernel":
         chosen = await self._pool.specs.choose(self._agent)

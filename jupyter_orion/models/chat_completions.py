@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from jupyter_orion.models.protocol import Message, Reply, ToolSpec
-from jupyter_orion.models.wire import Json, PartialCall, arguments_text, token_count, well_formed_turns
+from jupyter_orion.models.wire import ErrorInStream, Json, PartialCall, arguments_text, token_count, well_formed_turns
 
 _ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
+_FAILURES = ("error", "abort", "aborted", "insufficient_system_resource", "network_error")
 
 
 class ChatCompletions:
@@ -59,6 +60,8 @@ class _Reader:
     def read(self, chunk: Json) -> str:
         self._usage = chunk.get("usage") or self._usage
         choice = (chunk.get("choices") or [{}])[0]
+        if choice.get("error") or choice.get("finish_reason") in _FAILURES:
+            raise ErrorInStream(choice.get("error") or f"Its reply ended early: {choice['finish_reason']}.")
         if reason := choice.get("finish_reason"):
             self.finished, self._cut_off = True, reason in ("length", "content_filter")
         delta = choice.get("delta") or choice.get("message") or {}
@@ -73,7 +76,9 @@ class _Reader:
         return text
 
     def reply(self, model: str) -> Reply:
-        calls = [call.finish() for call in self._calls]
+        calls = [call.finish() for call in self._calls if call.arguments or not call.may_be_an_echo]
+        if self._cut_off and self._calls and calls and not self._calls[-1].arguments:
+            calls[-1].arguments = None
         message = Message(role="assistant", text="".join(self._text), calls=calls, model=model, echo=self._echo)
         read, written = token_count(self._usage, "prompt_tokens"), token_count(self._usage, "completion_tokens")
         cached = token_count(self._usage, "prompt_tokens_details", "cached_tokens")
@@ -82,15 +87,16 @@ class _Reader:
     def _read_call(self, part: Json) -> None:
         function = part.get("function") or {}
         call = self._call_continued_by(part)
-        # A name and arguments after complete arguments start the next call, whatever its index says.
-        if call is None or (
-            function.get("name")
-            and function.get("arguments")
-            and call.arguments
-            and call.parsed_arguments() is not None
-        ):
+        # A name after complete arguments starts the next call, whatever its index says.
+        if call is None or (function.get("name") and call.arguments and call.parsed_arguments() is not None):
             is_new_id = all(other.id != part.get("id") for other in self._calls)
-            call = PartialCall(id=part.get("id") or "" if is_new_id else "", index=part.get("index"))
+            is_repeated = call is not None and call.name == function.get("name")
+            call = PartialCall(
+                id=part.get("id") or "" if is_new_id else "",
+                sent_id=part.get("id"),
+                index=part.get("index"),
+                may_be_an_echo=is_repeated,
+            )
             self._calls.append(call)
         call.name = call.name or function.get("name") or ""
         arguments = function.get("arguments") or ""
@@ -99,11 +105,12 @@ class _Reader:
 
     def _call_continued_by(self, part: Json) -> PartialCall | None:
         newest_first = self._calls[::-1]
-        if part.get("id"):
-            return next((call for call in newest_first if call.id == part["id"]), None)
-        if part.get("index") is not None:
-            return next((call for call in newest_first if call.index == part["index"]), None)
-        return next(iter(newest_first), None)
+        is_named = (part.get("function") or {}).get("name")
+        if part.get("id") and is_named:
+            return next((call for call in newest_first if call.sent_id == part["id"]), None)
+        by_id = (call for call in newest_first if part.get("id") and call.sent_id == part["id"])
+        by_index = (call for call in newest_first if part.get("index") in (None, call.index))
+        return next(by_id, None) or next(by_index, None)
 
 
 def _text_of(content: Any) -> str:

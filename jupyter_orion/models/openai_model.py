@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import re
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import aclosing, contextmanager
 from dataclasses import replace
 from typing import Any
@@ -15,6 +15,7 @@ import openai
 from jupyter_orion import limits
 from jupyter_orion.errors import ContextOverflow, ModelError, ModelUnavailable, ToolsRefused
 from jupyter_orion.models.chat_completions import ChatCompletions
+from jupyter_orion.models.event_stream import DONE, payloads
 from jupyter_orion.models.prices import price_of
 from jupyter_orion.models.protocol import Listener, Message, Reply, ToolSpec
 from jupyter_orion.models.providers import Endpoint, Provider
@@ -123,14 +124,14 @@ class OpenAIModel:
         listener.draft_started()
         size = 0
         async with aclosing(response):
-            async for data in _payloads(response, self._timeout):
-                if data == "[DONE]":
+            async for data in payloads(response, self._timeout):
+                if data == DONE:
                     reader.finished = True
                     continue
                 with _in_openai_format(data):
                     chunk = json.loads(data)
-                    if chunk.get("error"):
-                        raise ErrorInStream(chunk["error"])
+                    if chunk.get("error") or chunk.get("object") == "error":
+                        raise ErrorInStream(chunk)
                     text = reader.read(chunk)
                 if (size := size + len(data)) > limits.REPLY_BYTES:
                     raise ErrorInStream(f"Its reply does not end: it has passed {limits.REPLY_BYTES:,} bytes.")
@@ -181,24 +182,6 @@ def _in_openai_format(detail: str) -> Iterator[None]:
         yield
     except (ValueError, LookupError, AttributeError, TypeError, RecursionError):
         raise ErrorInStream(f"Its answer is not in the OpenAI format: {detail}") from None
-
-
-async def _payloads(response: httpx2.Response, patience: float) -> AsyncIterator[str]:
-    """A server that sends only keep-alive comments is as silent as one that sends nothing."""
-    if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-        await asyncio.wait_for(response.aread(), patience)
-        yield response.text.strip() or "{}"
-        yield "[DONE]"
-        return
-    events = (
-        event.data.strip() async for event in httpx2.EventSource(response, max_event_size=None) if event.data.strip()
-    )
-    while True:
-        async with asyncio.timeout(patience):
-            data = await anext(events, None)
-        if data is None:
-            return
-        yield data
 
 
 def _foreign_headers(provider: Provider) -> dict[str, openai.Omit]:

@@ -1,5 +1,6 @@
 """What the agent loop knows about a model."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -30,7 +31,7 @@ class Message(Record):
     @property
     def conclusion(self) -> str:
         """Its text after any thinking aloud."""
-        return self.text.rpartition("</think>")[2]
+        return re.sub(r"(?s)\A\s*<think>.*?(?:</think>|\Z)|\A(?:(?!<think>|`).)*?</think>", "", self.text)
 
 
 @dataclass(frozen=True)

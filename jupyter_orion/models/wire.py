@@ -41,6 +41,10 @@ class PartialCall:
     arguments: str = ""
     index: int | None = None
     echo: Json = field(default_factory=dict)
+    sent_id: str | None = None
+    """As it came, which may be that of an earlier call too."""
+    may_be_an_echo: bool = False
+    """It repeats the name of the call before it, as some servers do to close that one."""
 
     def parsed_arguments(self) -> Json | None:
         try:

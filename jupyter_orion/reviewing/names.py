@@ -7,14 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from IPython.core.inputtransformer2 import TransformerManager
 from pyflakes import checker, messages
 
 from jupyter_orion.findings import Finding, code
-
-_GIVEN_BY_IPYTHON = ("get_ipython", "display", "In", "Out", "_", "__", "___", "exit", "quit")
-_TIMED_CELL = re.compile(r"\A\s*%%(?:time|timeit|prun|capture)\b[^\S\n]*(\w*).*")
-_TIMED_LINE = re.compile(r"^(\s*)%time\s+", re.MULTILINE)
+from jupyter_orion.reviewing.flow import GIVEN_BY_IPYTHON, as_python
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,7 @@ def name_findings(cells: list[CodeCell]) -> Iterator[Finding]:
     defined: dict[int, set[str]] = {}
     line = 1
     for cell in cells:
-        python = _as_python(cell.source)
+        python = as_python(cell.source)
         try:
             tree = ast.parse(python)
         except (SyntaxError, ValueError) as error:
@@ -45,7 +41,7 @@ def name_findings(cells: list[CodeCell]) -> Iterator[Finding]:
     def cell_at(line_number: int) -> CodeCell:
         return parsed[bisect_right(starts, line_number) - 1]
 
-    checked = checker.Checker(script, builtins=_GIVEN_BY_IPYTHON)
+    checked = checker.Checker(script, builtins=GIVEN_BY_IPYTHON)
     bindings: dict[str, Any] = dict(checked.deadScopes[-1])
     # A shell escape or a magic may use a name, or %run define it, out of pyflakes' sight.
     magics = " ".join(
@@ -83,15 +79,6 @@ def name_findings(cells: list[CodeCell]) -> Iterator[Finding]:
     for what, found in (("Imported", unused_imports), ("Defined", unused_names)):
         if listed := [f"{code(name)} (cell {cell.number})" for name, cell in found if name not in in_magics]:
             yield Finding(25, f"{what} but never used: {', '.join(listed)}.")
-
-
-def _as_python(source: str) -> str:
-    """Timing magics wrap ordinary code, whose names count."""
-    if timed := _TIMED_CELL.match(source):
-        captured = f"{timed[1]} = None" if timed[1] and "capture" in timed[0] else ""
-        source = captured + source[timed.end() :]
-    python: str = TransformerManager().transform_cell(_TIMED_LINE.sub(r"\1", source))
-    return python
 
 
 def _undefined(name: str, cell: CodeCell, later: CodeCell | None, *, may_be_run: bool) -> Finding:

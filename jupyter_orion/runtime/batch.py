@@ -1,13 +1,13 @@
 """One agent on many files, each in a run of its own."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.errors import OrionError, WrongCall
-from jupyter_orion.events import Request, Result
+from jupyter_orion.events import Answer, Question, Request, Result
 from jupyter_orion.runtime.attending import Ask, attend
 from jupyter_orion.runtime.job import Job
 from jupyter_orion.runtime.routing import route
@@ -59,7 +59,12 @@ class Batch:
         self._at_work.add(started.run_id)
         if self._is_stopped:
             await self.orion.stop(started.run_id)
-        result = await attend(self.orion, started, ask)
+
+        def ask_about_file(question: Question) -> Awaitable[Answer]:
+            assert ask is not None
+            return ask(question.model_copy(update={"text": f"For {file}: {question.text}"}))
+
+        result = await attend(self.orion, started, ask_about_file if ask else None)
         self._at_work.remove(started.run_id)
         return result
 

@@ -1,18 +1,17 @@
 """Frees a workspace's old runs, on request. Only what a run wrote is deleted."""
 
 import asyncio
-import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from jupyter_orion.definitions.workspace import ATTACHMENTS, Workspace
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Record, Result, now
+from jupyter_orion.execution.notebook_writer import is_edited
 from jupyter_orion.store.store import Store
 
-# A run's notebook is saved just before its end is noted. A file server's clock may differ a little from ours.
-_SAVE_SLACK = timedelta(seconds=2)
 _LONGEST_UPLOAD = timedelta(days=1)
 
 
@@ -30,7 +29,7 @@ async def clean(store: Store, workspace: Workspace, days: float, *, dry_run: boo
     notebooks, edited = await asyncio.to_thread(_notebooks, workspace, old)
     leftovers = await asyncio.to_thread(list, _leftovers(workspace, old, kept, cutoff))
     doomed: list[Path] = [*notebooks, *leftovers]
-    size = sum(file.lstat().st_size for path in doomed for file in (path, *path.glob("*")) if not file.is_dir())
+    size = sum(path.lstat().st_size for path in doomed)
     if not dry_run:
         await asyncio.to_thread(_delete, doomed)
         await store.forget_runs([run.run_id for run in old])
@@ -46,15 +45,8 @@ def _notebooks(workspace: Workspace, old: Sequence[Result]) -> tuple[list[Path],
     edited: list[Path] = []
     for name, ended in last_written.items():
         if (path := workspace.root / name).is_file():
-            (edited if _is_edited(path, ended) else untouched).append(path)
+            (edited if is_edited(path, ended) else untouched).append(path)
     return untouched, edited
-
-
-def _is_edited(path: Path, ended: datetime | None) -> bool:
-    """An interrupted run has no end time. No editor lays a notebook out as a run does."""
-    with path.open("rb") as file:
-        is_as_written = file.readline() == b'{"cells": [\n'
-    return not is_as_written or (ended is not None and path.stat().st_mtime > (ended + _SAVE_SLACK).timestamp())
 
 
 def _leftovers(workspace: Workspace, old: Sequence[Result], kept: Sequence[Result], cutoff: datetime) -> Iterator[Path]:
@@ -62,26 +54,39 @@ def _leftovers(workspace: Workspace, old: Sequence[Result], kept: Sequence[Resul
     for run in (run for root in old for run in root.tree() if run.notebook):
         if (partial := Path(workspace.root, str(run.notebook)).with_suffix(".partial")).exists():
             yield partial
-    in_use, used = _folders_of(kept), _folders_of(old)
+    in_use, used = _given(kept), _given(old, only_attached=True)
     # One that no run has may be waiting in a message box.
     abandoned_before = min(cutoff, now() - _LONGEST_UPLOAD).timestamp()
     for folder in (workspace.runs_folder("agents") / ATTACHMENTS).glob("*"):
-        is_spent = folder.name in used or folder.lstat().st_mtime < abandoned_before
-        if is_spent and folder.name not in in_use and folder.is_dir() and not folder.is_symlink():
-            yield folder
+        files = [] if folder.is_symlink() else [file for file in folder.glob("*") if not file.is_dir()]
+        # Beside an upload there may be what an agent made of it.
+        is_abandoned = len(files) == 1 and _is_untouched_upload(files[0], abandoned_before)
+        yield from (
+            file for file in files if (file.parts[-2:] in used or is_abandoned) and file.parts[-2:] not in in_use
+        )
 
 
-def _folders_of(runs: Sequence[Result]) -> set[str]:
-    files = (file for run in runs for file in (*run.attachments, *(variable.pickle for variable in run.variables)))
-    return {Path(file).parent.name for file in files}
+def _is_untouched_upload(file: Path, before: float) -> bool:
+    """Its folder has had nothing added or removed since it was written."""
+    written, folder_changed = file.lstat().st_mtime, file.parent.lstat().st_mtime
+    return folder_changed <= written < before
+
+
+def _given(roots: Sequence[Result], *, only_attached: bool = False) -> set[tuple[str, ...]]:
+    """Each file by its folder's name and its own."""
+    runs = [run for root in roots for run in root.tree()]
+    files = [file for run in runs for file in (*run.attachments, *(variable.pickle for variable in run.variables))]
+    values = [] if only_attached else [value for run in runs for value in run.parameters.values()]
+    named = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    return {Path(name).parts[-2:] for name in (*files, *named) if isinstance(name, str)}
 
 
 def _delete(paths: Sequence[Path]) -> None:
     for path in paths:
         try:
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
         except OSError as error:
             raise StorageError(f"{path} cannot be deleted: {error.strerror}.") from error
+        if path.parent.parent.name == ATTACHMENTS:
+            with suppress(OSError):
+                path.parent.rmdir()

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_orion.definitions.catalog import name_of_file, scan
-from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.definition import Definition, agent_name
 from jupyter_orion.definitions.drafts import parse_draft
 from jupyter_orion.definitions.notebook_file import NotebookFile, notebook_from, read_notebook, read_saved
+from jupyter_orion.definitions.parsing import is_parameters_cell
 from jupyter_orion.definitions.scaffold import code_cell, rewrite_definition
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Conflict, WrongCall
@@ -19,6 +20,9 @@ from jupyter_orion.execution.keeping import Repair, Repairs, as_definition
 from jupyter_orion.runtime.authoring import Authoring
 from jupyter_orion.runtime.threads import Threads
 from jupyter_orion.runtime.trust import Trust
+
+_FROM_THE_WORKSPACE = """if {name} != {default!r} and os.path.exists(os.path.join(_workspace, {name})):
+    {name} = os.path.join(_workspace, {name})"""
 
 
 class Offer(Record):
@@ -38,12 +42,14 @@ class Keeper:
     async def from_run(self, run_id: str, name: str, description: str = "") -> tuple[Workspace, dict[str, Any]]:
         """The run's workspace, and a definition to create there."""
         run, notebook = await self._finished(run_id)
-        return Workspace.at(Path(run.workspace)), as_definition(notebook, name, description, is_agent=True)
+        _require_unused(workspace := Workspace.at(Path(run.workspace)), name)
+        return workspace, as_definition(notebook, name, description, is_agent=True)
 
     def from_notebook(
         self, workspace: Workspace, path: Path, name: str, description: str = "", content: Any = None
     ) -> dict[str, Any]:
         """`content` is the notebook as an editor has it, where that may differ from `path`."""
+        _require_unused(workspace, name)
         try:
             notebook = read_notebook(path) if content is None else notebook_from(content)
             is_agent = name_of_file(path.name) is not None
@@ -91,8 +97,18 @@ class Keeper:
 
 
 def _keep_folder(definition: dict[str, Any], folder: str, agent: Definition) -> None:
-    """A notebook's paths start from its own folder, and an agent's from the workspace, as an input path does."""
-    takes_a_path = any(parameter.is_input_path for parameter in agent.parameters)
-    if folder != "." and agent.language == "python" and not takes_a_path:
-        source = f"# Work where the notebook was\nimport os\n\nos.chdir({folder!r})"
-        definition["cells"].insert(agent.workflow_start, code_cell("original-folder", source, []))
+    """A notebook's paths start from its own folder, and those that a run is given from the workspace."""
+    if folder == "." or agent.language != "python":
+        return
+    cells = definition["cells"]
+    inputs = [parameter for parameter in agent.parameters if parameter.is_input_path and not parameter.computed]
+    if lines := [_FROM_THE_WORKSPACE.format(name=parameter.name, default=parameter.default) for parameter in inputs]:
+        place = next(index for index, cell in enumerate(cells) if is_parameters_cell(cell))
+        cells.insert(place + 1, code_cell("given-paths", "\n".join(["# Find the files that were given", *lines]), []))
+    source = f"# Work where the notebook was\nimport os\n\n_workspace = os.getcwd()\nos.chdir({folder!r})"
+    cells.insert(agent.workflow_start, code_cell("original-folder", source, []))
+
+
+def _require_unused(workspace: Workspace, name: str) -> None:
+    if agent := scan(workspace).agents.get(agent_name(name)):
+        raise Conflict(f"/{agent.name} already exists: {agent.path}")

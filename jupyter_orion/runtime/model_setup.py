@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 
 from jupyter_orion.agent.tools import object_schema
 from jupyter_orion.errors import ModelError, WrongCall
-from jupyter_orion.events import ModelForm, ModelState, ProviderView, Verdict
 from jupyter_orion.models.connections import Connection, Connections
+from jupyter_orion.models.forms import ModelForm, ModelState, ProviderView, Verdict
 from jupyter_orion.models.protocol import Message, ToolSpec, Unheard
 from jupyter_orion.models.registry import Models
 from jupyter_orion.text import shorten

@@ -8,34 +8,31 @@ from typing import Any, Self
 
 from jupyter_client.kernelspec import KernelSpecManager
 
-from jupyter_orion import limits
-from jupyter_orion.definitions.binding import Binding, find_attachments
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Definition, slash_command
-from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.definitions.workspace import Workspace
-from jupyter_orion.errors import Conflict, NeedsModel, WrongCall
-from jupyter_orion.events import Answer, Chat, Event, EventPage, Request, Result, Snippet, UsageRow, now, root_id
+from jupyter_orion.errors import Conflict
+from jupyter_orion.events import Answer, Chat, Event, EventPage, Request, Result, UsageRow, now, root_id
 from jupyter_orion.execution.kernel_pool import KernelPool
 from jupyter_orion.models.registry import Models
 from jupyter_orion.runtime.attending import attend
 from jupyter_orion.runtime.authoring import Authoring
 from jupyter_orion.runtime.batch import Batch
 from jupyter_orion.runtime.chooser import Chooser
+from jupyter_orion.runtime.intake import Intake
 from jupyter_orion.runtime.job import Job
 from jupyter_orion.runtime.journal import Journal
 from jupyter_orion.runtime.keeper import Keeper
 from jupyter_orion.runtime.model_setup import ModelSetup
 from jupyter_orion.runtime.questions import Questions
-from jupyter_orion.runtime.routing import route
 from jupyter_orion.runtime.run import Run, Tree, new_result
-from jupyter_orion.runtime.runner import Runner, Services
+from jupyter_orion.runtime.runner import Runner
+from jupyter_orion.runtime.services import Services
 from jupyter_orion.runtime.suggestions import matching
 from jupyter_orion.runtime.threads import Threads
 from jupyter_orion.runtime.trust import Trust
 from jupyter_orion.settings import OrionSettings, load_settings
 from jupyter_orion.store.store import Store
-from jupyter_orion.text import scrubbed
 
 Files = Sequence[str | PathLike[str]]
 
@@ -65,6 +62,7 @@ class Orion:
         self._models = Models(settings)
         self._kernels = KernelPool(settings, kernel_specs, self._models.providers.key_variables(), self._models.secrets)
         self._threads = Threads(self.store, self._journals)
+        self._intake = Intake(settings, self._models, self._threads)
         self.model_setup = ModelSetup(self._models)
         self.authoring = Authoring(settings, self._models, self.trust, self.store.usage)
         self.keeper = Keeper(self._threads, self.trust, self.authoring)
@@ -106,7 +104,7 @@ class Orion:
     ) -> list[Result]:
         """Run an agent once for each file, several at a time. One failure does not stop the rest."""
         request = Request(text=slash_command(name, text), parameters=dict(parameters or {}))
-        return await Batch(self, request, [fspath(file) for file in files]).run(yes=yes)
+        return await Batch(self, request, _paths(files)).run(yes=yes)
 
     async def ask(
         self,
@@ -170,8 +168,10 @@ class Orion:
         workspace = workspace or self.workspace
         if chat and chat.workspace != str(workspace.root):
             workspace = Workspace.at(Path(chat.workspace))
-        request = self._completed(request, workspace)
-        job, workspace = (assign(request, workspace), workspace) if assign else await self._job(request, workspace)
+        request = self._intake.completed(request, workspace)
+        job, workspace = (
+            (assign(request, workspace), workspace) if assign else await self._intake.job(request, workspace)
+        )
         self._models.choose(job.agent.model)  # A model that is set up wrongly is refused before anything runs.
         result = new_result(job, request.text, workspace, request.chat_id)
         result.context, result.variables = request.context, request.variables
@@ -242,41 +242,8 @@ class Orion:
     def live_results(self) -> list[Result]:
         return [run for journal in self._journals.values() for run in journal.result.tree() if run.live]
 
-    def _completed(self, request: Request, workspace: Workspace) -> Request:
-        """With what it mentions attached, and with no key in it."""
-        size = len(request.text) + sum(len(snippet.text) for snippet in request.context) + len(str(request.parameters))
-        limits.MESSAGE_CHARACTERS.check(size, "The message")
-        tables = [variable.table for variable in request.variables if variable.table]
-        attachments = [*mentioned_files(request.text, workspace), *tables, *request.attachments]
-        secrets = self._models.secrets
-        changes = {
-            "text": scrubbed(request.text, secrets),
-            "context": [Snippet(**scrubbed(vars(snippet), secrets)) for snippet in request.context],
-            "parameters": scrubbed(request.parameters, secrets),
-            "attachments": scrubbed(attachments),
-        }
-        return request.model_copy(update=changes)
-
-    async def _job(self, request: Request, workspace: Workspace) -> tuple[Job, Workspace]:
-        if not request.follow_up:
-            use_router = self.settings.routing == "router" and bool(self._models.default)
-            return await asyncio.to_thread(route, request, workspace, use_router=use_router), workspace
-        if not request.text.strip() or request.parameters:
-            raise WrongCall("A follow-up takes a message, and no parameters.")
-        thread = await self._threads.open(request.follow_up)
-        attachments = find_attachments(request.attachments, workspace)
-        if thread.latest.workspace != str(workspace.root):
-            attachments = [str(workspace.root / path) for path in attachments]
-            workspace = Workspace.at(Path(thread.latest.workspace))
-        agent = scan(workspace).get(thread.latest.agent)
-        if agent.options.archived:
-            raise WrongCall(f"/{agent.name} is archived.")
-        if not self.has_model(agent):
-            raise WrongCall(f"A follow-up needs a model, and none is connected. {NeedsModel.HOW}")
-        return Job(agent, "picker", request.text, Binding({}, attachments, ""), thread=thread), workspace
-
     async def _complete(self, request: Request, attachments: Files, yes: bool) -> Result:
-        request.attachments = [fspath(path) for path in attachments]
+        request.attachments = _paths(attachments)
         return await attend(self, await self.start(request, attended=False, yes=yes))
 
     async def _carry_out(self, run: Run) -> None:
@@ -298,3 +265,8 @@ class Orion:
             await journal.news(min(seconds, 3600))
         else:
             await asyncio.sleep(min(seconds, _POLL_SECONDS))
+
+
+def _paths(files: Files) -> list[str]:
+    """A lone path is one file, and not a sequence of letters."""
+    return [fspath(file) for file in ([files] if isinstance(files, str | PathLike) else files)]

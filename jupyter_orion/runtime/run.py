@@ -161,7 +161,7 @@ class Run:
         if answer.decision == "deny" and question.kind == "words":
             self.notice(f"The agent's question went unanswered: {shorten(question.text, 200)}")
         elif answer.decision == "deny" and question.kind == "approval":
-            why = answer.text if questions.attended else "nobody was there to approve it; --yes allows it"
+            why = answer.text if questions.attended else "nobody was there to approve it; in a shell, --yes allows it"
             self.notice(f"Code was denied and did not run: {shorten(question.code, 60)}" + (f" ({why})" if why else ""))
         return answer
 

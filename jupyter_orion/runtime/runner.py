@@ -1,58 +1,38 @@
 """Carries one run from its job to its final result."""
 
 import asyncio
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
-from jupyter_orion.agent import creating, router
+from jupyter_orion.agent import router
 from jupyter_orion.agent.budget import Budget
 from jupyter_orion.agent.caller import Caller
 from jupyter_orion.agent.digest import figure_cells
 from jupyter_orion.agent.inputs import Inputs
-from jupyter_orion.agent.mcp_connection import McpConnection
-from jupyter_orion.agent.mcp_tools import mcp_tools
-from jupyter_orion.agent.notebook_tools import NotebookTools
-from jupyter_orion.agent.tools import Tool, Toolbox
+from jupyter_orion.agent.tools import Toolbox
 from jupyter_orion.agent.work import Work
 from jupyter_orion.agent.workflow import Workflow
-from jupyter_orion.agent.workspace_tools import ask_user_tool, load_skill_tool, read_file_tool
 from jupyter_orion.definitions.binding import brought_inside
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import GENERAL
 from jupyter_orion.definitions.links import named_collaborators
 from jupyter_orion.definitions.options import Limits
-from jupyter_orion.definitions.skills import Skill, scan_skills
+from jupyter_orion.definitions.skills import scan_skills
 from jupyter_orion.errors import ModelError, NeedsModel, StorageError
 from jupyter_orion.events import Result, Status, now
-from jupyter_orion.execution.kernel_pool import KernelPool
+from jupyter_orion.execution.notebook_writer import is_edited
 from jupyter_orion.execution.run_notebook import RunNotebook
 from jupyter_orion.execution.workbench import Workbench
-from jupyter_orion.models.registry import Models
 from jupyter_orion.runtime import briefing
-from jupyter_orion.runtime.authoring import Authoring
 from jupyter_orion.runtime.delegation import Delegation
+from jupyter_orion.runtime.equipment import Equipment
 from jupyter_orion.runtime.routing import job_for, routable
 from jupyter_orion.runtime.run import Run
+from jupyter_orion.runtime.services import Services
 from jupyter_orion.runtime.sources import evidence_of
 from jupyter_orion.runtime.suggestions import suggest
-from jupyter_orion.runtime.threads import Threads
-from jupyter_orion.runtime.trust import Trust
-from jupyter_orion.settings import OrionSettings
-from jupyter_orion.store.store import Store
 from jupyter_orion.text import fenced
 
 _LONGEST_HISTORY = 200
-
-
-@dataclass(frozen=True)
-class Services:
-    settings: OrionSettings
-    kernels: KernelPool
-    models: Models
-    store: Store
-    threads: Threads
-    trust: Trust
-    authoring: Authoring
 
 
 class Runner:
@@ -64,12 +44,12 @@ class Runner:
         self._bench: Workbench | None = None
         self._work: Work | None = None
         self._earlier: list[Result] = []
-        self._connections: list[McpConnection] = []
+        self._equipment = Equipment(services, run)
 
     async def carry_out(self) -> None:
         run, result = self._run, self._run.result
         status, error = await run.supervise(self._do)
-        await asyncio.gather(*(connection.close() for connection in self._connections))
+        await self._equipment.close()
         if self._work:
             result.summary = self._work.summary(done=status == "done")
             result.figure_cells = figure_cells(self._work.workflow.ran)
@@ -158,7 +138,7 @@ class Runner:
         else:
             messages = briefing.opening(run, chat, [skills[name] for name in run.result.skills])
         call_model = self._caller(budget)
-        tools = self._tools(workflow, skills) + (await self._mcp_tools(bench) if call_model else [])
+        tools = await self._equipment.tools(workflow, skills) if call_model else []
         return Work(
             agent=job.agent,
             inputs=Inputs(job.agent, run.tree.workspace, job.task, job.binding, run.tree.request.variables),
@@ -191,6 +171,9 @@ class Runner:
         if earlier := run.result.notebook:
             path = workspace.root / earlier
             notebook = await asyncio.to_thread(RunNotebook.reopen, path, agent)
+            ended = run.job.thread.latest.ended if run.job.thread else None
+            if await asyncio.to_thread(is_edited, path, ended):
+                notebook.note_edit()
         else:
             path = workspace.run_notebook(agent.source, run.result)
             notebook = RunNotebook.copy_of(agent)
@@ -218,35 +201,6 @@ class Runner:
             self._settings.context_tokens,
             must_delegate,
         )
-
-    def _tools(self, workflow: Workflow, skills: dict[str, Skill]) -> list[Tool]:
-        run, page_size = self._run, self._settings.output_characters
-
-        def is_granted(path: str) -> bool:
-            in_skill = (skills[name].holds(run.tree.workspace.root / path) for name in run.result.skills)
-            return path in run.job.binding.attachments or any(in_skill)
-
-        tools = NotebookTools(workflow, run.job.agent.language, page_size).tools()
-        tools += [
-            read_file_tool(run.tree.workspace, is_granted, self._services.models.secrets, page_size),
-            ask_user_tool(run),
-        ]
-        if open_skills := {name: skill for name, skill in skills.items() if skill.can_be_chosen}:
-            tools.append(load_skill_tool(open_skills, lambda skill: run.result.skills.append(skill.name)))
-        if creating.SKILL in skills:
-            save = partial(self._services.authoring.create, run.tree.workspace)
-            tool = creating.create_agent_tool(run.tree.workspace, self._settings.max_depth, run, save)
-            tools.append(replace(tool, is_offered=lambda: creating.SKILL in run.result.skills))
-        return tools
-
-    async def _mcp_tools(self, bench: Workbench) -> list[Tool]:
-        run, tools = self._run, []
-        for name in dict.fromkeys(run.job.agent.options.mcp_servers):
-            self._connections.append(connection := McpConnection(name, self._settings, self._services.models.secrets))
-            run.step(f"Connecting to {name}")
-            await connection.open()
-            tools += mcp_tools(connection, run, bench, 4 * self._settings.output_characters)
-        return tools
 
     async def _save(self, status: Status, error: str | None) -> None:
         result, work = self._run.result, self._work

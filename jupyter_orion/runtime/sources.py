@@ -1,6 +1,7 @@
 """What a run's summary may draw its figures from."""
 
 import asyncio
+import re
 from collections.abc import Iterator, Sequence
 
 from jupyter_orion.agent.evidence import Source, evidence_for
@@ -36,6 +37,8 @@ def _reported(run: Result, origin: Origin | None) -> Iterator[Source]:
     """Another run's summary is a source only as far as its own figures were borne out."""
     if not run.model:
         yield Source(run.summary, origin or Origin(run_id=run.run_id))
-    for figure in (figure for figure in run.evidence if figure.origin):
-        with_unit = run.summary[figure.start : figure.start + len(figure.text) + 1]
-        yield Source(with_unit, origin or figure.origin or Origin())
+    for figure in run.evidence:
+        # A model wrote a delegated task, so a figure that came only from there has no source.
+        if figure.origin and (figure.origin.run_id or figure.text not in run.message):
+            unit = re.match(r"\s?(?:%|[^\W\d]*)", run.summary[figure.start + len(figure.text) :][:12])
+            yield Source(figure.text + (unit[0] if unit else ""), origin or figure.origin)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from jupyter_orion.agent.digest import LABEL
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.examples import Example, read_example
@@ -96,7 +97,7 @@ class Tester:
 def _fault(result: Result, example: Example) -> str:
     if result.status != "done":
         return f"The run ended as {result.status}. {result.error or ''}".strip()
-    for text in (text for text in example.expect if text not in result.summary):
+    for text in (text for text in example.expect if text not in result.summary.removesuffix(LABEL)):
         return f"The summary lacks “{text}”. It is: {shorten(result.summary, 300)}"
     notebooks = (
         read_saved(Path(run.workspace, run.notebook)) for run in result.tree() if run.notebook and example.prints

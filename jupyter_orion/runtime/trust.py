@@ -35,7 +35,7 @@ class Trust:
             if answer.decision == "deny":
                 raise Denied(
                     f"/{agent.name} is not trusted, so it did not run. Read {agent.path}, "
-                    f"then run `jupyter orion trust {agent.name}`, or pass --yes for one call."
+                    f"then run `jupyter orion trust {agent.name}`. In a shell, --yes allows it for one call."
                 )
             if run.tree.questions.yes:
                 return

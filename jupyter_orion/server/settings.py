@@ -3,7 +3,7 @@
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
-from jupyter_orion.events import ModelForm
+from jupyter_orion.models.forms import ModelForm
 from jupyter_orion.server.base import SETTINGS, OrionHandler
 
 

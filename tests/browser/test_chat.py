@@ -59,6 +59,15 @@ def test_files_come_by_mention_upload_and_drag(lab, model):
         expect(lab.panel.get_by_role("listbox")).to_have_text(option)
         lab.composer.press("Tab")
     expect(lab.composer).to_have_value('Look at @"raw data/notes.txt" ')
+    lab.composer.press("Home")
+    lab.composer.press_sequentially(" ")
+    lab.composer.press("Home")
+    lab.composer.press_sequentially("@raw")
+    for option in ("raw data/", "notes.txt"):
+        expect(lab.panel.get_by_role("listbox")).to_have_text(option)
+        lab.composer.press("Tab")
+    lab.composer.press_sequentially("first. ")
+    expect(lab.composer).to_have_value('@"raw data/notes.txt" first. Look at @"raw data/notes.txt" ')
     lab.panel.locator("input[type=file]").set_input_files(
         {"name": "up.txt", "mimeType": "text/plain", "buffer": b"Uploaded words"}
     )

@@ -26,7 +26,7 @@ def test_from_evidence_and_repairs_to_a_new_agent(lab, model):
 
     lab.click("Open notebook")
     expect(notebook).to_contain_text("FileNotFoundError")
-    lab.page.wait_for_function("jupyterapp.shell.currentWidget.sessionContext.session?.kernel?.status === 'idle'")
+    lab.wait_for_kernel()
     lab.command("notebook:clear-all-cell-outputs")
     lab.command("notebook:run-all-cells")
     expect(notebook.locator(".jp-OutputArea-output")).to_contain_text(["Skipped.", "lines 345"])

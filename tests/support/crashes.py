@@ -28,11 +28,11 @@ def crash(root, environment, seed):
         victim = subprocess.Popen([CLI, "run", "steps", "my words"], cwd=root, env=environment, **quiet)
         with victim.stderr:
             victim.stderr.readline()  # Progress is first shown once the message is accepted.
-            _kill(victim, chance)
+            _kill(victim, root, chance)
     else:
         server = JupyterServer(root, environment)
         server.call("POST", "runs", {"text": "/steps my words"})
-        _kill(server.process, chance)
+        _kill(server.process, root, chance)
     eventually(lambda: not _survivors(root), 10)
 
     listed = subprocess.check_output([CLI, "runs", "--json"], cwd=root, env=environment)
@@ -52,8 +52,11 @@ def crash(root, environment, seed):
     return "after the run" if run["status"] == "done" else "among the cells" if began else "before the first cell"
 
 
-def _kill(process, chance):
-    time.sleep(chance.uniform(0, 2.4))
+def _kill(process, root, chance):
+    """Moments are counted from a cell's beginning, so that a slow machine still gets to the later ones."""
+    if (cell := chance.randrange(-3, CELLS)) >= 0:
+        eventually((root / f"began-{cell}").exists, 60, pause=0.005)
+    time.sleep(chance.uniform(0, 0.2 if cell >= 0 else 1))
     process.kill()
     process.wait()
 

@@ -72,7 +72,10 @@ class Lab:
     def open_notebook(self, *sources):
         write_notebook(self.project / "work.ipynb", list(map(code, sources)), kernelspec=PYTHON)
         self.command("docmanager:open", path=f"{self.project.name}/work.ipynb")
-        expect(self.page.locator("#jp-main-statusbar")).to_contain_text("Idle")
+        self.wait_for_kernel()
+
+    def wait_for_kernel(self):
+        self.page.wait_for_function("jupyterapp.shell.currentWidget.sessionContext?.session?.kernel?.status === 'idle'")
 
     def clipboard(self):
         return self.page.evaluate("navigator.clipboard.readText()")

@@ -1,5 +1,6 @@
 """Real Jupyter servers and CLI processes, each with a home of its own."""
 
+import itertools
 import json
 import os
 import socket
@@ -47,11 +48,11 @@ def isolated_environment(home, model_url):
     }
 
 
-def eventually(condition, seconds=30):
+def eventually(condition, seconds=30, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 
@@ -62,9 +63,14 @@ def is_gone(pid):
         return True
 
 
+# Below the range from which the system hands ports to kernels and browsers, and apart for each worker.
+_ports = itertools.count(20_000 + 1000 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw9")[2:]) + os.getpid() % 500)
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_ports))):
+            return port
 
 
 class JupyterServer:

@@ -130,6 +130,18 @@ def test_a_quiet_cell_costs_nothing_and_its_kernel_ends_with_its_run(gateway, ap
             assert "restarted on the gateway" in process.stderr.read()
 
 
+def test_folders_and_lists_are_sent_and_what_is_written_comes_back(gateway, apart, cli):
+    (apart / "in/deep").mkdir(parents=True)
+    for name in ("in/deep/a", "in/.hidden", "b"):
+        (apart / name).write_text(name)
+    cell = "import os; open('out.txt', 'w').write(str([os.listdir(folder), open(files[0]).read()]) + 'x' * 3_000_000)"
+    write_agent(apart, "a", parameters("folder = 'in'\nfiles = ['b']"), cell)
+    result = json.loads(cli("run", "a", "--json", "--gateway-url", gateway.url, cwd=apart).stdout)
+    (fetched,) = (apart / result["notebook"]).with_suffix(".files").iterdir()
+    assert fetched.read_text() == "[['deep'], 'b']" + "x" * 3_000_000
+    assert result["notices"][-1].startswith("The run wrote out.txt.")
+
+
 def test_a_wrong_token_is_explained(gateway, apart, cli):
     write_agent(apart, "a", "1")
     ran = cli("run", "a", "--gateway-url", gateway.url, cwd=apart, JUPYTER_GATEWAY_AUTH_TOKEN="wrong")

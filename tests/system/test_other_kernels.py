@@ -19,6 +19,8 @@ async def test_a_bash_agent_takes_parameters_as_text(root, home, orion):
     assert "one\ntwo\ny z" in result.summary
     assert ((root / "label").read_text(), (root / "ran").exists()) == (label, False)
     assert (await orion.run("b")).error.startswith("Cell 4 failed")
+    write_agent(root, "c", "set -e\nfalse", "echo never", kernelspec=spec)
+    assert (await orion.run("c")).error.startswith("Cell 4 failed: KernelDied: The shell exited")
 
 
 async def test_an_error_that_an_output_widget_swallows(root, assisted, model):

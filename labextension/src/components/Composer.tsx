@@ -1,5 +1,6 @@
 import { closeIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useLayoutEffect, useRef, useState } from 'react';
+import { flushSync } from 'react-dom';
 
 import { callableAgents, commandedAgent, type Completion, GENERAL } from '../state/completions';
 import { canSend } from '../state/draft';
@@ -24,7 +25,12 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
   // Both belong to the text that they were set for, so typing resets them.
   const [highlight, setHighlight] = useState({ text, index: 0 });
   const [dismissedFor, dismiss] = useState<string | null>(null);
-  const completions = useCompletions(text);
+  const [caret, setCaret] = useState({ text, at: 0 });
+  // Only a mention completes in the middle of a message.
+  const isInMention =
+    caret.text === text && /(^|\s)@("[^"]*|\S*)$/.test(text.slice(0, caret.at).slice(-2000));
+  const rest = isInMention && /^\s/.test(text.slice(caret.at)) ? text.slice(caret.at) : '';
+  const completions = useCompletions(text.slice(0, text.length - rest.length));
   const options = dismissedFor === text ? [] : completions;
   const active =
     highlight.text === text ? Math.max(0, Math.min(highlight.index, options.length - 1)) : 0;
@@ -41,7 +47,12 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
     style.height = text && `${field.current!.scrollHeight}px`;
   }, [text]);
 
-  const complete = (option: Completion) => draft.setText(option.text);
+  const complete = (option: Completion) => {
+    flushSync(() =>
+      draft.setText(option.text + (option.text.endsWith(' ') ? rest.replace(/^ /, '') : rest))
+    );
+    field.current!.setSelectionRange(option.text.length, option.text.length);
+  };
   const type = (text: string) => {
     draft.setText(text);
     if (problem) {
@@ -108,6 +119,9 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
           }
           value={text}
           onChange={event => type(event.target.value)}
+          onSelect={({ currentTarget }) =>
+            setCaret({ text: currentTarget.value, at: currentTarget.selectionStart })
+          }
           onKeyDown={onKeyDown}
         />
         <div className="orion-Composer-bar">
