@@ -119,21 +119,26 @@ class Cases:
             compare(f"{megabytes} MB of output", median(ours, 1), "nbclient", median(nbclient, 1))
 
     def stalls(self) -> None:
-        """How long an unrelated request waits while runs go on."""
+        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
         big_output = "for _ in range(100): display({'text/html': 'x' * 10**6}, raw=True)"
-        for label, cells, count in (
-            ("8 runs at once", ANALYSIS, 8),
-            ("2,000 cells", ["1"] * 2000, 1),
-            ("100 MB of output", [big_output], 1),
-        ):
-            ours, _ = self.agent("stalls", *cells)
-            waits = []
-            with ThreadPoolExecutor(1) as pool:
-                running = pool.submit(repeat, ours, count, count)
-                while not running.done():
-                    waits.append(median(lambda: self.server.request("GET", "../../api"), 1, pause=0.01))
-                running.result()
-            print(f"| Longest wait for the server during {label} | {max(waits) * 1000:.0f} ms | | |", flush=True)
+        with processes.JupyterServer(
+            self.root, environment, "--ServerApp.jpserver_extensions=loop_watch=True"
+        ) as server:
+            time.sleep(5)  # JupyterLab has chores of its own after it starts.
+            for label, cells, count in (
+                ("the first run", ANALYSIS, 1),
+                ("8 runs at once", ANALYSIS, 8),
+                ("2,000 cells", ["1"] * 2000, 1),
+                ("100 MB of output", [big_output], 1),
+            ):
+                ours, _ = Cases(server, self.model).agent("stalls", *cells)
+                server.call("GET", "held-up")
+                repeat(ours, count, count)
+                held = {kind: f"{seconds * 1000:.0f} ms" for kind, seconds in server.call("GET", "held-up").items()}
+                print(
+                    f"| Event loop held up during {label} | {held['wall']} | its own work: {held['own']} | |",
+                    flush=True,
+                )
 
     def turn(self) -> None:
         sdk, openai = import_module("agents"), import_module("openai")
@@ -188,7 +193,7 @@ class Cases:
 
     def startup(self) -> None:
         figures: dict[bool, list[tuple[float, int]]] = {True: [], False: []}
-        for is_on in [True, False] * 4:
+        for is_on in [True, False] * 12:
             start = time.perf_counter()
             with processes.JupyterServer(
                 self.root, dict(os.environ), f"--ServerApp.jpserver_extensions=jupyter_orion={is_on}"

@@ -30,6 +30,12 @@ ROUTES = [
 _ACTIVITY_MILLISECONDS = 10_000
 
 
+def _import_runtime() -> None:
+    import_module("jupyter_orion.runtime")
+    import_module("jupyter_orion.execution.kernel")
+    gc.freeze()  # As at start-up, so that a full collection stays brief.
+
+
 class OrionExtension(ExtensionApp):
     name = "orion"
     _activity: PeriodicCallback | None = None
@@ -40,11 +46,9 @@ class OrionExtension(ExtensionApp):
         return Places(Path(self.serverapp.root_dir).resolve())
 
     @cached_property
-    def imported(self) -> "asyncio.Future[object]":
+    def imported(self) -> "asyncio.Future[None]":
         """The runtime is imported at first use, beside the event loop."""
-        # A full collection would walk all that the server loaded as it started, and hold up the loop for 0.2 s.
-        gc.freeze()
-        return asyncio.ensure_future(asyncio.to_thread(import_module, "jupyter_orion.runtime"))
+        return asyncio.ensure_future(asyncio.to_thread(_import_runtime))
 
     @cached_property
     def orion(self) -> "Orion":
