@@ -102,7 +102,7 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
   return (
     <section ref={section} className="orion-Question" data-kind={kind} aria-label={form.label}>
       <p role="alert">
-        {kind !== 'trust' && <span className="orion-Quiet">{question.agent} asks</span>}
+        {kind !== 'trust' && <span className="orion-Quiet">/{question.agent} asks</span>}
         {question.text}
       </p>
       {question.diff.length > 0 ? (
