@@ -1,5 +1,6 @@
 """Cells and kernels that misbehave without saying so."""
 
+import asyncio
 import json
 import os
 import sys
@@ -39,6 +40,7 @@ async def test_a_kernel_that_dies_between_cells_does_not_blame_the_next(root, as
     await settled(assisted, run_id)
     os.kill(pid := await pid_in(root / "pid"), 9)
     await until(lambda: not psutil.pid_exists(pid))
+    await asyncio.sleep(0.5)  # For the news to come from its parent.
     await answer(assisted, run_id, "once")
     await settled(assisted, run_id)
     assert "This cell did not run: after the one before it, the kernel was ended" in model.requests[1].results[0]

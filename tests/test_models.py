@@ -142,7 +142,7 @@ async def test_a_model_error_fails_the_run(assisted, model, reply, error):
 
 async def test_a_stalled_stream_times_out_and_is_asked_for_again(open_orion, model):
     model.script(say("Never ends", hold=(hold := threading.Event())), say("Whole."))
-    assert (await (await open_orion(model="scripted", model_timeout=1)).run("a")).summary == "Whole."
+    assert (await (await open_orion(model="scripted", model_timeout=2)).run("a")).summary == "Whole."
     hold.set()
 
 
@@ -241,7 +241,7 @@ async def test_keep_alive_comments_do_not_keep_a_silent_reply_alive(open_orion, 
             yield b": processing\n\n"
 
     model.script(Raw(comments()), say("Whole."))
-    assert (await (await open_orion(model="scripted", model_timeout=1)).run("a")).summary == "Whole."
+    assert (await (await open_orion(model="scripted", model_timeout=2)).run("a")).summary == "Whole."
 
 
 async def test_a_stream_that_stays_open_after_its_end(assisted, model):

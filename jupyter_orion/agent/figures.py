@@ -92,19 +92,25 @@ def printed_numbers(text: str) -> Printed:
 
 def claims(summary: str) -> Iterator[Claim]:
     facts = _NOT_A_FACT.sub(lambda found: "·" * len(found[0]), summary)
-    for found in _FIGURE.finditer(facts):
-        before, after = facts[max(0, found.start() - 20) : found.start()], facts[found.end() : found.end() + 36]
-        if math.isfinite(value := _value(found)):
-            low, high = _leeway(found, abs(value), before)
-            signs = {"": (1, -1), "+": (1,)}.get(found["sign"] or "", (-1,))
-            scales, is_implied = _scales(_REST_OF_A_RANGE.sub("", after))
-            is_implied = is_implied and not _REST_OF_A_RANGE.match(after)
-            plain, *scaled = (
-                [(min(ends), max(ends)) for sign in signs if (ends := (low * scale * sign, high * scale * sign))]
-                for scale in (1, *scales)
-            )
-            ranges = [span for spans in scaled for span in spans]
-            yield Claim(found.start(), found[0], ranges + plain * (not is_implied), plain * is_implied)
+    return (_claim(found) for found in _FIGURE.finditer(facts) if math.isfinite(_value(found)))
+
+
+def _claim(found: re.Match[str]) -> Claim:
+    before, after = (
+        found.string[max(0, found.start() - 20) : found.start()],
+        found.string[found.end() : found.end() + 36],
+    )
+    low, high = _leeway(found, abs(_value(found)), before)
+    signs = {"": (1, -1), "+": (1,)}.get(found["sign"] or "", (-1,))
+
+    def ranges(*scales: float) -> list[tuple[float, float]]:
+        ends = ((low * scale * sign, high * scale * sign) for scale in scales for sign in signs)
+        return [(min(pair), max(pair)) for pair in ends]
+
+    scales, is_outright = _scales(_REST_OF_A_RANGE.sub("", after))
+    if is_outright and not _REST_OF_A_RANGE.match(after):
+        return Claim(found.start(), found[0], ranges(*scales), ranges(1))
+    return Claim(found.start(), found[0], ranges(1, *scales), [])
 
 
 def _value(found: re.Match[str]) -> float:
@@ -141,10 +147,7 @@ def _scales(after: str) -> tuple[tuple[float, ...], bool]:
         return (0.01,), not _unit(after).startswith("point")
     unit = _unit(after)
     of_unit = next((scales for pattern, scales in _UNITS if pattern.fullmatch(unit)), ())
-    if unit in _MULTIPLIERS:
-        return (_MULTIPLIERS[unit], *(_MULTIPLIERS[unit] / 1e3,) * (_MULTIPLIERS[unit] > 1e3), *of_unit), unit not in (
-            "m",
-            "B",
-            "K",
-        )
+    if multiplier := _MULTIPLIERS.get(unit):
+        # Millions may have been printed in thousands. And m, B and K are units too.
+        return (multiplier, *([multiplier / 1e3] if multiplier > 1e3 else []), *of_unit), unit not in ("m", "B", "K")
     return of_unit, False

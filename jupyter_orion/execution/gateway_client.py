@@ -51,6 +51,7 @@ class SocketClient(AsyncKernelClient):
         self.iopub_channel = _Channel("iopub", self._write)
         self._socket: WebSocketClientConnection | None = None
         self._reading: asyncio.Task[None] | None = None
+        self._kernel_session: str | None = None
 
     async def connect(self, request: HTTPRequest) -> None:
         self._socket = await websocket_connect(request, max_message_size=_LARGEST_MESSAGE, ping_interval=_PING_SECONDS)
@@ -83,9 +84,12 @@ class SocketClient(AsyncKernelClient):
         message |= {"header": extract_dates(message["header"]), "msg_type": message["header"]["msg_type"]}
         state = message["content"].get("execution_state") if message["msg_type"] == "status" else None
         # A gateway replaces a kernel that has died, and the new one has none of the run's variables.
-        if state in ("restarting", "dead") or message["msg_type"] == "shutdown_reply":
+        is_another = state and self._kernel_session not in (None, message["header"].get("session"))
+        if is_another or state in ("restarting", "dead") or message["msg_type"] == "shutdown_reply":
             self.disconnect("died or was restarted on the gateway")
         elif message.get("channel") == "shell":
+            if message["msg_type"] == "execute_reply":
+                self._kernel_session = message["header"].get("session")
             self.shell_channel.received.put_nowait(message)
         elif message.get("channel") == "iopub":
             self.iopub_channel.received.put_nowait(message)

@@ -48,6 +48,14 @@ class _FairChannel(AsyncZMQSocketChannel):
         return await super().get_msg(timeout)
 
 
+class _WakefulChannel(AsyncZMQSocketChannel):
+    def send(self, msg: dict[str, Any]) -> None:
+        # A send, as for an Output widget, can use up the signal that a reply has come. Asking for it wakes the reader.
+        super().send(msg)
+        assert self.socket is not None
+        self.socket.get(zmq.EVENTS)
+
+
 class _Manager(AsyncKernelManager):
     def __init__(self, chosen: ChosenSpec, template: Template | None, **traits: Any) -> None:
         super().__init__(kernel_name=chosen.name, context=_context(), **traits)
@@ -104,7 +112,9 @@ class LocalProcess(KernelProcess):
             command = ["/bin/sh", "-c", _REAPER, "orion-reaper", str(group), str(self.folder)]
             quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": {"PATH": os.defpath}}
             self._reaper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **quiet)
-        self.client = self.manager.client(iopub_channel_class=_FairChannel, context=_context())
+        self.client = self.manager.client(
+            shell_channel_class=_WakefulChannel, iopub_channel_class=_FairChannel, context=_context()
+        )
         self.client.allow_stdin = False
         self.client.start_channels(stdin=False, hb=False)
         self._trim_stderr()

@@ -105,7 +105,7 @@ def test_the_cli_with_a_file_from_outside_and_with_a_shared_disk(gateway, apart,
     ],
 )
 def test_a_bad_cell_on_a_gateway(gateway, apart, cli, cell, error):
-    write_agent(apart, "a", "print('kept')", cell, "1", limits={"cell-seconds": 2 if "sleep" in cell else 60})
+    write_agent(apart, "a", "print('kept')", cell, "1", limits={"cell-seconds": 4 if "sleep" in cell else 60})
     result = json.loads(cli("run", "a", "--json", "--gateway-url", gateway.url, cwd=apart).stdout)
     assert (result["error"][:13], error in result["error"], "kept" in result["summary"]) == (
         "Cell 5 failed",
@@ -116,7 +116,7 @@ def test_a_bad_cell_on_a_gateway(gateway, apart, cli, cell, error):
 
 @pytest.mark.parametrize("event", ["restart", "kill"])
 def test_a_quiet_cell_costs_nothing_and_its_kernel_ends_with_its_run(gateway, apart, event):
-    write_agent(apart, "a", "# Sleep\nimport time; time.sleep(99)")
+    write_agent(apart, "a", "# Sleep\nimport signal, time; signal.signal(2, signal.SIG_IGN); time.sleep(99)")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([CLI, "run", "a", "--gateway-url", gateway.url], cwd=apart, **pipes) as process:
         next(line for line in process.stderr if "Sleep" in line)

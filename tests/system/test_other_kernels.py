@@ -24,7 +24,8 @@ async def test_a_bash_agent_takes_parameters_as_text(root, home, orion):
 
 
 async def test_an_error_that_an_output_widget_swallows(root, assisted, model):
-    write_agent(root, "a", "import ipywidgets\nout = ipywidgets.Output()\ndisplay(out)\nwith out: 1 / 0")
+    # Many, since each is a chance for the cell's reply to be missed while the widget is being updated.
+    write_agent(root, "a", *["import ipywidgets\nout = ipywidgets.Output()\ndisplay(out)\nwith out: 1 / 0"] * 100)
     model.script(say("Done."))
     result = await assisted.run("a")
     assert "ZeroDivisionError" in model.requests[0].text
