@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from support.notebooks import parameters, write_agent
 
 from jupyter_orion.agent.mcp_connection import McpConnection
@@ -25,6 +26,7 @@ def examples(name, language="python"):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_readme_commands(root, penguins_csv, cli):
     shutil.copytree(CHECKOUT / "example", root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("tmp", "my-agent*"))
     shutil.copy(penguins_csv, root)
@@ -32,6 +34,7 @@ def test_the_readme_commands(root, penguins_csv, cli):
     assert [cli(*shlex.split(command)).returncode for command in commands] == [0] * 6
 
 
+@pytest.mark.slow
 def test_the_python_examples(root, penguins_csv):
     shutil.copy(penguins_csv, root)
     printed = subprocess.check_output([sys.executable, "-c", "\n".join(examples("docs/api.md"))], cwd=root, text=True)

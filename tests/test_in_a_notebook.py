@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 from support.model_server import say
 from support.notebooks import parameters, write_agent
@@ -11,6 +12,7 @@ from support.notebooks import parameters, write_agent
 PLOT = "display({'image/png': 'iVBORw0KGgo='}, raw=True)"
 
 
+@pytest.mark.slow
 def test_awaited_and_blocking_calls_display_as_rich_output(root, model, monkeypatch):
     monkeypatch.setenv("JUPYTER_ORION_MODEL", "scripted")
     write_agent(root, "a", "print(12)", PLOT)

@@ -10,7 +10,7 @@ from support.notebooks import parameters, write_agent
 from support.processes import CLI, is_gone
 from support.runs import pid_in, sleeper, until
 
-both_eras = pytest.mark.parametrize("mode", ["auto", "legacy"])
+both_eras = pytest.mark.parametrize("mode", ["auto", pytest.param("legacy", marks=pytest.mark.slow)])
 
 
 def client(root, model=None, **options):

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 from support.model_server import call, say
 from support.notebooks import write_agent
@@ -49,6 +50,7 @@ def test_a_new_agent_from_the_launcher_to_its_first_run(lab, model):
     }
 
 
+@pytest.mark.slow
 def test_the_agents_view_and_an_agents_own_page(plain_lab):
     lab, page = plain_lab, plain_lab.page
     boss = write_agent(

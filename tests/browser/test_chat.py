@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 from support.model_server import call, say
 from support.notebooks import write_agent
@@ -22,6 +23,7 @@ DROP_FILE = """panel => {
 }"""
 
 
+@pytest.mark.slow
 def test_first_use_from_one_click_to_a_connected_model(open_lab, tmp_path, model):
     (tmp_path / "served").mkdir()
     with JupyterServer(tmp_path / "served", isolated_environment(tmp_path / "own-home", model.url)) as server:
@@ -145,6 +147,7 @@ def test_an_edit_shows_as_a_diff_and_a_hidden_panel_notifies(lab, model):
     expect(lab.page.get_by_role("alert").filter(has_text="/a: Done")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_chats_are_paged_searched_renamed_exported_and_deleted(plain_lab):
     lab, server = plain_lab, plain_lab.server
     chat = server.call("POST", "chats", {"title": "Long", "folder": lab.project.name})["chat"]
@@ -191,6 +194,7 @@ def test_chats_are_paged_searched_renamed_exported_and_deleted(plain_lab):
     assert server.request("GET", f"chats/{chat['id']}").status_code == 404
 
 
+@pytest.mark.slow
 def test_it_works_in_jupyter_notebook(context, tmp_path, model):
     (tmp_path / "served").mkdir()
     environment = isolated_environment(tmp_path / "own-home", model.url)
@@ -206,6 +210,7 @@ def test_it_works_in_jupyter_notebook(context, tmp_path, model):
         expect(opened.value.locator(".jp-OutputArea-output")).to_have_text("from the kernel")
 
 
+@pytest.mark.slow
 def test_the_panel_is_under_100_kb_until_the_graph_is_shown(plain_lab):
     lab = plain_lab
     loaded = []

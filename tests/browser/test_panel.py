@@ -1,6 +1,7 @@
 import re
 import threading
 
+import pytest
 from playwright.sync_api import expect
 from support.model_server import call, say
 from support.notebooks import code, write_agent
@@ -173,6 +174,7 @@ def test_what_models_cells_and_authors_write_stays_inert(lab, model):
     assert (beacon in fetched, lab.page.evaluate("window.hit")) == (False, None)
 
 
+@pytest.mark.slow
 def test_a_server_without_the_extension_says_to_restart(plain_lab):
     plain_lab.page.route("**/orion/api/**", lambda route: route.fulfill(status=404, body="<html>"))
     plain_lab.reload()
