@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from urllib.parse import quote
 
+import psutil
 import pytest
 import requests
 from support.notebooks import write_agent
@@ -67,7 +68,13 @@ def users(tmp_path):
             eventually(answers, 60)
             yield [User(public, name, tmp_path / "homes") for name in names]
         finally:
+            # The hub ends only the launcher of its proxy.
+            started = psutil.Process(hub.pid).children(recursive=True)
             hub.terminate()
+            hub.wait(60)
+            for process in started:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 @pytest.mark.timeout(300)
