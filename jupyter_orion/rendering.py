@@ -21,12 +21,15 @@ def remarks(run: "Result") -> list[str]:
     return [remark for remark in (run.error, *run.notices, unsupported) if remark]
 
 
+def quoted(remark: str) -> str:
+    return f"> {escape_markdown(' '.join(remark.split()))}"
+
+
 def as_markdown(run: "Result") -> str:
     cells = f", {plural(run.cells_run, 'cell')}" if run.cells_run else ""
     said = [*remarks(run), *(f"Delegated to /{child.agent}: {child.status}" for child in run.children)]
     said += [f"Notebook: {node.notebook}" for node in run.tree() if node.notebook]
-    quoted = (f"> {escape_markdown(' '.join(remark.split()))}" for remark in said)
-    return "\n\n".join(filter(None, [f"**/{run.agent}**: {run.status}{cells}", *quoted, run.summary]))
+    return "\n\n".join(filter(None, [f"**/{run.agent}**: {run.status}{cells}", *map(quoted, said), run.summary]))
 
 
 def as_html(run: "Result") -> str:

@@ -15,7 +15,7 @@ from jupyter_orion.errors import WrongCall
 CONFIG_FILES = ("jupyter_config", "jupyter_server_config", "jupyter_orion_config")
 
 _SECRET_NAME = re.compile(r"(?:key|token|secret|pass|password|passwd|auth|authorization)s?(?![a-z])", re.IGNORECASE)
-_MCP_SERVER: dict[str, Any] = {
+MCP_SERVER_KEYS: dict[str, Any] = {
     "command": Unicode(),
     "args": List(Unicode()),
     "env": Dict(Unicode()),
@@ -58,7 +58,7 @@ class OrionSettings(Configurable):
     waiting_seconds = Float(600, min=0, help="How long unused kernels wait before they are ended.").tag(config=True)
     fork_kernels = Bool(True, help="On Linux, fork kernels from a process that has their imports.").tag(config=True)
     mcp_servers: "Dict[str, dict[str, Any]]" = Dict(
-        value_trait=Dict(per_key_traits=_MCP_SERVER),
+        value_trait=Dict(per_key_traits=MCP_SERVER_KEYS),
         help="MCP servers by name, each with command, args and env, or with url and headers.",
     ).tag(config=True)
     pass_keys = List(Unicode(), help="Provider key variables that kernels may see.").tag(config=True)

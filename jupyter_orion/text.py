@@ -58,6 +58,11 @@ def redact(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
+def as_list(value: Any) -> list[Any]:
+    """People and models give one item where a list is meant."""
+    return value if isinstance(value, list) else [value]
+
+
 def scrubbed(value: Any, secrets: Sequence[str] = ()) -> Any:
     """Parsed JSON that can be written again: with no NaN, no half of a surrogate pair, and no secret."""
     if isinstance(value, str):

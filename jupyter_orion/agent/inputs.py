@@ -13,7 +13,7 @@ from jupyter_orion.definitions.binding import Binding
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.events import Variable
-from jupyter_orion.text import shorten
+from jupyter_orion.text import as_list, shorten
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,7 @@ class Inputs:
         found = list(self.binding.attachments)
         for parameter in (parameter for parameter in self.agent.parameters if not parameter.is_output):
             exists = os.path.exists if re.search("path|dir|folder", parameter.name.lower()) else os.path.isfile
-            value = values.get(parameter.name)
-            names = (name for name in (value if isinstance(value, list) else [value]) if isinstance(name, str))
+            names = (name for name in as_list(values.get(parameter.name)) if isinstance(name, str))
             paths = (Path(os.path.normpath(path)) for name in names if exists(path := self.workspace.root / name))
             relative = (self.workspace.relative(path) for path in paths if path != self.workspace.root)
             found += filter(self.workspace.is_plainly_inside, relative)

@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from jupyter_orion.errors import McpError, WrongCall
-from jupyter_orion.settings import OrionSettings
+from jupyter_orion.settings import MCP_SERVER_KEYS, OrionSettings
 from jupyter_orion.text import did_you_mean, scrubbed, shorten
-
-_KEYS = ("command", "args", "env", "url", "headers")
 
 
 class McpConnection:
@@ -23,7 +21,7 @@ class McpConnection:
             hint = did_you_mean(name, settings.mcp_servers)
             raise McpError(f"The MCP server {name} is not in the setting mcp_servers, in Jupyter's config.{hint}")
         self._server = settings.mcp_servers[name]
-        if self._server.keys() - set(_KEYS) or ("command" in self._server) == ("url" in self._server):
+        if self._server.keys() - MCP_SERVER_KEYS.keys() or ("command" in self._server) == ("url" in self._server):
             raise McpError(f"The MCP server {name} takes command, args and env, or else url and headers.")
         self.name = name
         self.tools: list[dict[str, Any]] = []

@@ -1,6 +1,6 @@
 """The tools that work on the run notebook. They keep the Orion IDE's names, as prompts mention them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
@@ -9,20 +9,17 @@ from jupyter_orion.agent.workflow import Workflow
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.execution import outputs
 from jupyter_orion.execution.cell import Cell
+from jupyter_orion.text import as_list
 
 CellId = Annotated[str, Field(description="A cell id", validation_alias=AliasChoices("cell", "cell_id", "id"))]
 Code = Annotated[str, Field(pattern=r"\S")]
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
 
 
 class ExecuteCell(Arguments):
     """Run existing cells in order, stopping at an error."""
 
     tool_name = "execute_cell"
-    cells: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1, description="Cell ids")]
+    cells: Annotated[list[str], BeforeValidator(as_list), Field(min_length=1, description="Cell ids")]
 
 
 class InsertCell(Arguments):

@@ -6,9 +6,9 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_
 
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Record
-from jupyter_orion.text import did_you_mean
+from jupyter_orion.text import as_list, did_you_mean
 
-Texts = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+Texts = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class Example(Record):

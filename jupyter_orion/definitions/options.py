@@ -6,13 +6,13 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Positiv
 
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Record
-from jupyter_orion.text import did_you_mean
+from jupyter_orion.text import as_list, did_you_mean
 
 RunMode = Literal["all", "model"]
 MAX_COLLABORATORS = 12
 
 
-def _as_list(value: Any) -> Any:
+def _split_at_commas(value: Any) -> Any:
     """People write `"a, b"` for a list."""
     return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
 
@@ -27,7 +27,7 @@ def _few(names: list[str]) -> list[str]:
     return names
 
 
-Names = Annotated[list[str], BeforeValidator(_as_list)]
+Names = Annotated[list[str], BeforeValidator(_split_at_commas)]
 Switch = Annotated[bool, BeforeValidator(_lower)]
 
 
@@ -58,9 +58,7 @@ class Options(_Hyphenated):
     run: Annotated[RunMode, BeforeValidator(_lower)] | None = None
     never_inferred: Names = Field(default_factory=list)
     limits: Limits = Field(default_factory=Limits)
-    examples: Annotated[list[Any], BeforeValidator(lambda value: value if isinstance(value, list) else [value])] = (
-        Field(default_factory=list)
-    )
+    examples: Annotated[list[Any], BeforeValidator(as_list)] = Field(default_factory=list)
     mcp_servers: Names = Field(default_factory=list)
 
 

@@ -1,7 +1,7 @@
 """Collects a cell's rich outputs in bounded memory."""
 
 from jupyter_orion import limits
-from jupyter_orion.execution.outputs import Output, display
+from jupyter_orion.execution.outputs import Output, data_size, display
 from jupyter_orion.text import plural
 
 
@@ -19,13 +19,13 @@ class Displays:
             self._characters, self._left_out, self._note_at = 0, 0, None
         if len(outputs) >= limits.CELL_OUTPUTS or self._characters >= limits.CELL_OUTPUT_CHARACTERS:
             return False
-        self._characters += _size(output)
+        self._characters += data_size(output)
         return True
 
     def may_update(self, display_id: str, output: Output) -> bool:
         if display_id not in self._updates and self._characters >= limits.CELL_OUTPUT_CHARACTERS:
             return False
-        before, self._updates[display_id] = self._updates.get(display_id, 0), _size(output)
+        before, self._updates[display_id] = self._updates.get(display_id, 0), data_size(output)
         self._characters += self._updates[display_id] - before
         return True
 
@@ -37,7 +37,3 @@ class Displays:
         self._left_out += 1
         note = display({"text/plain": f"[… {plural(self._left_out, 'output')} left out …]"})
         outputs[self._note_at : self._note_at + min(2, self._left_out)] = [note, output]
-
-
-def _size(output: Output) -> int:
-    return sum(len(str(value)) for value in output.get("data", {}).values())

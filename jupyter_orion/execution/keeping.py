@@ -97,6 +97,7 @@ class Repairs:
     def _changes(self) -> Iterator[tuple[Repair, int, Cell]]:
         """Each with its place in the definition."""
         originals = {cell.number: cell for cell in reversed(self._cells) if cell.number and cell.author == "author"}
+        present = [cell["source"] for cell in self._agent.cells]
         added: list[Cell] = []
         for cell in (
             cell for cell in self._cells if (cell.state == "ok" and not cell.retired) or REPLAY_ONLY in cell.tags
@@ -104,7 +105,6 @@ class Repairs:
             if cell.number is None:
                 added.append(cell)
             elif cell.number in originals and (index := self._place_of(originals[cell.number])) is not None:
-                present = [other["source"] for other in self._agent.cells]
                 for new in self._helpers_of(cell, added):
                     added.remove(new)
                     if new.source not in present:

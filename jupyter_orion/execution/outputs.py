@@ -20,6 +20,11 @@ def has_plot(output: Output) -> bool:
     return any(kind in output.get("data", {}) for kind in _PLOT_TYPES)
 
 
+def data_size(output: Output) -> int:
+    """In characters."""
+    return sum(len(str(value)) for value in output.get("data", {}).values())
+
+
 def as_text(outputs: list[Output]) -> str:
     parts = ("[image]" if has_plot(output) else _text(output) for output in outputs)
     return "\n".join(part for part in parts if part)
@@ -54,7 +59,7 @@ def preview(outputs: list[Output]) -> list[Output]:
     previews, room = [], _PREVIEW_RICH
     for output in outputs:
         previews.append(_preview(output, room))
-        room -= sum(len(str(value)) for value in previews[-1].get("data", {}).values())
+        room -= data_size(previews[-1])
     return previews
 
 

@@ -11,6 +11,7 @@ from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Record, Result, now
 from jupyter_orion.execution.notebook_writer import is_edited
 from jupyter_orion.store.store import Store
+from jupyter_orion.text import as_list
 
 _LONGEST_UPLOAD = timedelta(days=1)
 
@@ -77,7 +78,7 @@ def _given(roots: Sequence[Result], *, only_attached: bool = False) -> set[tuple
     runs = [run for root in roots for run in root.tree()]
     files = [file for run in runs for file in (*run.attachments, *(variable.pickle for variable in run.variables))]
     values = [] if only_attached else [value for run in runs for value in run.parameters.values()]
-    named = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    named = (item for value in values for item in as_list(value))
     return {Path(name).parts[-2:] for name in (*files, *named) if isinstance(name, str)}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from jupyter_orion.events import Chat, Result
-from jupyter_orion.rendering import remarks
+from jupyter_orion.rendering import quoted, remarks
 from jupyter_orion.text import escape_markdown, fenced, without_remote_loads
 
 
@@ -21,7 +21,7 @@ def _reply(run: Result) -> Iterator[str]:
         f"### Delegated to /{run.agent}: {run.status}" if run.route == "delegated" else f"## /{run.agent}: {run.status}"
     )
     said = [*remarks(run), run.notebook and f"Notebook: {run.notebook}"]
-    yield from (f"> {escape_markdown(' '.join(remark.split()))}" for remark in said if remark)
+    yield from (quoted(remark) for remark in said if remark)
     if run.summary:
         yield run.summary
     for child in run.children:
