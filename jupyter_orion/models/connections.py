@@ -1,7 +1,5 @@
 """The model and the keys that the user saved from the panel, in a file that only they can read."""
 
-import os
-import tempfile
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +7,7 @@ from pydantic import Field, ValidationError
 
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Record
+from jupyter_orion.files import atomic_write
 
 
 class Connection(Record):
@@ -33,10 +32,7 @@ class Connections(Record):
     def save(self, folder: Path) -> None:
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            descriptor, partial = tempfile.mkstemp(dir=folder)  # Owner-only from its first byte.
-            with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-                file.write(self.model_dump_json(indent=2))
-            Path(partial).replace(_path(folder))
+            atomic_write(_path(folder), [self.model_dump_json(indent=2).encode()], mode=0o600)
         except OSError as error:
             raise StorageError(f"{_path(folder)} cannot be written: {error.strerror}.") from error
 

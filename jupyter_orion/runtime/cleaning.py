@@ -10,6 +10,7 @@ from jupyter_orion.definitions.workspace import ATTACHMENTS, Workspace
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Record, Result, now
 from jupyter_orion.execution.notebook_writer import is_edited
+from jupyter_orion.files import partial_file
 from jupyter_orion.store.store import Store
 from jupyter_orion.text import as_list
 
@@ -53,7 +54,7 @@ def _notebooks(workspace: Workspace, old: Sequence[Result]) -> tuple[list[Path],
 def _leftovers(workspace: Workspace, old: Sequence[Result], kept: Sequence[Result], cutoff: datetime) -> Iterator[Path]:
     """Uploads and copies of variables that no remaining run has, and saves that a crash cut short."""
     for run in (run for root in old for run in root.tree() if run.notebook):
-        if (partial := Path(workspace.root, str(run.notebook)).with_suffix(".partial")).exists():
+        if (partial := partial_file(workspace.root / str(run.notebook))).exists():
             yield partial
     in_use, used = _given(kept), _given(old, only_attached=True)
     # One that no run has may be waiting in a message box.

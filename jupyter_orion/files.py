@@ -1,0 +1,31 @@
+"""Writing a file so that neither a crash nor a power cut can leave half of it."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+
+def atomic_write(path: Path, pieces: Iterable[bytes], *, mode: int = 0o666) -> None:
+    """Replace the file at `path`. A link to it stays a link, and it keeps its permissions unless `mode` is private."""
+    target = Path(os.path.realpath(path))
+    partial = partial_file(target)
+    try:
+        partial.unlink(missing_ok=True)
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.writelines(pieces)
+            file.flush()
+            os.fsync(file.fileno())  # Or the rename could reach the disk before the contents do.
+        if mode & 0o077 and target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except BaseException:
+        with suppress(OSError):
+            partial.unlink()
+        raise
+
+
+def partial_file(path: Path) -> Path:
+    """Where `path` is written before it is renamed."""
+    return path.with_suffix(".partial")
