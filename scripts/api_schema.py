@@ -9,7 +9,7 @@ from jupyter_orion.definitions.drafts import DraftReport
 from jupyter_orion.definitions.listing import Listing, Overview
 from jupyter_orion.events import EventPage
 from jupyter_orion.models.forms import ModelForm, ModelState, Verdict
-from jupyter_orion.runtime.keeper import Offer
+from jupyter_orion.runtime.keeper import Offer, SavePreview
 from jupyter_orion.server.agents import Rewrite
 from jupyter_orion.server.chats import ChatContents
 from jupyter_orion.server.runs import AnswerRequest, RunRequest
@@ -32,6 +32,7 @@ _, schema = models_json_schema(
         (DraftReport, "serialization"),
         (Rewrite, "serialization"),
         (Offer, "serialization"),
+        (SavePreview, "serialization"),
         (ModelState, "serialization"),
         (Verdict, "serialization"),
         (ModelForm, "validation"),

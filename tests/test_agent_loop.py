@@ -1,6 +1,7 @@
 """Runs with a scripted model, on real kernels."""
 
 import asyncio
+import re
 
 import pytest
 from support.model_server import call, say
@@ -199,7 +200,7 @@ async def test_long_output_is_cut_and_can_be_read_on(root, assisted, model):
 async def test_a_display_handle_follows_its_cell_when_cells_are_inserted(root, assisted, model):
     write_agent(root, "a", "1", "h = display('before', display_id=True)")
     model.script(call("overwrite_cell_source", cell="cell-4", source="h.update('after')"), say("Done."))
-    _, inserted, shown = code_cells(await assisted.run("a", yes=True))
+    _, shown, inserted = code_cells(await assisted.run("a", yes=True))
     assert (inserted.outputs, shown.outputs[0].data["text/plain"]) == ([], "'after'")
 
 
@@ -254,3 +255,19 @@ async def test_a_model_never_picks_a_file_to_overwrite_unasked(root, assisted, m
     write_agent(root, "a", parameters("output_path = 'out.txt'"), "open(output_path, 'w').close()")
     model.script(call("set_parameters", output_path="keep.csv"), say("Qwen wraps calls in `<tool_call>` tags."))
     assert ((await assisted.run("a", message)).status, (root / "keep.csv").read_text()) == (status, "mine")
+
+
+@pytest.mark.parametrize(
+    "first", [call("insert_cell", source="n += 1"), call("overwrite_cell_source", cell="4", source="n += 1")]
+)
+async def test_allow_once_covers_one_execution(root, assisted, model, first):
+    write_agent(root, "a", "n = 0")
+
+    def again(request):
+        return call("execute_cell", cells=[re.search(r"Cell (\S+) ran", request.results[0])[1]])
+
+    model.script(first, again, say("Done."))
+    run_id = await start(assisted, "/a")
+    await answer(assisted, run_id, "once")
+    assert (await answer(assisted, run_id, "deny")).code == "n += 1"
+    assert (await settled(assisted, run_id)).cells_run == 2

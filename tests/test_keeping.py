@@ -1,7 +1,6 @@
 """Runs that are saved as agents, applied to their definitions, and run again."""
 
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -58,10 +57,10 @@ async def test_cells_that_a_model_ran_out_of_order_or_not_at_all_execute_again(r
     model.script(
         call("execute_cell", cells=["cell-5", "cell-4", "cell-6"]),
         call("overwrite_cell_source", cell="cell-5", source="x = [2]") + call("execute_cell", cells=["cell-6"]),
-        call("insert_cell", source="print(x)", after="cell-5"),
+        call("insert_cell", source="print(x)"),
         say("Done."),
     )
-    assert "".join(executed_again(await assisted.run("a", yes=True))) == "[2]\n2\n[]\n"
+    assert "".join(executed_again(await assisted.run("a", yes=True))) == "[1]\n1\n2\n[]\n"
 
 
 async def test_a_run_is_saved_without_outputs_failures_or_values(root, repaired, cli):
@@ -92,13 +91,11 @@ async def test_repairs_are_shown_and_applied_only_when_accepted(root, repaired, 
     before = path.read_bytes()
     shown = cli("apply", repaired.run_id).stdout
     assert "- text = open('dta.txt').read()\n+ text = open('data.txt').read()" in shown
-    assert ("Add a cell above cell 6:\n+ unit = 'kg'" in shown, "extra" in shown, path.read_bytes()) == (
-        True,
-        False,
-        before,
-    )
-    assert "Applied 2 repairs" in cli("apply", repaired.run_id, "--yes").stdout
-    assert sources(path) == MENDED
+    assert "Add a cell above cell 6:\n+ unit = 'kg'" in shown
+    assert "Add a cell at the end:\n+ print('extra')" in shown
+    assert path.read_bytes() == before
+    assert "Applied 3 repairs" in cli("apply", repaired.run_id, "--yes").stdout
+    assert sources(path) == [*MENDED, "print('extra')"]
     assert await assisted.trust.holds_for(scan(assisted.workspace).get("a"))
     assert (await assisted.keeper.offer(repaired.run_id)).repairs == []
 
@@ -111,14 +108,8 @@ async def test_a_repair_never_overwrites_a_later_edit(root, repaired, assisted):
     assert "my own fix" in sources(path)[1]
 
 
-@pytest.mark.parametrize(
-    ("rewrite", "mended"),
-    [
-        ("row = {'mass_g': 7}\nmass = row['mass_g']", ["row = {'mass_g': 7}\nmass = row['mass_g']"]),
-        ("mass = row['mass_g']", ["row = {'mass_g': 7}", "mass = row['mass_g']"]),
-    ],
-)
-async def test_what_a_failed_cell_had_defined_is_carried_over(root, assisted, model, cli, rewrite, mended):
+@pytest.mark.parametrize("rewrite", ["row = {'mass_g': 7}\nmass = row['mass_g']", "mass = row['mass_g']"])
+async def test_what_a_failed_cell_had_run_is_kept(root, assisted, model, cli, rewrite):
     path = write_agent(root, "a", "row = {'mass_g': 7}\nmass = row['mass']\nrow = None", "print(mass)")
     look = call("insert_cell", source="print(list(row))")
     model.script(look, call("overwrite_cell_source", cell="cell-4", source=rewrite), say("Done."))
@@ -126,7 +117,7 @@ async def test_what_a_failed_cell_had_defined_is_carried_over(root, assisted, mo
     cli("save", result.run_id, "kept")
     assert "7" in cli("run", "kept").stdout
     cli("apply", result.run_id, "--yes")
-    assert [re.sub(r"#.*\n", "", source) for source in sources(path)] == [*mended, "print(mass)"]
+    assert sources(path) == ["row = {'mass_g': 7}", "print(list(row))", "mass = row['mass_g']", "print(mass)"]
     assert "".join(executed_again(result)) == "['mass_g']\n7\n"
 
 

@@ -28,6 +28,7 @@ ENDPOINTS = {
     "GET runs/x/events": READERS,
     "POST runs/x/stop": RUNNERS,
     "POST runs/x/answer": RUNNERS,
+    "GET runs/x/save": READERS,
     "POST runs/x/save": EDITORS,
     "GET runs/x/repairs": READERS,
     "POST runs/x/repairs": EDITORS,

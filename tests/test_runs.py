@@ -67,7 +67,7 @@ async def test_a_bad_cell_is_blamed_and_earlier_work_is_kept(root, orion, source
     assert (result.status, result.cells_run, result.cells_failed) == ("failed", 2, 1)
     assert result.error.startswith("Cell 5 failed")
     assert error in result.error
-    first, failed, last = code_cells(result)
+    first, *_, failed, last = code_cells(result)
     assert (printed(first), last.outputs, failed.metadata.tags) == ("kept\n", [], ["skip-execution"])
     assert "error" in [output.output_type for output in failed.outputs]
 

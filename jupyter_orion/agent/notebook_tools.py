@@ -4,11 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
+from jupyter_orion.agent import prompts
 from jupyter_orion.agent.tools import Arguments, Tool, ToolResult, page, typed_tool
 from jupyter_orion.agent.workflow import Workflow
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.execution import outputs
 from jupyter_orion.execution.cell import Cell
+from jupyter_orion.execution.resuming import remaining
 from jupyter_orion.text import as_list
 
 CellId = Annotated[str, Field(description="A cell id", validation_alias=AliasChoices("cell", "cell_id", "id"))]
@@ -27,7 +29,6 @@ class InsertCell(Arguments):
 
     tool_name = "insert_cell"
     source: Code
-    after: str = Field(default="", description="A cell id; omit to add at the end")
     cell_type: Literal["code", "markdown"] = "code"
 
 
@@ -88,24 +89,38 @@ class NotebookTools:
         ]
 
     async def _execute(self, arguments: ExecuteCell) -> ToolResult:
-        return await self._run(*map(self._cell, arguments.cells))
+        return self._workflow.report(await self._workflow.run([*map(self._cell, arguments.cells)]))
 
     async def _insert(self, arguments: InsertCell) -> ToolResult:
         if arguments.cell_type == "markdown":
             self._workflow.bench.edited(self._notebook.add_markdown(arguments.source))
             return ToolResult("Added.")
-        after = self._cell(arguments.after) if arguments.after else None
-        await self._workflow.approve(arguments.source, "Run this code?")
-        return await self._run(self._notebook.add(Cell(arguments.source, "model"), after))
+        source, notebook = arguments.source, self._notebook
+        # Models often mend a failed cell by sending all of it again as a new one.
+        failed = next((cell for cell in reversed(notebook.on_kernel) if cell.state != "ok"), None)
+        if failed and not failed.successor and notebook.is_resumable(failed):
+            source = remaining(source, failed, notebook.succeeded_since(failed), is_new_cell=True)
+        await self._workflow.approve(source, "Run this code?")
+        is_repair = failed and source != arguments.source and not failed.required
+        cell = self._replace(failed, source) if failed and is_repair else Cell(source, "model")
+        return await self._run_approved(cell, is_shortened=source != arguments.source)
 
     async def _overwrite(self, arguments: OverwriteCellSource) -> ToolResult:
-        old = self._cell(arguments.cell)
-        await self._workflow.approve(
-            arguments.source, f"Replace {old.name.lower()} with this code, and run it?", old.source
-        )
-        new = self._notebook.replace(old, arguments.source)
+        old, source = self._cell(arguments.cell), arguments.source
+        if self._notebook.is_resumable(old):
+            source = remaining(source, old, self._notebook.succeeded_since(old)) or "pass"
+        await self._workflow.approve(source, f"Replace {old.name.lower()} with this code, and run it?", old.source)
+        return await self._run_approved(self._replace(old, source), is_shortened=source != arguments.source)
+
+    def _replace(self, old: Cell, source: str) -> Cell:
+        new = self._notebook.replace(old, source)
         self._workflow.bench.edited(old)
-        return await self._run(new)
+        return new
+
+    async def _run_approved(self, cell: Cell, *, is_shortened: bool) -> ToolResult:
+        note = prompts.shortened(cell.source) if is_shortened else ""
+        result = self._workflow.report(await self._workflow.run([cell], approved=cell))
+        return ToolResult(note + result.text, result.images)
 
     async def _delete(self, arguments: DeleteCell) -> ToolResult:
         cell = self._cell(arguments.cell)
@@ -113,7 +128,7 @@ class NotebookTools:
             raise WrongCall("This workflow cell has to succeed, and deleting it is no repair.")
         cell.retired = True
         self._workflow.bench.edited(cell)
-        return ToolResult("Retired. Its effects on the kernel remain.")
+        return ToolResult("Retired. What it did is not undone.")
 
     async def _read_output(self, arguments: ReadCellOutput) -> ToolResult:
         cell = self._cell(arguments.cell)
@@ -128,9 +143,6 @@ class NotebookTools:
 
     async def _bash(self, arguments: Bash) -> ToolResult:
         return await self._insert(InsertCell(source=f"%%bash\n{arguments.command}"))
-
-    async def _run(self, *cells: Cell) -> ToolResult:
-        return self._workflow.report(await self._workflow.run(cells))
 
     def _cell(self, address: str) -> Cell:
         cell = self._notebook.find(address)

@@ -86,9 +86,19 @@ def repair(cell: Cell) -> str:
 def outcome(cell: Cell, budget: int) -> str:
     if cell.state == "pending":
         return f"Cell {cell.id} has not run."
-    verdict = "ran" if cell.state == "ok" else cell.state
     text = head_and_tail(outputs.as_text(cell.outputs), budget * (_LONG_READ if "long-read" in cell.tags else 1))
-    return f"Cell {cell.id} {verdict}. " + (f"Output:\n{text}" if text else "It had no output.")
+    if cell.is_head:
+        ran = fenced(head_and_tail(cell.source, _SOURCE_BESIDE_OUTPUT))
+        printed = f"\nOutput:\n{text}" if text else ""
+        return f"These statements ran before the failure. Their effects stay, so do not repeat them:\n{ran}{printed}"
+    verdict = "ran" if cell.state == "ok" else cell.state
+    half_done = " The step that failed may be half done." if cell.is_partial else ""
+    return f"Cell {cell.id} {verdict}.{half_done} " + (f"Output:\n{text}" if text else "It had no output.")
+
+
+def shortened(source: str) -> str:
+    ran = fenced(head_and_tail(source, _SOURCE_BESIDE_OUTPUT))
+    return f"Statements that had run before the failure were left out, so only this ran:\n{ran}\n\n"
 
 
 def plots(cells: Sequence[Cell]) -> list[str]:
@@ -98,6 +108,8 @@ def plots(cells: Sequence[Cell]) -> list[str]:
 def _listed(cell: Cell, budget: int, source_budget: int) -> str:
     if cell.kind != "code":
         return head_and_tail(cell.source, budget)
+    if cell.is_head:
+        return outcome(cell, budget)
     number = f", number {cell.number}" if cell.number and cell.id != f"cell-{cell.number}" else ""
     skipped = ", marked to be skipped" if SKIP in cell.tags else ""
     source = cell.source if cell.state == "failed" else head_and_tail(cell.source, source_budget)

@@ -26,6 +26,7 @@ class Workflow:
         self.bench = bench
         self.notebook = bench.notebook
         self.ran: list[Cell] = []
+        self.has_approved_values = False
         self._agent = agent
         self._settings = settings
         self._host = host
@@ -38,15 +39,22 @@ class Workflow:
             return []
         return await self.run(outstanding)
 
-    async def run(self, cells: Sequence[Cell]) -> list[Cell]:
-        """Run `cells` up to the first that fails, and return those that ran."""
+    async def run(self, cells: Sequence[Cell], *, approved: Cell | None = None) -> list[Cell]:
+        """Run `cells` up to the first that fails, and return those that ran. The user has allowed `approved`."""
         start = len(self.ran)
         for cell in dict.fromkeys(self._with_parameters(cells)):
-            if SKIP in cell.tags and cell.author != "model":
-                await self.approve(cell.source, f"Run {cell.name.lower()}, which its author marked to be skipped?")
+            if cell is not approved and (question := self._question_about(cell)):
+                await self.approve(cell.source if self.notebook.is_resumable(cell) else cell.whole_source, question)
             if not await self._run_one(cell):
                 break
         return self.ran[start:]
+
+    def _question_about(self, cell: Cell) -> str | None:
+        """An approval covers one execution, so a model's code asks each time, and so do cells on its risky values."""
+        if SKIP in cell.tags:
+            return f"Run {cell.name.lower()}, which its author marked to be skipped?"
+        is_covered_once = cell.author == "model" or (self.has_approved_values and cell.state != "pending")
+        return "Run this code again?" if is_covered_once else None
 
     async def approve(self, source: str, question: str, replaces: str | None = None) -> None:
         """Raises WrongCall, which the model reads, if the user says no."""
@@ -73,7 +81,7 @@ class Workflow:
             if cell in setters:
                 yield from setters[setters.index(cell) :]
             # The defaults may rest on cells above them, so those cells run without.
-            elif unset and order(cell) > order(setters[0]):
+            elif unset and (cell not in self.notebook.cells or order(cell) > order(setters[0])):
                 yield from (*unset, cell)
             else:
                 yield cell
@@ -82,9 +90,11 @@ class Workflow:
         asked_for, cell = cell, self.notebook.to_run(cell)
         if asked_for is not cell:
             self.bench.edited(asked_for)
-        self.ran.append(cell)
-        await self.bench.run(cell, self._deadline(cell))
-        return cell.state == "ok"
+        try:
+            await self.bench.run(cell, self._deadline(cell))
+        finally:
+            self.ran += [one for one in (cell, cell.successor) if one and one.state != "pending"]
+        return cell.state == "ok" and not cell.is_head
 
     def _deadline(self, cell: Cell) -> float | None:
         if by_author := self._agent.options.limits.cell_seconds:

@@ -1,12 +1,15 @@
 """Commands that keep what worked."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from jupyter_orion.cli.agents import print_created
 from jupyter_orion.cli.base import command, is_attended, open_orion, print_json, say
+from jupyter_orion.definitions.notebook_file import read_notebook
 from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.errors import WrongCall
 from jupyter_orion.text import plural, visible
 
 _MARKS = {"same": " ", "removed": "-", "added": "+"}
@@ -16,14 +19,30 @@ _MARKS = {"same": " ", "removed": "-", "added": "+"}
 @click.argument("source", metavar="RUN_ID|NOTEBOOK")
 @click.argument("name")
 @click.option("--description", default="", help="What the agent does, and when to delegate to it.")
-async def save(workspace: Workspace, as_json: bool, source: str, name: str, description: str) -> None:
+@click.option("--leave-out", multiple=True, metavar="CELL_ID", help="A cell of the run that the agent should not have.")
+async def save(
+    workspace: Workspace, as_json: bool, source: str, name: str, description: str, leave_out: Sequence[str]
+) -> None:
     """Make an agent of a finished run or of any notebook, without its outputs or injected values."""
+    from jupyter_orion.runtime.keeper import preview_of
+
     async with open_orion(workspace) as orion:
         if source.lower().endswith(".ipynb"):
-            definition = orion.keeper.from_notebook(workspace, Path(source).resolve(), name, description)
+            if leave_out:
+                raise WrongCall("--leave-out is for a run. Delete a notebook's cells in the new agent.")
+            path = Path(source).parent.resolve() / Path(source).name
+            definition = orion.keeper.from_notebook(workspace, path, name, description)
+            preview = preview_of(read_notebook(path))
         else:
-            _, definition = await orion.keeper.from_run(source, name, description)
+            _, definition = await orion.keeper.from_run(source, name, description, leave_out)
+            preview = await orion.keeper.preview(source)
         print_created(await orion.authoring.create(workspace, name, definition), workspace, as_json=as_json)
+    _print_caveats(preview.caveats)
+
+
+def _print_caveats(caveats: Sequence[str]) -> None:
+    for caveat in caveats:
+        say(f"notice: {caveat}", err=True)
 
 
 @command("apply")
@@ -33,6 +52,7 @@ async def apply(workspace: Workspace, as_json: bool, run_id: str, yes: bool) -> 
     """Show a run's repairs as a diff, and write those that you accept into its definition."""
     async with open_orion(workspace) as orion:
         offer, accepted = await orion.keeper.offer(run_id), []
+        _print_caveats(offer.caveats)
         for repair in offer.repairs:
             lines = (f"{_MARKS[part.change]} {visible(part.text)}" for part in repair.diff)
             say("\n".join([f"{repair.label}:", *lines, ""]), err=as_json)

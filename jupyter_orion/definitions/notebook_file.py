@@ -49,6 +49,11 @@ class NotebookFile:
         ).hexdigest()
 
     @property
+    def language(self) -> str:
+        kernelspec, language_info = (as_object(self.metadata.get(key)) for key in ("kernelspec", "language_info"))
+        return str(kernelspec.get("language") or language_info.get("name") or "python").lower()
+
+    @property
     def saved_by_orion(self) -> bool:
         return any("id" in as_object(cell["metadata"].get("orion")) for cell in self.cells)
 

@@ -22,8 +22,7 @@ def parse_definition(name: str, path: Path, source: Source, notebook: NotebookFi
     header = read_header(notebook.cells)
     options, warnings = read_options(notebook.metadata)
     kernelspec = as_object(notebook.metadata.get("kernelspec"))
-    language_info = as_object(notebook.metadata.get("language_info"))
-    language = str(kernelspec.get("language") or language_info.get("name") or "python").lower()
+    language = notebook.language
     parameters, parameter_warnings = _parameters(notebook.cells, language)
     warnings += parameter_warnings + example_warnings(options.examples)
     if not header.description:

@@ -1,17 +1,16 @@
 """Writes a new definition that runs as it is."""
 
 import json
-import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jupyter_orion.definitions.catalog import name_of_file
+from jupyter_orion.definitions.catalog import name_of_file, scan
 from jupyter_orion.definitions.definition import SUFFIX, agent_name
 from jupyter_orion.definitions.parsing import PLACEHOLDER
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Conflict, StorageError, WrongCall
+from jupyter_orion.files import atomic_write
 
 _PROMPT = "Read the outputs of the workflow and answer the task in a few sentences. Report only what a cell printed."
 
@@ -45,6 +44,13 @@ def header_cells(title: str, description: str, system_prompt: str | None) -> lis
     ]
 
 
+def require_unused(workspace: Workspace, title: str) -> None:
+    """A new agent must not take the place of another by chance."""
+    if agent := scan(workspace).agents.get(_name(title)):
+        how = "" if agent.is_from_workspace else " To change that agent, choose Edit in the Agents view."
+        raise Conflict(f"/{agent.name} already exists: {agent.path}. Choose another name.{how}")
+
+
 def free_path(workspace: Workspace, title: str) -> Path:
     name, folder = _name(title), workspace.agent_folders()["agents"]
     if existing := next((path for path in folder.glob("*") if name_of_file(path.name) == name), None):
@@ -59,18 +65,10 @@ def write_definition(workspace: Workspace, title: str, notebook: dict[str, Any])
 
 
 def rewrite_definition(path: Path, notebook: dict[str, Any]) -> None:
-    """The file is whole at every moment, and a link to it stays a link."""
-    target = path.resolve()
-    partial = target.with_name(f".{target.name}.partial")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", "utf-8", "replace")
-        if target.exists():
-            shutil.copymode(target, partial)
-        partial.replace(target)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        atomic_write(path, [json.dumps(notebook, indent=1, ensure_ascii=False).encode(errors="replace"), b"\n"])
     except OSError as error:
-        with suppress(OSError):
-            partial.unlink()
         raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
 
 

@@ -1,5 +1,6 @@
 """A cell of a run notebook. It runs at most once, so that the notebook is the whole record."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 from uuid import uuid4
@@ -11,8 +12,10 @@ from jupyter_orion.text import shorten
 
 SKIP = "skip-execution"
 RECORD = "jupyter_orion"
-REPLAY_ONLY = "orion-setup"
-"""The tag of a cell that the run did not need, and that running its notebook again does."""
+INJECTED = "injected-parameters"
+RESTART = "kernel-restart"
+SETUP = "orion-setup"
+"""The tag and the id of the cell that prepares a kernel for running the notebook again."""
 
 
 @dataclass(eq=False)
@@ -29,12 +32,25 @@ class Cell:
     required: bool = False
     """The run is not done until this cell, or its successor, has succeeded."""
     retired: bool = False
+    """The model has replaced or deleted it, so its outputs are left out of the summary."""
     successor: Self | None = None
+    already_ran: str = ""
+    """The statements that came before `source` in a cell that failed part-way, and that have run."""
+    is_head: bool = False
+    """It holds the statements that a cell had finished when it failed. Its successor holds the rest."""
+    is_partial: bool = False
+    """It may have had effects that the notebook does not repeat."""
+    is_undone: bool = False
+    """It ran on a kernel that was then restarted, and the run started over."""
+    is_users: bool = False
+    """The user added it to the run notebook, so it is written back as it was found."""
 
     state: CellState = "pending"
     error: str | None = None
     caveat: str | None = None
     """What went wrong in a cell that its kernel reported as ok."""
+    progress: dict[str, Any] | None = None
+    """How far a failed cell got, where its kernel tells: see `in_kernel._report_progress`."""
     outputs: list[Output] = field(default_factory=list)
     execution_count: int | None = None
 
@@ -68,21 +84,26 @@ class Cell:
         )
 
     @property
-    def began(self) -> str:
-        """When it began to run, as text that sorts; empty if it has not."""
-        return str(self.metadata.get("execution", {}).get("iopub.status.busy", ""))
+    def whole_source(self) -> str:
+        return "\n".join(filter(None, [self.already_ran, self.source]))
+
+    @property
+    def took_effect(self) -> bool:
+        """Whether it ran, and running the notebook again has to repeat it."""
+        return self.state == "ok" and not self.is_undone
 
     def is_skipped(self, *, run_has_ended: bool) -> bool:
         """Whether running the notebook again should leave it out, as the run did."""
-        unused = run_has_ended and self.state == "pending" and self.runnable and REPLAY_ONLY not in self.tags
-        return SKIP in self.tags or self.retired or self.state in ("failed", "stopped") or unused
+        unused = self.state == "pending" and self.runnable and (self.retired or run_has_ended)
+        by_run = self.is_undone or self.state in ("failed", "stopped") or unused
+        return SKIP in self.tags or (by_run and not self.is_users and self.id != SETUP)
 
     def to_json(self, *, run_has_ended: bool = False) -> dict[str, Any]:
         metadata = dict(self.metadata)
         skipped = self.is_skipped(run_has_ended=run_has_ended) and SKIP not in self.tags
         if skipped:
             metadata["tags"] = [*self.tags, SKIP]
-        if self.kind == "code":
+        if self.kind == "code" and not self.is_users:
             metadata[RECORD] = {
                 "author": self.author,
                 "number": self.number,
@@ -91,6 +112,7 @@ class Cell:
                 "retired": self.retired,
                 "successor": self.successor and self.successor.id,
                 "skipped_by_run": skipped,
+                **{key: value for key in ("already_ran", "is_head", "is_partial") if (value := getattr(self, key))},
             }
         saved: dict[str, Any] = {
             "cell_type": self.kind,
@@ -109,11 +131,16 @@ def cells_from_json(saved_cells: list[dict[str, Any]]) -> list[Cell]:
     """The cells of a run notebook, which its user may have edited since."""
     cells = {}
     successors = {}
-    for saved in saved_cells:
+    for saved in (saved for saved in saved_cells if saved["id"] != SETUP):
         metadata = dict(saved["metadata"])
         record = as_object(metadata.pop(RECORD, None))
-        if record.get("skipped_by_run"):
-            metadata["tags"] = [tag for tag in metadata.get("tags", []) if tag != SKIP]
+        tags = metadata.get("tags", [])
+        if SETUP in tags:  # Format 1 gave this tag to the part of a failed cell that had run.
+            record, metadata["tags"] = {"author": "model", "state": "ok"}, []
+        elif record.get("skipped_by_run") and SKIP in tags:
+            metadata["tags"] = [tag for tag in tags if tag != SKIP]
+        elif record.get("skipped_by_run") and not record.get("required"):
+            record = {}  # Its user has taken the tag off, and so made the cell their own.
         cell = cells[saved["id"]] = Cell(
             saved["source"],
             record.get("author", "author"),
@@ -124,6 +151,11 @@ def cells_from_json(saved_cells: list[dict[str, Any]]) -> list[Cell]:
             number=record.get("number"),
             required=record.get("required", False),
             retired=record.get("retired", False),
+            already_ran=record.get("already_ran", ""),
+            is_head=record.get("is_head", False),
+            is_partial=record.get("is_partial") or record.get("state") == "running",
+            is_undone=record.get("state") == "ok" and record.get("skipped_by_run", False),
+            is_users=saved["cell_type"] == "code" and not record,
             state="stopped" if record.get("state") == "running" else record.get("state", "pending"),
             outputs=saved.get("outputs", []),
             execution_count=saved.get("execution_count"),
@@ -132,3 +164,15 @@ def cells_from_json(saved_cells: list[dict[str, Any]]) -> list[Cell]:
     for cell, successor in successors.items():
         cell.successor = cells.get(successor)
     return list(cells.values())
+
+
+def gaps_in(cells: Iterable[Cell]) -> list[str]:
+    """A sentence for each place where running the cells again may not do what the run did."""
+    return [
+        "The kernel was restarted, which running the notebook again does not repeat."
+        if RESTART in cell.tags
+        else f"{cell.name} ended half-way through a step, such as a loop. What that step had done by then is not "
+        "repeated by running the notebook again, or by an agent that is saved from it."
+        for cell in cells
+        if cell.is_partial and not cell.is_undone
+    ]

@@ -6,33 +6,7 @@ from jupyter_orion.errors import KernelError
 from jupyter_orion.execution.copies import Copies
 from jupyter_orion.execution.kernel_process import KernelProcess
 
-_ENTER = """import asyncio, os, pathlib, sys
-os.chdir({folder!r})
-os.environ['PWD'] = {folder!r}
-if 'multiprocessing.process' in sys.modules:  # It noted the folder when it was imported, for the processes it spawns.
-    sys.modules['multiprocessing.process'].ORIGINAL_DIR = os.getcwd()
-if {may_import}:
-    entries = os.environ.get('PYTHONPATH', '').split(os.pathsep)
-    sys.path[:0] = [os.path.abspath(entry) for entry in entries if entry and not os.path.isabs(entry)]
-else:
-    sys.path[:] = filter(None, sys.path)
-"""
-
-# ipykernel reports a cell as ok when a `!command` in it failed, and when it has told the kernel to shut down.
-_TELL_MORE = """
-if zmqshell := sys.modules.get('ipykernel.zmqshell'):
-    shell = get_ipython()
-    shell.starting_dir, shell.history_manager.dir_hist[:] = os.getcwd(), [pathlib.Path.cwd()]
-    def system(command, usual=zmqshell.system):
-        if code := usual(command):
-            shell.payload_manager.write_payload(dict(source='exit_code', code=code, command=command), single=False)
-        return code
-    zmqshell.system = system
-    def after_cell(_, loop=asyncio.get_event_loop()):
-        if shell.exit_now or getattr(loop, '_stopping', False):
-            shell.ask_exit()
-    shell.events.register('post_run_cell', after_cell)
-"""
+_IN_KERNEL = Path(__file__).with_name("in_kernel.py").read_text(encoding="utf-8")
 
 _FOLDER_UNLESS_SEEN = """import atexit, os, shutil, tempfile
 found = None
@@ -57,8 +31,8 @@ class Footing:
         ):
             folder = own
             self.copies = Copies(self._process, workspace, folder)
-        enter = _ENTER.format(folder=folder, may_import=chosen.imports_from_workspace)
-        if said := await self._process.run_silently(enter + _TELL_MORE):
+        enter = f"{_IN_KERNEL}\nenter_workspace({folder!r}, {chosen.imports_from_workspace})"
+        if said := await self._process.run_silently(enter):
             raise KernelError(f"The kernel cannot work in {workspace}: {said}")
         return (
             "The kernel does not see the workspace, so it works on copies of the run's files." if self.copies else None

@@ -1,22 +1,19 @@
 """What is worth keeping of a notebook: as a new definition, or as repairs to the one that it was copied from."""
 
 import hashlib
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.definitions.header import read_header
-from jupyter_orion.definitions.notebook_file import NotebookFile, as_object
+from jupyter_orion.definitions.notebook_file import NotebookFile, as_object, tags_of
 from jupyter_orion.definitions.scaffold import code_cell, header_cells
-from jupyter_orion.errors import Conflict
-from jupyter_orion.events import DiffPart, Record, diff
-from jupyter_orion.execution.cell import RECORD, REPLAY_ONLY, SKIP, Cell, cells_from_json
-from jupyter_orion.execution.replay import SETUP
-from jupyter_orion.execution.run_notebook import INJECTED, NOTE, SUMMARY
+from jupyter_orion.errors import Conflict, WrongCall
+from jupyter_orion.events import DiffPart, Record, diff, new_id
+from jupyter_orion.execution.cell import RECORD, RESTART, SKIP, Cell, cells_from_json
+from jupyter_orion.execution.statements import split
+from jupyter_orion.execution.steps import steps_of
 
-_LEFT_BY_A_RUN = {INJECTED, NOTE, SUMMARY}
-_INSTALL = re.compile(r"^[%!]\s*(?:pip|conda|mamba|uv)\b", re.MULTILINE)
 # These would compete with the agent that they came from.
 _NOT_INHERITED = ("keywords", "examples", "archived")
 
@@ -29,21 +26,24 @@ class Repair(Record):
     diff: list[DiffPart]
 
 
-def as_definition(notebook: NotebookFile, name: str, description: str, *, is_agent: bool) -> dict[str, Any]:
-    """`is_agent` is for a definition. A run's copy of one says so itself."""
+def as_definition(
+    notebook: NotebookFile, name: str, description: str, *, is_agent: bool, leave_out: Collection[str] = ()
+) -> dict[str, Any]:
+    """`is_agent` is for a definition; a run's copy of one says so itself. `leave_out` holds the ids of steps."""
     ran_as = as_object(notebook.metadata.get(RECORD)).get("agent")
-    cells = cells_from_json(notebook.cells)
+    steps, _ = steps_of(cells_from_json(notebook.cells), notebook.language)
     options = as_object(as_object(notebook.metadata.get("orion")).get("subagent"))
-    of_a_run = {cell["id"] for cell in notebook.cells if RECORD in cell["metadata"]}
+    for unknown in set(leave_out) - {step.id for step in steps}:
+        raise WrongCall(f"There is no cell {unknown} to leave out.")
     prompt = None
     if is_agent or ran_as:
         header = read_header(notebook.cells)
-        cells = cells[header.cells[-1] + 1 :]
+        leave_out = {*leave_out, *(cell["id"] for cell in notebook.cells[: header.cells[-1] + 1])}
         if ran_as == GENERAL:
             options = {}
         else:
             description, prompt = description or header.description, header.system_prompt
-    kept = [_saved(cell) for cell in cells if _is_kept(cell, is_of_a_run=cell.id in of_a_run)]
+    kept = [_saved(step) for step in steps if step.id not in leave_out]
     inherited = {key: value for key, value in options.items() if key not in _NOT_INHERITED}
     metadata = {key: notebook.metadata[key] for key in ("kernelspec", "language_info") if key in notebook.metadata}
     for cell in (cell for cell in kept if cell["id"] in ("title", "description", "system-prompt")):
@@ -56,25 +56,20 @@ def as_definition(notebook: NotebookFile, name: str, description: str, *, is_age
     }
 
 
-def _is_kept(cell: Cell, *, is_of_a_run: bool) -> bool:
-    """Of a run: what worked, and what its workflow has yet to get through."""
-    if _LEFT_BY_A_RUN.intersection(cell.tags) or cell.retired or cell.id == SETUP:
-        return False
-    is_needed = cell.required or not {"parameters", SKIP, REPLAY_ONLY}.isdisjoint(cell.tags)
-    return not is_of_a_run or cell.state == "ok" or is_needed
-
-
 def _saved(cell: Cell) -> dict[str, Any]:
     if cell.kind == "code":
-        return code_cell(cell.id, cell.source, [tag for tag in cell.tags if tag != REPLAY_ONLY])
+        return code_cell(cell.id, cell.source, [tag for tag in cell.tags if tag != RESTART])
     return cell.to_json() | {"metadata": {}}
 
 
 class Repairs:
+    """The changes that would make a definition do what one of its runs did."""
+
     def __init__(self, run_cells: Sequence[Cell], agent: Definition) -> None:
-        self._cells = [
-            cell for cell in run_cells if cell.kind == "code" and INJECTED not in cell.tags and cell.id != SETUP
-        ]
+        steps, self.caveats = steps_of(run_cells, agent.language)
+        self._steps = [step for step in steps if step.kind == "code" and (step.took_effect or step.required)]
+        # The failed part of a cell keeps its id, and knows the part that ran.
+        self._originals = {cell.number: cell for cell in reversed(run_cells) if cell.number and not cell.is_head}
         self._agent = agent
 
     def offered(self) -> list[Repair]:
@@ -88,7 +83,7 @@ class Repairs:
         for repair, index, cell in sorted(changes, key=lambda change: change[1])[::-1]:
             lines = cell.source.splitlines(keepends=True)
             if repair.is_new:
-                new = code_cell(cell.id, lines, [])
+                new = code_cell(new_id(), lines, [tag for tag in cell.tags if tag not in (RESTART, "parameters")])
                 has_ids = saved.get("nbformat_minor", 0) >= 5
                 saved["cells"].insert(index, new if has_ids else {k: v for k, v in new.items() if k != "id"})
             else:
@@ -96,48 +91,49 @@ class Repairs:
 
     def _changes(self) -> Iterator[tuple[Repair, int, Cell]]:
         """Each with its place in the definition."""
-        originals = {cell.number: cell for cell in reversed(self._cells) if cell.number and cell.author == "author"}
         present = [cell["source"] for cell in self._agent.cells]
+        that_run = ["" if SKIP in tags_of(cell) else cell["source"] for cell in self._agent.cells]
         added: list[Cell] = []
-        for cell in (
-            cell for cell in self._cells if (cell.state == "ok" and not cell.retired) or REPLAY_ONLY in cell.tags
-        ):
-            if cell.number is None:
-                added.append(cell)
-            elif cell.number in originals and (index := self._place_of(originals[cell.number])) is not None:
-                for new in self._helpers_of(cell, added):
-                    added.remove(new)
-                    if new.source not in present:
-                        yield _repair(f"Add a cell above cell {index + 1}", None, new), index, new
-                if not cell.successor and cell.source != present[index]:
-                    yield _repair(f"Change cell {index + 1}", present[index], cell), index, cell
+        seen: set[int] = set()
+        start = self._agent.workflow_start
+        for step in self._steps:
+            # A cell that ran twice stands for its place in the definition once, and is an addition the other time.
+            if step.number is None or step.number in seen or (step.is_head and "parameters" not in step.tags):
+                added.append(step)
+            elif (index := self._place_of(step)) is not None:
+                seen.add(step.number)
+                yield from _additions(added, that_run[start:index], index, f"Add a cell above cell {index + 1}")
+                added, start = [], index + 1
+                original = self._originals[step.number].whole_source
+                is_changed = step.state == "ok" and not _is_same(step.source, original)
+                if is_changed and _is_same(present[index], original):
+                    yield _repair(f"Change cell {index + 1}", present[index], step), index, step
+        yield from _additions(added, that_run[start:], len(present), "Add a cell at the end")
 
-    def _helpers_of(self, cell: Cell, added: list[Cell]) -> list[Cell]:
-        """The added cells that it could not have done without, as opposed to those that only had a look around."""
-        tried = [other for other in self._cells if other.number == cell.number and other.state == "failed"]
-        # If the same code has failed before, one of the cells in between removed the cause.
-        since = min((other.began for other in tried if other.source == cell.source), default=None)
-        if not added or self._agent.language != "python":
-            return [other for other in added if since and other.began > since]
-        from jupyter_orion.reviewing.flow import flow_of, only_looks  # It brings in IPython.
+    def _place_of(self, step: Cell) -> int | None:
+        """Where the definition has the step's cell now, if it still does."""
+        original, cells = self._originals.get(step.number or 0), self._agent.cells
+        if original is None:
+            return None
+        sources = (original.whole_source, step.source)
+        exact = [index for index, cell in enumerate(cells) if cell["source"] in sources]
+        alike = exact or [index for index, cell in enumerate(cells) if _is_same(cell["source"], sources[0])]
+        found = alike or [index for index, cell in enumerate(cells) if cell["id"] == original.id]
+        return min(found, key=lambda index: abs(index + 1 - (step.number or 0)), default=None)
 
-        helpers: list[Cell] = []
-        wanted = flow_of(cell.source).takes
-        for other in reversed(added):
-            flow = flow_of(other.source)
-            if (
-                flow.gives & wanted
-                or _INSTALL.search(other.source)
-                or (since and other.began > since and not only_looks(other.source))
-            ):
-                helpers.insert(0, other)
-                wanted = (wanted - flow.gives) | flow.takes
-        return helpers
 
-    def _place_of(self, original: Cell) -> int | None:
-        """None if the definition no longer has the cell as the run found it."""
-        same = [index for index, cell in enumerate(self._agent.cells) if cell["source"] == original.source]
-        return min(same, key=lambda index: abs(index + 1 - (original.number or 0)), default=None)
+def _is_same(one: str, other: str) -> bool:
+    """Splitting a failed cell changes its layout and nothing else."""
+    return one == other or [s.key for s in split(one)] == [s.key for s in split(other)] != []
+
+
+def _additions(steps: list[Cell], there: list[str], index: int, label: str) -> Iterator[tuple[Repair, int, Cell]]:
+    """`there` are the sources that the definition already has in that place."""
+    for step in steps:
+        if step.source in there:
+            there.remove(step.source)
+        else:
+            yield _repair(label, None, step), index, step
 
 
 def _repair(label: str, before: str | None, cell: Cell) -> Repair:

@@ -44,6 +44,7 @@ class Kernel:
         if not await self.process.is_alive():
             self.alive = False
             ending = await self.process.ending()
+            cell.progress = {"finished": 0, "has_begun": False, "in_own_code": False}
             _fail(cell, "KernelDied", f"This cell did not run: after the one before it, the kernel {ending}.")
             return
         # nbclient takes a cancellation for a dead kernel, so it gets a task that is never cancelled by chance.
@@ -56,6 +57,9 @@ class Kernel:
             cell.state = "stopped"
             await self._interrupt(execution)
             raise
+        finally:
+            if execution.done() and not execution.cancelled() and not execution.exception():
+                cell.progress = next(iter(_payloads(execution.result() or {}, "progress")), None)
         if finished:
             await self._judge(cell, execution.result())
         else:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -12,8 +11,9 @@ from jupyter_orion.background import Saver
 from jupyter_orion.definitions.workspace import make_scratch_folder
 from jupyter_orion.errors import StorageError
 from jupyter_orion.execution.cell import RECORD, Cell
-from jupyter_orion.execution.replay import replayable
+from jupyter_orion.execution.replay import way_to_workspace, with_setup_cell
 from jupyter_orion.execution.run_notebook import EDITED, RunNotebook
+from jupyter_orion.files import atomic_write
 
 _OPENING = b'{"cells": [\n'
 # A run's notebook is saved just before its end is noted. A file server's clock may differ a little from ours.
@@ -23,8 +23,9 @@ _QUICKLY_SAVED_BYTES = 300_000
 
 
 class NotebookWriter:
-    def __init__(self, notebook: RunNotebook, path: Path) -> None:
+    def __init__(self, notebook: RunNotebook, path: Path, workspace: Path) -> None:
         self.path = path
+        self._way_to_workspace = way_to_workspace(path, workspace, notebook.language)
         self._notebook = notebook
         self._saver = Saver(self._save, patience=0.02)
         self._size = 0
@@ -45,15 +46,15 @@ class NotebookWriter:
             await self.flush()
 
     async def close(self) -> None:
-        """Earlier saves outlive this process. The last one outlives the machine."""
         self._is_final = True
         await self.flush()
 
     async def _save(self) -> None:
         cells: list[bytes] = []
-        if is_final := self._is_final:  # Cells that never ran are now tagged to be skipped.
-            self._encoded = {cell: encoded for cell, encoded in self._encoded.items() if cell.state != "pending"}
-        for cell in await replayable(list(self._notebook.cells), self._notebook.language, run_has_ended=is_final):
+        if is_final := self._is_final:  # Cells that never ran, or were undone, are now tagged to be skipped.
+            self._encoded = {cell: encoded for cell, encoded in self._encoded.items() if cell.took_effect}
+        language = self._notebook.language
+        for cell in with_setup_cell(self._notebook.cells, self._way_to_workspace, language, run_has_ended=is_final):
             if (encoded := self._encoded.get(cell)) is None:
                 encoded = self._encoded[cell] = []
                 for piece in _pieces(cell.to_json(run_has_ended=is_final)):
@@ -68,18 +69,9 @@ class NotebookWriter:
 
     def _write(self, cells: list[bytes], metadata: bytes) -> None:
         make_scratch_folder(self.path.parent, self.path.parent.parent)
-        partial = self.path.with_suffix(".partial")
-        try:
-            with partial.open("wb") as file:
-                file.writelines([_OPENING, *cells, b'\n],\n"metadata": ', metadata])
-                file.write(b',\n"nbformat": 4, "nbformat_minor": 5}\n')
-                self._size = file.tell()
-                if self._is_final:
-                    file.flush()
-                    os.fsync(file.fileno())
-            partial.replace(self.path)
-        finally:
-            partial.unlink(missing_ok=True)
+        pieces = [_OPENING, *cells, b'\n],\n"metadata": ', metadata, b',\n"nbformat": 4, "nbformat_minor": 5}\n']
+        atomic_write(self.path, pieces)
+        self._size = sum(map(len, pieces))
 
 
 def is_edited(path: Path, ended: datetime | None) -> bool:

@@ -1,9 +1,9 @@
-"""The copy of a definition that a run works in."""
+"""The copy of a definition that a run works in. Cells that have run stand in the order in which they ran."""
 
 import copy
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,12 +12,12 @@ from jupyter_orion.definitions.languages import assignments
 from jupyter_orion.definitions.notebook_file import tags_of
 from jupyter_orion.definitions.parsing import is_parameters_cell
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.events import Variable
-from jupyter_orion.execution.cell import RECORD, REPLAY_ONLY, SKIP, Cell, cells_from_json
-from jupyter_orion.execution.replay import SETUP
+from jupyter_orion.events import Variable, new_id
+from jupyter_orion.execution.cell import INJECTED, RECORD, RESTART, SETUP, SKIP, Cell, cells_from_json
+from jupyter_orion.execution.restarts import restart_cell
+from jupyter_orion.execution.statements import join, split
 from jupyter_orion.text import without_remote_loads
 
-INJECTED = "injected-parameters"
 SUMMARY = "run-summary"
 NOTE = "run-note"
 EDITED = "edited"
@@ -30,6 +30,8 @@ class RunNotebook:
     cells: list[Cell]
     header_ids: set[str]
     language: str
+    on_kernel: list[Cell] = field(default_factory=list)
+    """The cells that the present kernel has run."""
 
     @classmethod
     def copy_of(cls, agent: Definition) -> Self:
@@ -58,8 +60,10 @@ class RunNotebook:
             saved = nbformat.read(path, as_version=4)
         except Exception as error:
             raise WrongCall(f"The run cannot be continued, as its notebook {path} cannot be read: {error}") from None
-        cells = [cell for cell in cells_from_json(saved.cells) if REPLAY_ONLY not in cell.tags]
-        return cls(saved.metadata, cells, _header_ids(agent), agent.language)
+        cells = cells_from_json(saved.cells)
+        restart = max((index for index, cell in enumerate(cells) if RESTART in cell.tags), default=-1)
+        on_kernel = [cell for cell in cells[restart + 1 :] if cell.state != "pending"]
+        return cls(saved.metadata, cells, _header_ids(agent), agent.language, on_kernel)
 
     def note_edit(self) -> None:
         """A follow-up saves the notebook again, after which nothing else would show that its user had."""
@@ -79,10 +83,14 @@ class RunNotebook:
             cell.required = bool(self.outstanding())
             defaults = [other for other in self.parameter_cells()[:1] if other.state == "pending"]
             ahead = next((other for other in self.code if other.state == "pending"), None)
-            index = (
-                self.cells.index(defaults[0]) + 1 if defaults else self.cells.index(ahead) if ahead else len(self.cells)
+            self.cells.insert(
+                self.cells.index(defaults[0]) + 1
+                if defaults
+                else self.cells.index(ahead)
+                if ahead
+                else len(self.cells),
+                cell,
             )
-            self.cells.insert(index, cell)
             return cell
         return None
 
@@ -101,7 +109,7 @@ class RunNotebook:
     @property
     def has_repairs(self) -> bool:
         failed = {cell.number for cell in self.cells if cell.state == "failed"}
-        current = (cell for cell in self.cells if cell.number and cell.state == "ok" and not cell.retired)
+        current = (cell for cell in self.cells if cell.number and cell.state == "ok" and not cell.is_head)
         return any(cell.author == "model" or cell.number in failed for cell in current)
 
     def parameter_cells(self) -> list[Cell]:
@@ -118,41 +126,86 @@ class RunNotebook:
             cell = cell.successor
         return cell
 
-    def add(self, cell: Cell, after: Cell | None = None) -> Cell:
-        """By default it goes where execution has got to, so that the notebook reads in the order it ran."""
-        if after:
-            index = self.cells.index(after) + 1
-        elif outstanding := self.outstanding():
-            index = self.cells.index(outstanding[0])
-        else:
-            index = len(self.cells)
-        self.cells.insert(index, cell)
-        return cell
-
     def replace(self, old: Cell, source: str) -> Cell:
-        """The old cell stays, retired, and the new one takes over its duties."""
-        new = self._version_of(old, source)
-        new.required = old.required and old.state != "ok"
-        old.required, old.retired, old.successor = False, True, new
-        return self.add(new, after=old)
+        """Add a new version of `old`, which takes over its duties. The old one stays where it is."""
+        is_resumed = self.is_resumable(old)
+        is_unchanged = source == (old.source if is_resumed else old.whole_source)
+        new = Cell(
+            source,
+            old.author if is_unchanged else "model",
+            metadata={"tags": [tag for tag in old.tags if tag != SKIP]},
+            number=old.number,
+            heading=old.heading,
+            required=old.required and old.state != "ok",
+            already_ran=old.already_ran if is_resumed else "",
+        )
+        old.required, old.successor = False, new
+        old.retired = old.retired or old.state != "ok" or not is_unchanged
+        self.cells.insert(self.cells.index(old) + 1, new)
+        return new
+
+    def is_resumable(self, cell: Cell) -> bool:
+        """Whether it failed part-way, and the kernel still has the effects of the part that ran."""
+        return bool(cell.already_ran) and cell.state != "ok" and cell in self.on_kernel
+
+    def succeeded_since(self, cell: Cell) -> list[Cell]:
+        return [later for later in self.on_kernel[self.on_kernel.index(cell) + 1 :] if later.state == "ok"]
 
     def to_run(self, cell: Cell) -> Cell:
-        """`cell`, or a copy if it has run before; placed so that the notebook runs again from top to bottom."""
-        if cell.state == "ok" and not cell.retired and not self._is_outdated(cell):
-            cell.successor = self.add(self._version_of(cell, cell.source))
-            return cell.successor
-        if cell.state != "pending" or cell.retired:
-            cell = self.replace(cell, cell.source)
-        if not cell.required and not any(old.successor is cell and old.state == "ok" for old in self.cells):
-            place = self.cells.index(cell)
-            last_run = max((index for index, other in enumerate(self.cells) if other.state == "ok"), default=0)
-            self.cells.insert(max(place, last_run), self.cells.pop(place))
-        return cell
+        """`cell` if it can run as it is; else a copy, since each cell of the record runs at most once."""
+        if SKIP in cell.tags or cell.is_users:
+            return Cell(cell.source, cell.author, metadata={"tags": [tag for tag in cell.tags if tag != SKIP]})
+        if cell.state == "pending" and not cell.retired:
+            return cell
+        return self.replace(cell, cell.source if self.is_resumable(cell) else cell.whole_source)
 
-    def _is_outdated(self, cell: Cell) -> bool:
-        """Whether a cell above it has been rewritten since it ran."""
-        above = self.cells[: self.cells.index(cell)]
-        return any(other.state == "ok" and not other.retired and other.began > cell.began for other in above)
+    def start(self, cell: Cell) -> None:
+        """Mark `cell` as running, and put it after everything that has run and before the rest of the workflow."""
+        last = self.on_kernel[-1] if self.on_kernel else _last_to_run(self.cells)
+        position = self.cells.index(last) + 1 if last else self._first_code()
+        place = self.cells.index(cell) if cell in self.cells else None
+        if place is None or place < position or any(other.required for other in self.cells[position:place]):
+            is_ahead_of_workflow = any(other.required and other is not cell for other in self.cells[position:])
+            self.cells.insert(position if is_ahead_of_workflow else len(self.cells), cell)
+            if place is not None:
+                del self.cells[place + (is_ahead_of_workflow and place >= position)]
+        if last and not self.on_kernel:
+            self.cells.insert(self.cells.index(cell), restart_cell(self.language))
+        cell.state = "running"
+        self.on_kernel.append(cell)
+
+    def split_failed(self, cell: Cell) -> Cell:
+        """Leave in `cell` the statements that finished, and return a cell with the rest, which takes over its id.
+
+        Returns `cell` itself if none finished, or if that cannot be told.
+        """
+        progress, statements = cell.progress, split(cell.source)
+        if not (progress and statements):
+            cell.is_partial = not progress or progress["has_begun"] or progress["finished"] > 0
+            return cell
+        finished = min(progress["finished"], len(statements) - 1)
+        is_interrupted = cell.state == "stopped" or str(cell.error).startswith("TimeoutError")
+        is_partial = progress["has_begun"] and (
+            is_interrupted or progress["in_own_code"] or statements[finished].can_fail_half_way
+        )
+        if not finished:
+            cell.is_partial = is_partial
+            return cell
+        head = join([*statements[: finished - 1], statements[finished - 1].silenced()])
+        rest = copy.copy(cell)
+        rest.source, rest.is_partial, rest.metadata = join(statements[finished:]), is_partial, dict(cell.metadata)
+        rest.already_ran = "\n".join(filter(None, [cell.already_ran, head]))
+        # There is no telling which of the two printed what, once the failed statement has done something.
+        rest.outputs = [output for output in cell.outputs if is_partial or "ename" in output]
+        cell.outputs[:] = [output for output in cell.outputs if not (is_partial or "ename" in output)]
+        cell.id, cell.source, cell.state, cell.error = f"{cell.id[:50]}-{new_id()[:4]}", head, "ok", None
+        cell.is_head, cell.required, cell.successor = True, False, rest
+        self.cells.insert(self.cells.index(cell) + 1, rest)
+        self.on_kernel.append(rest)
+        return rest
+
+    def _first_code(self) -> int:
+        return next((index for index, cell in enumerate(self.cells) if cell.runnable), len(self.cells))
 
     def add_markdown(self, source: str, tag: str | None = None) -> Cell:
         metadata = {"tags": [tag]} if tag else {}
@@ -160,10 +213,9 @@ class RunNotebook:
         self.cells.append(cell)
         return cell
 
-    @staticmethod
-    def _version_of(old: Cell, source: str) -> Cell:
-        author = old.author if source == old.source else "model"
-        return Cell(source, author, metadata={"tags": old.tags}, number=old.number, heading=old.heading)
+
+def _last_to_run(cells: list[Cell]) -> Cell | None:
+    return next((cell for cell in reversed(cells) if cell.state != "pending"), None)
 
 
 def _header_ids(agent: Definition) -> set[str]:

@@ -1,6 +1,7 @@
 """A run's notebook and kernel together. Neither exists outside memory until a cell runs."""
 
 import asyncio
+import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,10 +10,11 @@ from typing import TYPE_CHECKING, Protocol
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import OrionError
-from jupyter_orion.execution.cell import Cell
+from jupyter_orion.execution.cell import RESTART, Cell, gaps_in
 from jupyter_orion.execution.copies import Copies
 from jupyter_orion.execution.kernel_pool import KernelPool
 from jupyter_orion.execution.notebook_writer import NotebookWriter
+from jupyter_orion.execution.restarts import mark_undone
 from jupyter_orion.execution.run_notebook import NOTE, SUMMARY, RunNotebook
 from jupyter_orion.findings import listed
 
@@ -45,11 +47,12 @@ class Workbench:
         self._workspace = workspace
         self._pool = pool
         self._observer = observer
-        self._writer = NotebookWriter(notebook, path)
+        self._writer = NotebookWriter(notebook, path, workspace)
         self.files: list[str] = []
         """What the cells must be able to read, relative to the workspace."""
         self._on_disk = False
         self._ran: set[Cell] = set()
+        self._seconds_of_last_cell = 0.0
         self._waits = 0
         self._set_aside = ExitStack()
         self._kernel: Kernel | None = None
@@ -59,9 +62,11 @@ class Workbench:
     def has_kernel(self) -> bool:
         return self._kernel is not None
 
-    async def reopen(self) -> None:
-        """Carry on in a notebook that is on disk, with the kernel that was kept for it if that still lives."""
-        self._kernel = await self._pool.reclaim(str(self._writer.path))
+    async def reopen(self, latest_run_id: str) -> None:
+        """Carry on in a notebook that is on disk, with the kernel of the last run in it if this process has that."""
+        self._kernel = await self._pool.reclaim(latest_run_id)
+        if not self._kernel:
+            self.notebook.on_kernel = []
         self._saved()
 
     @contextmanager
@@ -77,24 +82,35 @@ class Workbench:
                 self._set_aside.close()
 
     async def run(self, cell: Cell, seconds: float | None) -> None:
+        """Run `cell`. If it fails part-way, it keeps the statements that finished, and its successor has the rest."""
         kernel = self._kernel or await self._start()
         if kernel.footing.copies and self.files:
             await kernel.footing.copies.send(self.files)
-        cell.state = "running"
+        self.notebook.start(cell)
         self._ran.add(cell)
         self._observer.step(cell.label)
         self._observer.cell_changed(cell)
+        self._writer.changed(cell)
         start = time.monotonic()
         try:
+            # The definition has an author's cell too, but after a crash only this save would show a model's.
+            await self._writer.checkpoint(math.inf if cell.author == "model" else self._seconds_of_last_cell)
             await kernel.run(cell, seconds, self._output_arrived)
         finally:
-            self._unreported.add(cell)
-            self._report_outputs()
+            self._seconds_of_last_cell = time.monotonic() - start
+            self._record(cell)
             if not kernel.alive:
                 self.release_kernel()
+
+    def _record(self, cell: Cell) -> None:
+        if cell.state == "running":
+            cell.state = "stopped"
+        last = cell if cell.state == "ok" else self.notebook.split_failed(cell)
+        for changed in dict.fromkeys([cell, last]):
+            self._unreported.add(changed)
+            self._report_outputs()
         if cell.caveat:
             self._observer.notice(f"{cell.name} went on after a failure. {cell.caveat}.")
-        await self._writer.checkpoint(time.monotonic() - start)
 
     def edited(self, cell: Cell) -> None:
         if self._on_disk:
@@ -107,22 +123,31 @@ class Workbench:
         self._saved()
 
     def release_kernel(self) -> None:
-        if self._kernel:
-            self.notebook.metadata |= self._kernel.notebook_metadata()
-            self._pool.give_back(self._kernel)
-            self._kernel = None
+        kernel, self._kernel, self.notebook.on_kernel = self._kernel, None, []
+        if kernel:
+            self._pool.give_back(kernel)
+            self.notebook.metadata |= kernel.notebook_metadata()
 
-    async def finish(self, closing_words: str, *, keep_kernel: bool) -> None:
-        if self._kernel and self._kernel.alive and self._kernel.footing.copies:
-            await self._fetch(self._kernel.footing.copies)
-        if self._kernel and keep_kernel and self._on_disk:
-            self.notebook.metadata |= self._kernel.notebook_metadata()
-            self._pool.keep(str(self._writer.path), self._kernel)
-        else:
+    async def finish(self, closing_words: str, *, keep_kernel_as: str | None) -> None:
+        """Let go of the kernel, or keep it for a follow-up under the run's id, and save for the last time."""
+        try:
+            if self._kernel and self._kernel.alive and self._kernel.footing.copies:
+                await self._fetch(self._kernel.footing.copies)
+            if self._kernel and keep_kernel_as and self._on_disk:
+                self.notebook.metadata |= self._kernel.notebook_metadata()
+                self._pool.keep(keep_kernel_as, self._kernel)
+                self._kernel = None
+        finally:
             self.release_kernel()
-        if self._on_disk:
-            self.notebook.add_markdown(closing_words, tag=SUMMARY)
-            await self._writer.close()
+        if not self._on_disk:
+            return
+        if any(RESTART in cell.tags for cell in self.notebook.cells):
+            await asyncio.to_thread(mark_undone, self.notebook.cells, self._workspace)
+        gaps = gaps_in(cell for cell in self.notebook.cells if cell.state != "stopped")
+        for gap in gaps:
+            self._observer.notice(gap)
+        self.notebook.add_markdown("\n\n".join([closing_words, *gaps]), tag=SUMMARY)
+        await self._writer.close()
 
     async def _fetch(self, copies: Copies) -> None:
         folder = self._writer.path.with_suffix(".files")
@@ -159,6 +184,5 @@ class Workbench:
     def _report_outputs(self) -> None:
         while self._unreported:
             cell = self._unreported.pop()
-            if cell.state != "running":
-                self._writer.changed(cell)
+            self._writer.changed(cell)
             self._observer.cell_changed(cell)

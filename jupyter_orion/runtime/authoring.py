@@ -10,7 +10,7 @@ from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.checks import check
 from jupyter_orion.definitions.drafts import parse_draft
 from jupyter_orion.definitions.listing import Overview, Standing
-from jupyter_orion.definitions.scaffold import write_definition
+from jupyter_orion.definitions.scaffold import require_unused, write_definition
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import NeedsModel, WrongCall
 from jupyter_orion.events import Usage
@@ -29,8 +29,12 @@ class Authoring:
         self._trust = trust
         self._usage = usage
 
-    async def create(self, workspace: Workspace, name: str, notebook: dict[str, Any]) -> Path:
-        """A person asked for it, so it is trusted."""
+    async def create(
+        self, workspace: Workspace, name: str, notebook: dict[str, Any], *, is_override: bool = False
+    ) -> Path:
+        """Write a new definition. A person asked for it, so it is trusted."""
+        if not is_override:
+            require_unused(workspace, name)
         path = write_definition(workspace, name, notebook)
         await self._trust.grant(parse_draft(path, notebook)[0])
         return path

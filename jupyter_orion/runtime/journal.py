@@ -35,8 +35,8 @@ class Journal:
     def cell_changed(self, event: CellChanged) -> None:
         key = f"{event.run_id}/{event.cell.id}"
         self._publish(key, event)
-        if event.cell.state != "running":
-            self._unsaved[key] = event
+        self._unsaved[key] = event
+        self._saver.changed()
 
     def text_added(self, event: TextAdded) -> None:
         if not event.text:

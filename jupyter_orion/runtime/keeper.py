@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_orion.definitions.catalog import name_of_file, scan
-from jupyter_orion.definitions.definition import Definition, agent_name
+from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.drafts import parse_draft
 from jupyter_orion.definitions.notebook_file import NotebookFile, notebook_from, read_notebook, read_saved
 from jupyter_orion.definitions.parsing import is_parameters_cell
@@ -17,12 +17,35 @@ from jupyter_orion.errors import Conflict, WrongCall
 from jupyter_orion.events import Record, Result
 from jupyter_orion.execution.cell import RECORD, cells_from_json
 from jupyter_orion.execution.keeping import Repair, Repairs, as_definition
+from jupyter_orion.execution.steps import steps_of
 from jupyter_orion.runtime.authoring import Authoring
 from jupyter_orion.runtime.threads import Threads
 from jupyter_orion.runtime.trust import Trust
 
-_FROM_THE_WORKSPACE = """if {name} != {default!r} and os.path.exists(os.path.join(_workspace, {name})):
-    {name} = os.path.join(_workspace, {name})"""
+_ORIGINAL_FOLDER = """# Work where the notebook was
+import os
+
+_workspace = os.getcwd()
+os.chdir({folder!r})
+
+
+def _located(path, folder):
+    is_local = isinstance(path, (str, os.PathLike)) and path and "://" not in str(path)
+    return type(path)(os.path.join(folder, os.path.expanduser(path))) if is_local else path"""
+
+
+class Step(Record):
+    id: str
+    label: str
+    source: str
+
+
+class SavePreview(Record):
+    """The code that an agent saved from a run would have."""
+
+    language: str
+    steps: list[Step]
+    caveats: list[str]
 
 
 class Offer(Record):
@@ -31,6 +54,7 @@ class Offer(Record):
     is_built_in: bool
     """The repairs then go into a copy in the workspace."""
     repairs: list[Repair]
+    caveats: list[str]
 
 
 @dataclass
@@ -39,17 +63,21 @@ class Keeper:
     trust: Trust
     authoring: Authoring
 
-    async def from_run(self, run_id: str, name: str, description: str = "") -> tuple[Workspace, dict[str, Any]]:
+    async def preview(self, run_id: str) -> SavePreview:
+        return preview_of((await self._finished(run_id))[1])
+
+    async def from_run(
+        self, run_id: str, name: str, description: str = "", leave_out: Sequence[str] = ()
+    ) -> tuple[Workspace, dict[str, Any]]:
         """The run's workspace, and a definition to create there."""
         run, notebook = await self._finished(run_id)
-        _require_unused(workspace := Workspace.at(Path(run.workspace)), name)
-        return workspace, as_definition(notebook, name, description, is_agent=True)
+        definition = as_definition(notebook, name, description, is_agent=True, leave_out=leave_out)
+        return Workspace.at(Path(run.workspace)), definition
 
     def from_notebook(
         self, workspace: Workspace, path: Path, name: str, description: str = "", content: Any = None
     ) -> dict[str, Any]:
         """`content` is the notebook as an editor has it, where that may differ from `path`."""
-        _require_unused(workspace, name)
         try:
             notebook = read_notebook(path) if content is None else notebook_from(content)
             is_agent = name_of_file(path.name) is not None
@@ -63,7 +91,13 @@ class Keeper:
     async def offer(self, run_id: str) -> Offer:
         _, agent, repairs = await self._repairs(run_id)
         is_built_in = agent.source == "built-in"
-        return Offer(agent=agent.name, definition=agent.path, is_built_in=is_built_in, repairs=repairs.offered())
+        return Offer(
+            agent=agent.name,
+            definition=agent.path,
+            is_built_in=is_built_in,
+            repairs=repairs.offered(),
+            caveats=repairs.caveats,
+        )
 
     async def apply(self, run_id: str, keys: Sequence[str]) -> Path:
         """`keys` are those of the offered repairs that the user has accepted."""
@@ -73,7 +107,7 @@ class Keeper:
         saved = read_saved(path := Path(agent.path))
         repairs.apply(saved, keys)
         if agent.source == "built-in":
-            return await self.authoring.create(workspace, agent.name, saved)
+            return await self.authoring.create(workspace, agent.name, saved, is_override=True)
         async with self.trust.kept_through_edit(path):
             rewrite_definition(path, saved)
         return path
@@ -96,19 +130,22 @@ class Keeper:
             raise WrongCall(f"The run's notebook {run.notebook} cannot be used. {error}") from None
 
 
+def preview_of(notebook: NotebookFile) -> SavePreview:
+    steps, caveats = steps_of(cells_from_json(notebook.cells), notebook.language)
+    code = [Step(id=step.id, label=step.label, source=step.source) for step in steps if step.runnable]
+    return SavePreview(language=notebook.language, steps=code, caveats=caveats)
+
+
 def _keep_folder(definition: dict[str, Any], folder: str, agent: Definition) -> None:
-    """A notebook's paths start from its own folder, and those that a run is given from the workspace."""
+    """A notebook's own paths start from its folder, and those that a run is given start from the workspace."""
     if folder == "." or agent.language != "python":
         return
     cells = definition["cells"]
-    inputs = [parameter for parameter in agent.parameters if parameter.is_input_path and not parameter.computed]
-    if lines := [_FROM_THE_WORKSPACE.format(name=parameter.name, default=parameter.default) for parameter in inputs]:
+    if names := [parameter.name for parameter in agent.parameters if parameter.is_input_path]:
         place = next(index for index, cell in enumerate(cells) if is_parameters_cell(cell))
-        cells.insert(place + 1, code_cell("given-paths", "\n".join(["# Find the files that were given", *lines]), []))
-    source = f"# Work where the notebook was\nimport os\n\n_workspace = os.getcwd()\nos.chdir({folder!r})"
-    cells.insert(agent.workflow_start, code_cell("original-folder", source, []))
-
-
-def _require_unused(workspace: Workspace, name: str) -> None:
-    if agent := scan(workspace).agents.get(agent_name(name)):
-        raise Conflict(f"/{agent.name} already exists: {agent.path}")
+        # The defaults are made absolute before a run's values replace them. `update` keeps that from being a default.
+        defaults = ", ".join(f"{name}=_located({name}, os.getcwd())" for name in names)
+        cells[place]["source"] += f"\nglobals().update({defaults})  # The defaults lie beside the notebook"
+        given = "\n".join(f"{name} = _located({name}, _workspace)" for name in names)
+        cells.insert(place + 1, code_cell("given-paths", f"# Find the files that were given\n{given}", []))
+    cells.insert(agent.workflow_start, code_cell("original-folder", _ORIGINAL_FOLDER.format(folder=folder), []))

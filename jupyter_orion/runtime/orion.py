@@ -1,6 +1,7 @@
 """The Python API, on which the server and the CLI stand."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
@@ -203,9 +204,16 @@ class Orion:
         state = await self.store.run(run_id)
         if state.run.live and state.seq <= after:
             await self._news(run_id, wait)
-        events: list[Event] = [*await self.store.cells(root_id(run_id), after, state.seq)]
-        is_news = state.seq > after or not state.run.live
-        return EventPage(events=[*events, state] if is_news else events, live=state.run.live)
+        if state.run.live:
+            cells = await self.store.cells(root_id(run_id), after, state.seq)
+            return EventPage(events=[*cells, state] if state.seq > after else [*cells], live=True)
+        # A process that was killed may have stored a cell after its run, and never its end.
+        cells = await self.store.cells(root_id(run_id), after, sys.maxsize)
+        for event in cells:
+            state.seq = max(state.seq, event.seq + 1)
+            if event.cell.state == "running":
+                event.cell.state = "stopped"
+        return EventPage(events=[*cells, state], live=False)
 
     async def watch(self, run_id: str) -> AsyncIterator[Event]:
         """Every event, until the run has ended."""

@@ -129,7 +129,7 @@ class Run:
         order = self._cells.setdefault(cell, len(self._cells))
         view = cell.view(self.job.agent.language)
         self.tree.journal.cell_changed(CellChanged(run_id=self.result.run_id, order=order, cell=view))
-        if cell.state != "running" and cell not in self._counted:
+        if cell.state != "running" and not cell.is_head and cell not in self._counted:
             self._counted.add(cell)
             self.result.cells_run += 1
             self.result.cells_failed += cell.state == "failed"

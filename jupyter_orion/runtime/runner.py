@@ -180,8 +180,8 @@ class Runner:
             if run.job.thread:
                 notebook.require_nothing()
         bench = Workbench(agent, notebook, path, workspace.root, self._services.kernels, run)
-        if earlier:
-            await bench.reopen()
+        if earlier and run.job.thread:
+            await bench.reopen(run.job.thread.latest.run_id)
         return bench
 
     def _caller(self, budget: Budget) -> Caller | None:
@@ -210,6 +210,6 @@ class Runner:
             verdict = f"**The run ended as `{status}`.**" if status != "done" else ""
             closing = "\n\n".join(filter(None, [asked, result.summary, verdict, error and fenced(error)]))
             keep = bool(work and work.call_model) and not self._run.ending
-            await self._bench.finish(closing, keep_kernel=keep)
+            await self._bench.finish(closing, keep_kernel_as=result.run_id if keep else None)
         if work and has_spoken:
             await self._services.threads.save(result, work.messages)

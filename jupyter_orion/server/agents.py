@@ -49,7 +49,7 @@ class AgentsHandler(OrionHandler):
         notebook = (
             read_saved(Path(scan(workspace).get(new.name).path)) if new.as_copy else starter(new.name, new.description)
         )
-        await self.create(new.name, workspace, notebook)
+        await self.create(new.name, workspace, notebook, is_override=new.as_copy)
 
 
 class AgentHandler(OrionHandler):

@@ -79,9 +79,11 @@ class OrionHandler(ExtensionHandlerMixin, APIHandler):
         for agent in agents:
             await self.require("write", f"{AGENTS}/{agent}")
 
-    async def create(self, name: str, workspace: Workspace, notebook: dict[str, Any]) -> None:
+    async def create(
+        self, name: str, workspace: Workspace, notebook: dict[str, Any], *, is_override: bool = False
+    ) -> None:
         await self.require_write_on(agent_name(name), *links_in(notebook))
-        path = await self.orion.authoring.create(workspace, name, notebook)
+        path = await self.orion.authoring.create(workspace, name, notebook, is_override=is_override)
         self.reply({"workspace": str(workspace.root), "path": str(path)})
 
     def write_error(self, status_code: int, **kwargs: Any) -> None:

@@ -14,6 +14,11 @@ class Naming(Record):
     description: str = ""
 
 
+class RunToSave(Naming):
+    leave_out: list[str] = []
+    """The ids of the steps that the user has unticked."""
+
+
 class OpenNotebook(Naming):
     path: str
     """As JupyterLab names it."""
@@ -31,10 +36,18 @@ class _Keeping(OrionHandler):
 class SaveRunHandler(_Keeping):
     @web.authenticated
     @authorized
+    async def get(self, run_id: str) -> None:
+        await self.require("read", RUNS)
+        self.reply(await self.orion.keeper.preview(run_id))
+
+    @web.authenticated
+    @authorized
     async def post(self, run_id: str) -> None:
         await self.require("read", RUNS)
-        naming = self.body(Naming)
-        await self.create(naming.name, *await self.orion.keeper.from_run(run_id, naming.name, naming.description))
+        given = self.body(RunToSave)
+        await self.create(
+            given.name, *await self.orion.keeper.from_run(run_id, given.name, given.description, given.leave_out)
+        )
 
 
 class SaveNotebookHandler(_Keeping):

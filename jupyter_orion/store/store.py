@@ -154,7 +154,7 @@ class Store:
             run = Result.model_validate_json(saved)
             for unfinished in (node for node in run.tree() if node.live):
                 unfinished.status, unfinished.question, unfinished.step = "interrupted", None, ""
-                unfinished.error = "The process that ran this ended first. Finished cells are in the notebook."
+                unfinished.error = "The process that ran this ended first. The cells that ran are in the notebook."
                 unfinished.notebook = unfinished.notebook or find_run_notebook(unfinished)
         return RunChanged(seq=seq, run=run)
 

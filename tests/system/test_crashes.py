@@ -3,13 +3,16 @@
 import json
 import os
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.crashes import crash
 from support.load import burst, footprint
+from support.model_server import call
 from support.notebooks import code_cells, parameters, printed, write_agent
 from support.processes import CLI, JupyterServer, eventually
+from support.runs import sleeper
 
 from jupyter_orion.events import Result
 
@@ -84,3 +87,21 @@ def test_a_full_disk_under_the_store(root, home, cli, with_mounts):
     script = f"cat /dev/zero >{store}/filler; {CLI} run a --json; status=$?; {CLI} runs --json >listed; exit $status"
     assert "disk is full" in run_json(with_mounts(fill, "sh", "-c", script), root)["error"]
     assert [run["status"] for run in json.loads((root / "listed").read_text())["runs"]] == ["done"]
+
+
+def test_a_cell_that_was_running_at_a_kill_stays_on_record(root, model):
+    model.script(call("insert_cell", source="print('began', flush=True)\n" + sleeper()))
+    with JupyterServer(root, os.environ | {"JUPYTER_ORION_MODEL": "m"}) as server:
+        waiting = server.run(text="Go")
+        run = f"runs/{waiting['run_id']}"
+        server.call("POST", f"{run}/answer", {"question_id": waiting["question"]["id"], "decision": "once"})
+        eventually((root / "pid").exists)
+        time.sleep(2)
+        seen = server.call("GET", f"{run}/events")["events"]
+        server.process.kill()
+    with JupyterServer(root, dict(os.environ)) as server:
+        cell, final = server.call("GET", f"{run}/events")["events"]
+    assert [event["cell"]["state"] for event in seen if event["type"] == "cell"] == ["running"]
+    assert cell["cell"]["state"] == "stopped"
+    assert final["run"]["status"] == "interrupted"
+    assert printed(code_cells(Result(**final["run"]))[0]) == "began\n"

@@ -1,0 +1,302 @@
+"""A run's notebook is what happened: the run, its re-execution and the agents kept from it print the same."""
+
+import json
+import random
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from support.model_server import call, say
+from support.notebooks import code, code_cells, parameters, printed, read_run, write_agent
+from support.runs import answer, settled, start
+
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.execution.cell import Cell
+from jupyter_orion.execution.resuming import remaining
+from jupyter_orion.execution.statements import join, split
+
+
+def output_of(cells):
+    return "".join(printed(cell) for cell in cells if "skip-execution" not in cell.metadata.get("tags", []))
+
+
+async def executed_again(result):
+    folder = Path(result.workspace, result.notebook).parent
+    notebook = await NotebookClient(read_run(result), resources={"metadata": {"path": folder}}).async_execute()
+    return output_of(cell for cell in notebook.cells if cell.cell_type == "code")
+
+
+async def run_plainly(orion, name, text=""):
+    result = await orion.run(name, text)
+    assert result.status == "done", result.error
+    return output_of(code_cells(result))
+
+
+async def save(orion, result, **options):
+    workspace, definition = await orion.keeper.from_run(result.run_id, "kept", **options)
+    return await orion.authoring.create(workspace, "kept", definition)
+
+
+async def apply_all(orion, result):
+    if keys := [repair.key for repair in (await orion.keeper.offer(result.run_id)).repairs]:
+        await orion.keeper.apply(result.run_id, keys)
+
+
+@pytest.fixture
+def play(root, assisted, model):
+    async def run(cells, *turns, text="", **options):
+        write_agent(root, "a", *cells, **options)
+        model.script(*turns, say("Done."))
+        result = await assisted.run("a", text, yes=True)
+        assert result.status == "done", result.error
+        return result
+
+    return run
+
+
+def insert(source):
+    return call("insert_cell", source=source)
+
+
+def rewrite(number, source):
+    return call("overwrite_cell_source", cell=f"cell-{number}", source=source)
+
+
+def execute(*numbers):
+    return call("execute_cell", cells=[str(number) for number in numbers])
+
+
+RESTART = call("restart_notebook")
+SCALE = ["d = {'g': 4200}", "d['g'] /= 1000; print(d['mass'])"]
+CASES = {
+    "whole cell sent again": (SCALE, [rewrite(5, 'd["g"] /= 1000  # to kg\nprint(d["g"])')], "4.2\n"),
+    "only the failed line": (SCALE, [rewrite(5, "print(d['g'])")], "4.2\n"),
+    "cause removed": (SCALE, [insert("d['mass'] = d['g']") + execute(5)], "4.2\n"),
+    "mended at the second try": (
+        SCALE,
+        [rewrite(5, "d['g'] /= 1000; d['g'] += 1; print(m)"), rewrite(5, "d['g'] /= 1000; d['g'] += 1; print(d['g'])")],
+        "5.2\n",
+    ),
+    "a model's cell sent again": (["x = 1"], [insert("x += 1\nprnt(x)"), insert("x += 1\nprint(x)")], "2\n"),
+    "a model's cell given up": (["x = [1, 2]"], [insert("x = x[:1]\n1 / 0"), insert("print(x)")], "[1]\n"),
+    "an earlier cell rewritten": (
+        ["x = 5", "y = x * 2", "print(y, unit)"],
+        [rewrite(4, "x = 10; unit = 'g'") + execute(6)],
+        "10 g\n",
+    ),
+    "a cell deleted after it ran": (["x = 1", "x += 1"], [call("delete_cell", cell="5"), insert("print(x)")], "2\n"),
+    "a skipped cell run": (["x = 1", code("x = 7", "skip-execution")], [execute(5), insert("print(x)")], "7\n"),
+    "magics": (["x = 1", "%cd -q .\nx += 1\nprint(y)"], [rewrite(5, "%cd -q .\nx += 1\nprint(x)")], "2\n"),
+    "a long sum": (
+        ["x = 0", f"x += {' + '.join('1' * 600)}\nprint(y)"],
+        [rewrite(5, f"x += {' + '.join('1' * 600)}\nprint(x)")],
+        "600\n",
+    ),
+    "restart without starting over": (["x = 1"], [RESTART, insert("print('x' in dir())")], "False\n"),
+    "restart before the repair": (SCALE, [RESTART, execute(4), rewrite(5, "d['g'] /= 1000; print(d['g'])")], "4.2\n"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+async def test_the_run_its_notebook_and_the_kept_agents_agree(play, assisted, orion, case):
+    cells, turns, expected = CASES[case]
+    result = await play(cells, *turns)
+    assert output_of(code_cells(result)) == expected
+    assert result.notices == []
+    assert await executed_again(result) == expected
+    await save(assisted, result)
+    assert await run_plainly(orion, "kept") == expected
+    await apply_all(assisted, result)
+    assert await run_plainly(orion, "a") == expected
+    assert (await assisted.keeper.offer(result.run_id)).repairs == []
+
+
+def random_turns(chance):
+    def source(fails):
+        pool = ["x += 3", "x *= 2", "log.append(x)", "d['k'] = d.get('k', 0) + x", "y = x + 1", "print(x, y, log, d)"]
+        lines = chance.choices(pool, k=chance.randint(1, 4))
+        if fails:
+            lines.insert(chance.randint(0, len(lines)), "missing")
+        return chance.choice(["\n", "; "]).join(lines)
+
+    turns = []
+    for _ in range(chance.randint(3, 7)):
+        failing = source(fails=True)
+        turns += chance.choice(
+            [
+                [insert(source(fails=False))],
+                [insert(failing)],
+                [insert(failing), insert(failing.replace("missing", "x -= 1"))],
+                [rewrite(5, source(fails=False))],
+                [rewrite(5, failing), rewrite(5, failing.replace("missing", "x -= 1"))],
+                [execute(chance.choice([4, 5]))],
+                [RESTART, execute(4)],
+                [RESTART, execute(4, 5)],
+            ]
+        )
+    return [*turns, insert("print('last', x, y, log, d)")]
+
+
+@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 40))])
+async def test_any_sequence_of_inserts_failures_rewrites_and_restarts(play, assisted, orion, seed):
+    result = await play(["x, y, log, d = 1, 0, [], {}", "x += 1"], *random_turns(random.Random(seed)))
+    recorded = output_of(code_cells(result))
+    assert "last" in recorded
+    assert await executed_again(result) == recorded
+    await save(assisted, result)
+    assert await run_plainly(orion, "kept") == recorded
+    await apply_all(assisted, result)
+    assert (await run_plainly(orion, "a")).endswith(recorded.splitlines(keepends=True)[-1])
+
+
+async def test_the_model_is_told_what_ran_and_the_user_approves_only_the_rest(root, assisted, model):
+    write_agent(root, "a", *SCALE)
+    model.script(rewrite(5, "d['g'] /= 1000; print(d['g'])"), say("Done."))
+    run_id = await start(assisted, "/a")
+    assert (await answer(assisted, run_id, "once")).code == "print(d['g'])"
+    result = await settled(assisted, run_id)
+    assert "do not repeat them:\n```\nd['g'] /= 1000\n```" in model.requests[0].messages[1]["content"]
+    assert (result.cells_run, result.cells_failed) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("done", "unrun", "sent", "runs"),
+    [
+        ("n += 1", "bad", "import os\nn += 1\ngood", "import os\ngood"),
+        ("rate = 0\ny = rate * 2", "1 / y", "rate = 2\ny = rate * 2\n1 / y", "rate = 2\ny = rate * 2\n1 / y"),
+        ("rate = 0\nn += 1", "1 / rate", "rate = 2\nn += 1\n1 / rate", "rate = 2\n1 / rate"),
+        ("t = load(1)\nt.m /= 9", "bad", "t = load(2)\nt.m /= 9\nok", "t = load(2)\nt.m /= 9\nok"),
+        ("t = load(1)\nt.m /= 9", "bad", "t = load(1)\nt.m /= 3\nok", "t = load(1)\nt.m /= 3\nok"),
+        ("n += 1", "bad\nn += 1", "good\nn += 1", "good\nn += 1"),
+        ("n += 1", "bad\nn += 1", "n += 1\ngood\nn += 1", "good\nn += 1"),
+    ],
+)
+def test_what_is_left_of_a_repair(done, unrun, sent, runs):
+    assert remaining(sent, Cell(unrun, "author", already_ran=done), []) == runs
+
+
+def test_a_change_is_never_applied_twice():
+    failed = Cell("1 / rate", "author", already_ran="rate = 0\ntotal += rate")
+    with pytest.raises(WrongCall, match="would change total a second time"):
+        remaining("rate = 2\ntotal += rate\n1 / rate", failed, [])
+
+
+@pytest.mark.parametrize(
+    ("source", "statements"),
+    [
+        (
+            "é = 'é;'; b = 2  # two\n\n# Next\nif b: c = 1; d = 2",
+            ["é = 'é;'", "b = 2  # two", "# Next\nif b: c = 1; d = 2"],
+        ),
+        ("\n!ls \\\n -l\nx = %pwd\nf(x,\n  1);", ["!ls   -l", "x = %pwd", "f(x,\n  1);"]),
+        ("@cache\ndef f():\n    !ls\nawait f()", ["@cache\ndef f():\n    !ls", "await f()"]),
+        ("%%time\na = 1\nb = 2", ["%%time\na = 1\nb = 2"]),
+        ("def (", []),
+    ],
+)
+def test_a_cell_is_split_where_ipython_splits_it(source, statements):
+    assert [join([statement]) for statement in split(source)] == statements
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "for n in (1, 0): log.append(1 / n)",
+        "def f():\n    log.append(1); 1 / 0\nf()",
+        "y = [7].pop() + missing",
+        "%%time\nlog.append(1); 1 / 0",
+    ],
+)
+async def test_a_step_that_failed_half_way_is_named_by_the_run_and_both_dialogs(play, assisted, source):
+    result = await play(["log = []", source], rewrite(5, "print(log)"))
+    (notice,) = result.notices
+    assert notice.startswith("Cell 5 ended half-way")
+    assert (await assisted.keeper.preview(result.run_id)).caveats == [notice]
+    assert (await assisted.keeper.offer(result.run_id)).caveats == [notice]
+
+
+@pytest.mark.parametrize(
+    ("before", "passes"),
+    [
+        ("x.append(9)", 1),
+        ("open('made', 'w').close()", 1),
+        ("%%bash\ntouch made", 1),
+        ("open('made', 'w').write(str(x))", 2),
+    ],
+)
+async def test_a_run_that_started_over_is_saved_once_unless_a_file_rests_on_the_first_pass(
+    root, play, assisted, orion, before, passes
+):
+    result = await play(["x = [1]", "x.append(2)"], insert(before), RESTART, execute(4, 5), insert("print(x)"))
+    (root / "made").unlink(missing_ok=True)
+    assert (await save(assisted, result)).read_text().count("x.append(2)") == passes
+    assert await run_plainly(orion, "kept") == "[1, 2]\n"
+    assert (root / "made").exists() == ("made" in before)
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [insert("path = 'right'") + execute(5)],
+        [rewrite(5, "path = 'right'\nprint(open(path).read())")],
+        [rewrite(5, "path = 'RIGHT'.lower()\nprint(open(path).read())")],
+        [insert("print(end='' * len(path))"), insert("path = 'right'") + execute(5)],
+        [rewrite(4, "path = 'right'") + execute(5)],
+        [RESTART, insert("path = 'right'") + execute(5)],
+    ],
+)
+async def test_a_kept_repair_never_overrides_a_value_that_is_passed(root, play, assisted, orion, turns):
+    for name in ("right", "mine"):
+        (root / name).write_text(name)
+    result = await play([parameters("path = 'wrong'  # The file"), "print(open(path).read())"], *turns)
+    await save(assisted, result)
+    await apply_all(assisted, result)
+    for name in ("kept", "a"):
+        assert await run_plainly(orion, name) == "right\n"
+        assert await run_plainly(orion, name, "path=mine") == "mine\n"
+
+
+async def test_only_an_unticked_step_is_left_out(play, assisted, orion):
+    result = await play(["print(1)"], insert("print(2)"), insert("print(3)"))
+    await save(assisted, result, leave_out=[(await assisted.keeper.preview(result.run_id)).steps[1].id])
+    assert await run_plainly(orion, "kept") == "1\n3\n"
+
+
+@pytest.mark.parametrize("link", [".agents", ".agents/subagents/tmp"])
+async def test_a_notebook_runs_again_through_a_linked_folder(root, tmp_path, play, link):
+    (tmp_path / "elsewhere" / link).mkdir(parents=True)
+    (root / ".agents").rmdir()
+    (root / link).parent.mkdir(parents=True, exist_ok=True)
+    (root / link).symlink_to(tmp_path / "elsewhere" / link)
+    (root / "here.txt").write_text("found")
+    assert await executed_again(await play(["print(open('here.txt').read())"])) == "found\n"
+
+
+async def test_a_follow_up_leaves_the_users_own_cell_alone(root, play, assisted, model):
+    first = await play(["x = 1"])
+    edited = read_run(first)
+    edited.cells.append(mine := nbformat.v4.new_code_cell("print('mine')"))
+    nbformat.write(edited, root / first.notebook)
+    model.script(insert("x"), say("Done."))
+    result = await assisted.follow_up(first.run_id, "more", yes=True)
+    assert mine in read_run(result).cells
+
+
+async def test_a_kernel_that_another_process_has_overtaken_is_not_used(play, assisted, open_orion, model):
+    first = await play(["x = 1"])
+    model.script(insert("x = 2"), say("Done."), insert("print(globals().get('x'))"), say("Done."))
+    await (await open_orion(model="m")).follow_up(first.run_id, "change it", yes=True)
+    result = await assisted.follow_up(first.run_id, "and now?", yes=True)
+    assert "variables are gone" in result.notices[0]
+    assert output_of(code_cells(result)) == await executed_again(result) == "None\n"
+
+
+async def test_a_run_notebook_of_format_1_is_saved_as_it_ran(root, assisted, orion):
+    path = root / "old.ipynb"
+    path.write_bytes((Path(__file__).parent / "data/run-v1.ipynb").read_bytes())
+    definition = assisted.keeper.from_notebook(assisted.workspace, path, "kept")
+    await assisted.authoring.create(assisted.workspace, "kept", definition)
+    assert await run_plainly(orion, "kept") == "7\n"
+    assert not re.search("orion-setup|skip-execution", json.dumps(definition))
