@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import time
 from contextlib import aclosing, closing
@@ -11,14 +12,19 @@ import nbformat
 import pytest
 from support.load import fill_store
 from support.model_server import say
-from support.notebooks import write_agent
+from support.notebooks import parameters, write_agent
+from support.runs import until
 
+from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import StorageError
-from jupyter_orion.events import now
+from jupyter_orion.events import Request, now
 from jupyter_orion.runtime import cleaning
 from jupyter_orion.runtime.threads import Threads
 from jupyter_orion.store import migrations
 from jupyter_orion.store.store import Store
+
+DEFINITION = ".agents/subagents/a.agent.ipynb"
+FINGERPRINT = "b23ba2722a7a895ab5756fa56a6159f511e617e774611317d9b52dac7eef1852"
 
 
 @pytest.fixture
@@ -38,10 +44,62 @@ async def test_a_version_1_store_opens_whole(version_1, monkeypatch, later):
         thread = await Threads(store, {}).open(run.run_id)
         (usage,) = await store.usage.rows(36_500)
         assert await store.permissions.is_granted(None, "/project")
+        assert await store.permissions.is_trusted(f"/project/{DEFINITION}", FINGERPRINT)
     assert (chat.title, run.status, run.summary) == ("The answer", "done", "It is 42.")
     assert (cell.cell.outputs[0]["text"], thread.messages[-1].text, usage.input_tokens) == ("42\n", "It is 42.", 100)
     with closing(sqlite3.connect(version_1 / "orion.sqlite3")) as connection:
         assert connection.execute("PRAGMA user_version").fetchone() == (len(migrations.MIGRATIONS),)
+
+
+async def test_a_version_1_store_follows_its_workspace_from_then_on(root, tmp_path, open_orion, model):
+    write_agent(root, "a")
+    with closing(sqlite3.connect(tmp_path / "orion.sqlite3")) as connection:
+        connection.executescript(
+            (Path(__file__).parent / "data/store-v1.sql").read_text().replace("/project", str(root))
+        )
+    orion = await open_orion(model="m", data_dir=str(tmp_path))
+    (run,) = await orion.store.runs_in_workspace(root, 9)
+    renamed = root.rename(tmp_path / "renamed")
+    assert await orion.store.permissions.is_granted(None, str(renamed))
+    assert await orion.store.permissions.is_trusted(f"{renamed}/{DEFINITION}", FINGERPRINT)
+    (notebook := renamed / run.notebook).parent.mkdir(parents=True)
+    notebook.write_bytes((Path(__file__).parent / "data/run-v1.ipynb").read_bytes())
+    model.script(say("Still 42."))
+    assert (await orion.follow_up(run.run_id, "Sure?", yes=True)).status == "done"
+    assert [message["role"] for message in model.requests[0].messages] == ["system", "user", "assistant", "user"]
+
+
+async def test_a_chats_store_grows_with_its_length_and_a_follow_up_still_sees_it(home, assisted, model):
+    chat = (await assisted.new_chat("Long")).id
+    for turn in range(40):
+        model.script(say(f"answer {turn} " + "y" * 2000))
+        result = await assisted.ask(f"question {turn}", chat_id=chat)
+    assert (home / "data/orion/orion.sqlite3").stat().st_size < 40 * 15_000
+    model.script(say("Yes."))
+    await assisted.start(Request(text="Sure?", follow_up=result.run_id, chat_id=chat))
+    await until(lambda: model.requests)
+    assert [model.requests[0].text.count(f'question {turn}"') for turn in (0, 39)] == [1, 1]
+
+
+@pytest.mark.parametrize("how", ["link", "rename", "copy", "edit"])
+async def test_clean_keeps_an_upload_that_is_in_use(root, tmp_path, orion, how):
+    write_agent(root, "a", parameters("path = ''"), "1")
+    (upload := orion.workspace.new_attachments_folder() / "data.csv").touch()
+    result = await orion.run("a", attachments=[upload])
+    for path in (upload, upload.parent):
+        os.utime(path, (0, 0))
+    other = tmp_path / "other"
+    if how == "edit":
+        nbformat.write(nbformat.read(root / result.notebook, 4), root / result.notebook)
+        other = root
+    else:
+        {
+            "link": other.symlink_to,
+            "rename": lambda _: root.rename(other),
+            "copy": lambda _: shutil.copytree(root, other),
+        }[how](root)
+    await cleaning.clean(orion.store, Workspace.at(other), 0 if how == "edit" else 30, dry_run=False)
+    assert (other / upload.relative_to(root)).exists()
 
 
 async def test_a_migration_that_fails_changes_nothing(version_1, monkeypatch):

@@ -1,10 +1,13 @@
 """The workspace, and the folders that hold definitions."""
 
 import os
-from dataclasses import dataclass
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
+from jupyter_orion.definitions.secret_files import is_visible_within
 from jupyter_orion.errors import NotFound, StorageError, WrongCall
 from jupyter_orion.events import Result, new_id
 
@@ -12,7 +15,9 @@ Source = Literal["built-in", "home-agents", "home-orion", "agents", "orion"]
 
 ATTACHMENTS = "_attachments"
 
-_MARKERS = (".agents", ".orion", ".git")
+# Left in the runs folder where `.agents` was there first, so that an empty one which a person made still counts.
+_MADE_BY_A_PERSON = ".workspace"
+_making_folders = threading.Lock()
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the built-ins; an editable install reads them from the checkout.
 BUILT_IN = (_PACKAGE / "built_in" if (_PACKAGE / "built_in").is_dir() else _PACKAGE.parent / ".agents") / "subagents"
@@ -23,6 +28,8 @@ class Workspace:
     root: Path
     current: Path
     """The folder that the user is looking at, where file names are tried first."""
+    picked: tuple[str, ...] = ()
+    """Files that the user has already chosen, as `find_file` gives them. A name that fits one means that one."""
 
     @classmethod
     def at(cls, root: Path, current: Path | None = None) -> Self:
@@ -35,11 +42,15 @@ class Workspace:
         """The nearest project at or above `current`, and not above `ceiling`."""
         home = Path.home().resolve()
         for folder in (current, *current.parents):
-            if folder.resolve() != home and any(os.path.exists(folder / name) for name in _MARKERS):  # noqa: PTH110
+            if folder.resolve() != home and _is_project(folder):
                 return cls.at(folder, current)
             if folder == ceiling:
                 break
         return cls.at(current)
+
+    def seen_by_model(self, attachments: Sequence[str]) -> Self:
+        """A model knows files by their place in the workspace, wherever the user was looking, or as attachments."""
+        return replace(self, current=self.root, picked=tuple(attachments))
 
     def agent_folders(self) -> dict[Source, Path]:
         """Lowest precedence first."""
@@ -70,26 +81,40 @@ class Workspace:
 
     def find_file(self, name: str) -> str | None:
         """The file that the user means by `name`, as a kernel in the workspace can open it."""
-        for base in dict.fromkeys((self.current, self.root)):
-            # Unlike pathlib, os.path takes any word without raising: too long, a NUL, `~nobody`.
-            path = os.path.join(base, os.path.expanduser(name))  # noqa: PTH111, PTH118
-            if os.path.isfile(path):  # noqa: PTH113
-                return self.relative(_tidy(Path(path)))
-        return None
+        # Unlike pathlib, os.path takes any word without raising: too long, a NUL, `~nobody`.
+        name = os.path.expanduser(name)  # noqa: PTH111
+        places = [self.relative(_tidy(base / name)) for base in dict.fromkeys((self.current, self.root))]
+        same_name = [file for file in set(self.picked) if file.endswith(f"/{name}")]
+        picked = [place for place in places if place in self.picked] or (same_name if len(same_name) == 1 else [])
+        return next((place for place in picked[:1] or places if os.path.isfile(self.root / place)), None)  # noqa: PTH113
 
     def relative(self, path: Path) -> str:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def is_plainly_inside(self, name: str) -> bool:
-        """Whether the path is in the workspace and not hidden, once links are followed."""
-        if "\0" in name or name.startswith("~"):
-            return False
-        root, path = self.root.resolve(), Path(os.path.realpath(self.root / name))
-        return path.is_relative_to(root) and not any(part.startswith(".") for part in path.relative_to(root).parts)
+        """Whether the path is in the workspace and neither hidden nor secret, once links are followed."""
+        return not name.startswith("~") and is_visible_within(self.root / name, self.root)
 
     def rules(self) -> str:
         path = self.root / "AGENTS.md"
         return read_markdown(path) if path.resolve().is_relative_to(self.root.resolve()) else ""
+
+
+def _is_project(folder: Path) -> bool:
+    return os.path.exists(folder / ".git") or any(_is_made_by_a_person(folder / name) for name in (".agents", ".orion"))  # noqa: PTH110
+
+
+def _is_made_by_a_person(folder: Path) -> bool:
+    """False for one that holds nothing but runs and uploads, since those are kept wherever a message is sent."""
+    try:
+        is_only_runs = _visible_names(folder) == ["subagents"] and _visible_names(folder / "subagents") == ["tmp"]
+        return not is_only_runs or (folder / "subagents/tmp" / _MADE_BY_A_PERSON).exists()
+    except OSError:
+        return False
+
+
+def _visible_names(folder: Path) -> list[str]:
+    return [path.name for path in folder.iterdir() if not path.name.startswith(".")]
 
 
 def _tidy(path: Path) -> Path:
@@ -104,9 +129,13 @@ def find_run_notebook(run: Result) -> str | None:
 
 
 def make_scratch_folder(folder: Path, runs_folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (runs_folder / ".gitignore").exists():
-        (runs_folder / ".gitignore").write_text("*\n")
+    with _making_folders:
+        is_marked = not runs_folder.exists() and _is_made_by_a_person(runs_folder.parent.parent)
+        folder.mkdir(parents=True, exist_ok=True)
+        if is_marked:
+            (runs_folder / _MADE_BY_A_PERSON).touch()
+        if not (runs_folder / ".gitignore").exists():
+            (runs_folder / ".gitignore").write_text("*\n")
 
 
 def read_markdown(path: Path) -> str:

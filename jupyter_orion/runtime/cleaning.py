@@ -1,6 +1,7 @@
 """Frees a workspace's old runs, on request. Only what a run wrote is deleted."""
 
 import asyncio
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -29,8 +30,9 @@ async def clean(store: Store, workspace: Workspace, days: float, *, dry_run: boo
     cutoff = now() - timedelta(days=days)
     old, kept = await store.runs_split_at(workspace.root, cutoff)
     notebooks, edited = await asyncio.to_thread(_notebooks, workspace, old)
-    leftovers = await asyncio.to_thread(list, _leftovers(workspace, old, kept, cutoff))
-    doomed: list[Path] = [*notebooks, *leftovers]
+    leftovers: list[Path] = await asyncio.to_thread(list, _leftovers(workspace, old, kept, edited, cutoff))
+    needed = await asyncio.to_thread(_uploads_in_notebooks, workspace, set(notebooks)) if leftovers else set()
+    doomed = [*notebooks, *(path for path in leftovers if path.parent.name not in needed)]
     size = sum(path.lstat().st_size for path in doomed)
     if not dry_run:
         await asyncio.to_thread(_delete, doomed)
@@ -51,12 +53,15 @@ def _notebooks(workspace: Workspace, old: Sequence[Result]) -> tuple[list[Path],
     return untouched, edited
 
 
-def _leftovers(workspace: Workspace, old: Sequence[Result], kept: Sequence[Result], cutoff: datetime) -> Iterator[Path]:
+def _leftovers(
+    workspace: Workspace, old: Sequence[Result], kept: Sequence[Result], edited: Sequence[Path], cutoff: datetime
+) -> Iterator[Path]:
     """Uploads and copies of variables that no remaining run has, and saves that a crash cut short."""
     for run in (run for root in old for run in root.tree() if run.notebook):
         if (partial := partial_file(workspace.root / str(run.notebook))).exists():
             yield partial
-    in_use, used = _given(kept), _given(old, only_attached=True)
+    with_edits = [root for root in old if any(workspace.root / str(run.notebook) in edited for run in root.tree())]
+    in_use, used = _given([*kept, *with_edits]), _given(old, only_attached=True)
     # One that no run has may be waiting in a message box.
     abandoned_before = min(cutoff, now() - _LONGEST_UPLOAD).timestamp()
     for folder in (workspace.runs_folder("agents") / ATTACHMENTS).glob("*"):
@@ -66,6 +71,16 @@ def _leftovers(workspace: Workspace, old: Sequence[Result], kept: Sequence[Resul
         yield from (
             file for file in files if (file.parts[-2:] in used or is_abandoned) and file.parts[-2:] not in in_use
         )
+
+
+def _uploads_in_notebooks(workspace: Workspace, doomed: set[Path]) -> set[str]:
+    """The folders of the uploads that the remaining notebooks name, whether or not the store knows them."""
+    folders = (workspace.agent_folders()[source] for source in ("agents", "orion"))
+    notebooks = (
+        path for folder in folders for pattern in ("*.ipynb", "tmp/*/*.ipynb") for path in folder.glob(pattern)
+    )
+    texts = (path.read_bytes() for path in notebooks if path not in doomed and path.is_file())
+    return {name.decode() for text in texts for name in re.findall(rf"{ATTACHMENTS}[/\\]+(\w+)".encode(), text)}
 
 
 def _is_untouched_upload(file: Path, before: float) -> bool:
@@ -78,8 +93,8 @@ def _given(roots: Sequence[Result], *, only_attached: bool = False) -> set[tuple
     """Each file by its folder's name and its own."""
     runs = [run for root in roots for run in root.tree()]
     files = [file for run in runs for file in (*run.attachments, *(variable.pickle for variable in run.variables))]
-    values = [] if only_attached else [value for run in runs for value in run.parameters.values()]
-    named = (item for value in values for item in as_list(value))
+    values = (item for run in runs for value in run.parameters.values() for item in as_list(value))
+    named = (item for item in values if not only_attached or str(item).endswith(".variable.csv"))
     return {Path(name).parts[-2:] for name in (*files, *named) if isinstance(name, str)}
 
 

@@ -21,7 +21,9 @@ class Questions:
 
     async def settled(self, question: Question) -> Answer | None:
         """The answer, where nobody has to be asked for it."""
-        if (self.yes and question.kind != "words") or (question.kind == "approval" and await self._allows_code()):
+        # `yes` holds for one call, so it does not cover saving an agent, which would stay trusted.
+        is_covered = self.yes and question.kind in ("approval", "trust")
+        if is_covered or (question.kind == "approval" and await self._allows_code()):
             return Answer(decision="once")
         return None if self.attended else Answer(decision="deny", text="Nobody is there to ask.")
 
@@ -34,11 +36,11 @@ class Questions:
             del self._open[question.id]
             show(None)
         if question.kind == "approval" and answer.decision == "workspace":
-            await self._store.permissions.grant("workspace", self._root.workspace)
+            await self._store.permissions.grant(self._root.workspace)
         elif question.kind == "approval" and answer.decision == "chat":
             self._all_code = True
             if self._root.chat_id:
-                await self._store.permissions.grant("chat", self._root.chat_id)
+                await self._store.permissions.grant(self._root.workspace, self._root.chat_id)
         return answer
 
     def answer(self, question_id: str, answer: Answer) -> None:

@@ -1,8 +1,10 @@
 """The schema. A released migration is never edited: add the next one."""
 
 import sqlite3
+from functools import cache
 
 from jupyter_orion.errors import StorageError
+from jupyter_orion.store.folders import definition_id, folder_id
 
 MIGRATIONS = (
     """
@@ -26,12 +28,30 @@ MIGRATIONS = (
         cost REAL, estimated INTEGER NOT NULL, PRIMARY KEY (day, agent, model)
     )
     """,
+    # Workspaces are known by the folder's id. Their paths stay, as the place to look first.
+    """
+    ALTER TABLE chats ADD COLUMN folder TEXT NOT NULL DEFAULT '';
+    UPDATE chats SET folder = folder_id(workspace);
+    ALTER TABLE runs ADD COLUMN folder TEXT NOT NULL DEFAULT '';
+    UPDATE runs SET folder = folder_id(workspace);
+    DROP INDEX runs_by_workspace;
+    CREATE INDEX runs_by_workspace ON runs (workspace, folder);
+    CREATE INDEX runs_by_folder ON runs (folder, started);
+    CREATE TABLE approvals (folder TEXT NOT NULL, chat_id TEXT NOT NULL, PRIMARY KEY (folder, chat_id));
+    REPLACE INTO approvals SELECT folder_id(key), '' FROM grants WHERE scope = 'workspace';
+    REPLACE INTO approvals SELECT folder, id FROM grants JOIN chats ON scope = 'chat' AND key = id;
+    DROP TABLE grants;
+    ALTER TABLE trust RENAME COLUMN path TO definition;
+    UPDATE OR REPLACE trust SET definition = definition_id(definition)
+    """,
 )
 
 
 def migrate(connection: sqlite3.Connection) -> None:
     if _version(connection) == len(MIGRATIONS):
         return
+    connection.create_function("folder_id", 1, cache(folder_id))
+    connection.create_function("definition_id", 1, definition_id)
     with connection:
         # Another process may be migrating too, so the version is read again under the write lock.
         connection.execute("BEGIN IMMEDIATE")

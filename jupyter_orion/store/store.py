@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,24 @@ from jupyter_orion.definitions.workspace import find_run_notebook
 from jupyter_orion.errors import NotFound
 from jupyter_orion.events import CellChanged, Chat, Result, RunChanged, root_id
 from jupyter_orion.store.database import Database
+from jupyter_orion.store.folders import FolderLocator, folder_id
 from jupyter_orion.store.owners import Owners
 from jupyter_orion.store.permissions import Permissions
 from jupyter_orion.store.usage import UsageBook
+from jupyter_orion.text import redact, shorten
+
+_LONGEST_TITLE = 80
+_CHATS = "SELECT id, title, workspace, updated, folder FROM chats"
+# A run keeps the folder that it started in, even if that is renamed meanwhile.
+_SAVE_RUN = """INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+               ON CONFLICT DO UPDATE SET owner = excluded.owner, seq = excluded.seq, result = excluded.result"""
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, secrets: Sequence[str] = ()) -> None:
+        """`secrets` are blanked in chat titles. Runs and conversations come with them blanked."""
+        self.folders = FolderLocator()
+        self._secrets = secrets
         self._database = Database(folder)
         self._owners = Owners(folder)
         self.permissions = Permissions(self._database)
@@ -41,8 +53,9 @@ class Store:
                 self._owners.claim(),
                 state.seq,
                 run.model_dump_json(),
+                self.folders.see(run.workspace),
             )
-            connection.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            connection.execute(_SAVE_RUN, row)
             rows = [(run.run_id, key, event.seq, event.model_dump_json()) for key, event in cells.items()]
             connection.executemany("REPLACE INTO cells VALUES (?, ?, ?, ?)", rows)
 
@@ -62,8 +75,19 @@ class Store:
 
     async def runs_in_workspace(self, workspace: Path, limit: int) -> list[Result]:
         """Newest first."""
-        found = await self._runs("workspace = ? ORDER BY started DESC LIMIT ?", str(workspace), limit)
+        await self._database.transact(lambda connection: _adopt_restored_runs(connection, workspace))
+        identity = await self._see(workspace)
+        found = await self._runs("folder = ? ORDER BY started DESC LIMIT ?", identity, limit)
         return [state.run for state in found]
+
+    async def workspace_now(self, recorded: Path) -> Path:
+        """Where a workspace that had runs at this path is now."""
+
+        def find(connection: sqlite3.Connection) -> Path:
+            row = connection.execute("SELECT folder FROM runs WHERE workspace = ? LIMIT 1", [str(recorded)]).fetchone()
+            return Path(self.folders.locate(row[0], str(recorded))) if row else recorded
+
+        return recorded if recorded.is_dir() else await self._database.transact(find)
 
     async def cells(self, run_id: str, after: int, until: int) -> list[CellChanged]:
         rows = await self._database.execute(
@@ -75,22 +99,38 @@ class Store:
         return [CellChanged.model_validate_json(event) for (event,) in rows]
 
     async def save_chat(self, chat: Chat) -> None:
-        row = (chat.id, chat.title, chat.workspace, chat.updated.isoformat())
-        await self._database.execute("REPLACE INTO chats VALUES (?, ?, ?, ?)", *row)
+        chat.title = shorten(redact(chat.title, self._secrets), _LONGEST_TITLE)
+        row = (chat.id, chat.title, chat.workspace, chat.updated.isoformat(), await self._see(Path(chat.workspace)))
+        await self._database.execute("REPLACE INTO chats VALUES (?, ?, ?, ?, ?)", *row)
 
     async def chat(self, chat_id: str) -> Chat:
-        for chat in await self._chats("WHERE id = ?", chat_id):
-            return chat
-        raise NotFound(f"There is no chat {chat_id}.")
+        def read(connection: sqlite3.Connection) -> Chat:
+            for row in connection.execute(f"{_CHATS} WHERE id = ?", [chat_id]):
+                return Chat(id=row[0], title=row[1], workspace=self.folders.locate(row[4], row[2]), updated=row[3])
+            raise NotFound(f"There is no chat {chat_id}.")
+
+        return await self._database.transact(read)
 
     async def chats(self, under: Path, limit: int, search: str = "") -> list[Chat]:
         """The latest chats that have a run, of workspaces at or below a folder."""
-        clause = """WHERE instr(workspace || ?1, ?2) = 1 AND EXISTS (
-                SELECT 1 FROM runs WHERE chat_id = chats.id AND (?3 = '' OR instr(casefold(
+        sql = f"""{_CHATS} WHERE place_of(folder, workspace) NOT NULL AND EXISTS (
+                SELECT 1 FROM runs WHERE chat_id = chats.id AND (?1 = '' OR instr(casefold(
                     chats.title || ' ' || json_extract(result, '$.message') || ' ' || json_extract(result, '$.summary')
-                ), ?3))
-            ) ORDER BY updated DESC LIMIT ?4"""
-        return await self._chats(clause, os.sep, str(under).rstrip(os.sep) + os.sep, search.casefold(), limit)
+                ), ?1))
+            ) ORDER BY updated DESC LIMIT ?2"""
+
+        @cache
+        def place_of(identity: str, recorded: str) -> str | None:
+            place = self.folders.locate(identity, recorded, may_search=False)
+            return next((path for path in (place, os.path.realpath(place)) if Path(path).is_relative_to(under)), None)
+
+        def read(connection: sqlite3.Connection) -> list[Chat]:
+            self.folders.see(under)
+            connection.create_function("place_of", 2, place_of)
+            rows = connection.execute(sql, [search.casefold(), limit]).fetchall()
+            return [Chat(id=r[0], title=r[1], workspace=place_of(r[4], r[2]) or r[2], updated=r[3]) for r in rows]
+
+        return await self._database.transact(read)
 
     async def delete_chat(self, chat_id: str) -> None:
         def delete(connection: sqlite3.Connection) -> None:
@@ -135,14 +175,16 @@ class Store:
     async def save_thread(self, thread_id: str, run_id: str, messages: str) -> None:
         await self._database.execute("REPLACE INTO threads VALUES (?, ?, ?)", thread_id, run_id, messages)
 
-    async def _chats(self, clause: str, *values: Any) -> list[Chat]:
-        rows = await self._database.execute(f"SELECT id, title, workspace, updated FROM chats {clause}", *values)
-        return [Chat(id=row[0], title=row[1], workspace=row[2], updated=row[3]) for row in rows]
+    async def _see(self, workspace: Path) -> str:
+        return await self._database.transact(lambda _: self.folders.see(workspace))
 
     async def _runs(self, clause: str, *values: Any) -> list[RunChanged]:
         def read(connection: sqlite3.Connection) -> list[RunChanged]:
-            rows = connection.execute(f"SELECT owner, seq, result FROM runs WHERE {clause}", values).fetchall()
-            return [self._settled(connection, *row) for row in rows]
+            rows = connection.execute(f"SELECT folder, owner, seq, result FROM runs WHERE {clause}", values).fetchall()
+            states, locate = [self._settled(connection, *row[1:]) for row in rows], cache(self.folders.locate)
+            for row, state in zip(rows, states, strict=True):
+                state.run.move_to(locate(row[0], state.run.workspace))
+            return states
 
         return await self._database.transact(read)
 
@@ -159,6 +201,18 @@ class Store:
         return RunChanged(seq=seq, run=run)
 
 
+def _adopt_restored_runs(connection: sqlite3.Connection, workspace: Path) -> None:
+    """A folder that is restored from a backup has a new id, but the run notebooks in it show whose it is."""
+    identity = folder_id(workspace)
+    others = """SELECT folder FROM runs WHERE workspace = ?1 AND folder < ?2
+                UNION SELECT folder FROM runs WHERE workspace = ?1 AND folder > ?2"""
+    latest = """SELECT json_extract(result, '$.notebook') AS notebook FROM runs
+                WHERE folder = ? AND notebook NOT NULL ORDER BY started DESC LIMIT 1"""
+    for (other,) in connection.execute(others, [str(workspace), identity]).fetchall():
+        if any((workspace / notebook).is_file() for (notebook,) in connection.execute(latest, [other]).fetchall()):
+            connection.execute("UPDATE runs SET folder = ? WHERE folder = ?", [identity, other])
+
+
 def _delete_runs(connection: sqlite3.Connection, run_ids: Sequence[str]) -> set[str]:
     """Returns the chats that they were in."""
     rows = [(run_id,) for run_id in run_ids]
@@ -170,5 +224,5 @@ def _delete_runs(connection: sqlite3.Connection, run_ids: Sequence[str]) -> set[
 
 def _delete_chats(connection: sqlite3.Connection, chat_ids: Sequence[str]) -> None:
     rows = [(chat_id,) for chat_id in chat_ids]
-    connection.executemany("DELETE FROM grants WHERE scope = 'chat' AND key = ?", rows)
+    connection.executemany("DELETE FROM approvals WHERE chat_id = ?", rows)
     connection.executemany("DELETE FROM chats WHERE id = ?", rows)

@@ -11,6 +11,7 @@ import psutil
 import requests
 
 from jupyter_orion.events import Result, now
+from jupyter_orion.store.folders import folder_id
 from jupyter_orion.store.migrations import migrate
 from support.notebooks import code_cells, parameters, printed, write_agent
 from support.processes import eventually, is_gone
@@ -75,9 +76,16 @@ def fill_store(folder, workspace, count):
             started = now() - timedelta(days=365 * (count - number) / count)
             chat, words = f"chat{number // 10}", {"message": f"Question {number}", "summary": "An answer. " * 50}
             run = Result(**fields, **words, chat_id=chat, started=started, ended=started)
-            row = (run.run_id, chat, run.workspace, started.isoformat(), run.model_dump_json())
-            connection.execute("INSERT INTO runs VALUES (?, ?, ?, ?, 'gone', 1, ?)", row)
-            connection.execute("REPLACE INTO chats VALUES (?, 'A chat', ?, ?)", row[1:4])
+            row = (
+                run.run_id,
+                chat,
+                run.workspace,
+                started.isoformat(),
+                run.model_dump_json(),
+                folder_id(run.workspace),
+            )
+            connection.execute("INSERT INTO runs VALUES (?, ?, ?, ?, 'gone', 1, ?, ?)", row)
+            connection.execute("REPLACE INTO chats VALUES (?, 'A chat', ?, ?, ?)", (*row[1:4], row[5]))
             usage = (started.date().isoformat(), f"agent-{number % 20}")
             connection.execute("REPLACE INTO usage VALUES (?, ?, 'm', 1, 1, 100, 10, 0.01, 0)", usage)
         connection.commit()

@@ -1,0 +1,30 @@
+"""Which files a model may be shown without the user having attached them."""
+
+import os
+import re
+from pathlib import Path
+
+_CONFIG = r"(?:json|ya?ml|toml|ini|cfg|conf|config|txt|xml|properties|py|r|sh|pickle|bak|old)"
+_SECRET_NAME = re.compile(
+    "|".join(
+        [
+            r".*\.(?:env|key|pem|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|gpg|ovpn|tfvars|tfstate|secret|token)(?:\.\w+)?",
+            r"id_(?:rsa|dsa|ecdsa|ed25519).*|env\.(?:local|prod\w*|dev\w*)|_netrc|kubeconfig|kaggle\.json|rclone\.conf",
+            r"(?:.*[_.-])?(?:credentials|access_?keys|passwords)\.csv",
+            r"(?:.*[_.-])?(?:credentials?|creds|secrets?|passwords?|passwd|token|service[_-]?account"
+            rf"|(?:api|private|access)[_-]?keys?)(?:(?:[_.-].*)?\.{_CONFIG})?",
+        ]
+    ),
+    re.IGNORECASE,
+)
+PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File-\d")
+
+
+def is_visible_within(path: Path, folder: Path) -> bool:
+    """Whether `path` lies in `folder`, with no hidden or secret name on the way, once links are followed."""
+    if "\0" in str(path):
+        return False
+    real, root = Path(os.path.realpath(path)), os.path.realpath(folder)
+    return real.is_relative_to(root) and not any(
+        part.startswith(".") or _SECRET_NAME.fullmatch(part) for part in real.relative_to(root).parts
+    )
