@@ -1,4 +1,5 @@
 import ast
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -56,11 +57,15 @@ def test_a_message_gives_values_and_prose(bound, message, values, prose):
         ({"given": {"zzz": "3"}}, "It takes out_path, path"),
         ({"message": "limt=3"}, "Did you mean limit?"),
         ({"message": "Limit=3"}, "Did you mean limit?"),
-        ({"message": "limit=2.5"}, "limit takes a whole number"),
+        ({"message": "n=2.5", "source": "n: int = 1"}, "n takes a whole number"),
+        ({"message": "n=None", "source": "n: int = 1"}, "n takes a whole number"),
+        ({"message": "day=soon", "source": "day = date(2024, 1, 1)"}, "takes a date such as"),
+        ({"message": "data.csv sub/inner.csv"}, "inner.csv would go unread"),
+        ({"attachments": ["data.csv", "sub/inner.csv"]}, "inner.csv would go unread"),
         ({"message": "fast=perhaps"}, "true or false"),
         ({"message": "rate=inf"}, "takes a number"),
-        ({"given": {"limit": True}}, "whole number"),
-        ({"message": "limit="}, "whole number"),
+        ({"given": {"limit": True}}, "takes a number"),
+        ({"message": "limit="}, "takes a number"),
         ({"message": "dta.csv as described in data.csv"}, "no file dta.csv"),
         ({"message": "dta.csv"}, "no file dta.csv.*Did you mean data.csv?"),
         ({"message": "sub/iner.csv"}, "Did you mean sub/inner.csv?"),
@@ -93,28 +98,80 @@ def test_a_value_is_a_literal_and_never_code(bound, text):
 
 
 @pytest.mark.parametrize(
-    ("cells", "value", "risk"),
+    ("declared", "given", "arrives"),
     [
-        (["print(x)"], "data.csv", None),
-        (["print(x)"], ".env", "hidden"),
-        (["print(x)"], ["fine", "../other"], "outside"),
-        (["print(x)"], "link", "outside"),
-        (["!grep {x} f"], "word", "shell"),
-        (["command = f'ls {x}'", "import os\nos.system(command)"], "word", "shell"),
-        (["def sh(c):\n    subprocess.run(c)", "sh(x)"], "word", "shell"),
-        (["%mkdir -p {x}"], "word", "shell"),
-        (["def go():\n    !echo {label}", "label = x", "go()"], "word", "shell"),
-        (["%matplotlib inline\nprint(x != 1, '%s' % x)"], "word", None),
-        (["print(x)", "!ls {y}"], "word", None),
-        (["!head -n {x} f"], 3, None),
+        ("x = {1: 'one'}", '{1: "uno"}', {1: "uno"}),
+        ("x = {1: 'one'}", {"1": "uno"}, {1: "uno"}),
+        ("x = {'a': 1}", {"1": (2, 3)}, {"1": (2, 3)}),
+        ("x = (4, 3)", "(8, 6)", (8, 6)),
+        ("x = (4, 3)", "8,6", (8, 6)),
+        ("x: tuple[int, int] = (4, 3)", [8, 6], (8, 6)),
+        ("x = {'a'}", "b,c", {"b", "c"}),
+        ("x = [(1, 2)]", "[(3, 4)]", [(3, 4)]),
+        ("x: Path = Path('in')", "out", Path("out")),
+        ("x = Path.home() / 'in'", "2024", Path("2024")),
+        ("x: Path | None = None", "out", Path("out")),
+        ("x = datetime.date(2024, 1, 1)", "2025-03-17", date(2025, 3, 17)),
+        ("x = 1", "0.5", 0.5),
+        ("x = 1", "2", 2),
+        ("x = 10", "None", None),
+        ("x = 10", None, None),
+        ("x: int | None = 10", "None", None),
+        ("x = 'a'", "None", "None"),
     ],
 )
-def test_which_chosen_values_need_approval(root, home, cells, value, risk):
+def test_a_value_arrives_with_the_type_that_its_author_meant(root, bound, declared, given, arrives):
+    values = bound(given={"x": given}, source=declared).values
+    names = {}
+    exec(assignments(values, "python", scan(Workspace.at(root)).get("a").parameters), names)
+    assert names["x"] == arrives
+    assert type(names["x"]) is type(arrives)
+
+
+@pytest.mark.parametrize(
+    ("value", "risk"),
+    [
+        *[(value, None) for value in (3, "Gentoo", "New York, NY", "2024-03-17", "-1.5", "new/plot.png", "date", "")],
+        ("my data (1).csv", None),
+        ("year > 2008", None),
+        ("a; b", None),
+        ("year > 2", "code"),
+        (".env", "hidden"),
+        ("show .env", "hidden"),
+        ("credentials.json", "secret"),
+        (["fine", "../other"], "outside"),
+        ("link", "outside"),
+        *[(value, "code") for value in ("a; touch b", "$(id)", "@os.system('id')", "x' or 'a", "--output=b", "*.csv")],
+        *[(value, "code") for value in ("touch b", "DROP TABLE t", "a\nb", "https://example.org", {"k": ["a|b"]})],
+    ],
+)
+def test_which_chosen_values_need_approval(root, home, value, risk):
     (root / "link").symlink_to(home)
-    write_agent(root, "a", parameters("x = None\ny = 1"), *cells)
-    workspace = Workspace.at(root)
-    found = risk_of(scan(workspace).get("a"), workspace, "x", value)
+    (root / "my data (1).csv").touch()
+    write_agent(root, "a", parameters("x = 'a; b'"), "print(x)")
+    (parameter,) = scan(workspace := Workspace.at(root)).get("a").parameters
+    found = risk_of(parameter, value, workspace, "Keep the rows with year > 2008.")
     assert risk in found if risk else found is None
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "asks"),
+    [
+        ("output", "print(output)", True),
+        ("report_file", "open(report_file, 'w')", True),
+        ("report_file", "helper(report_file)", True),
+        ("path", "pd.read_csv(path).to_csv(path)", True),
+        ("target", "Path(target).write_text('')", True),
+        ("report_file", "open(report_file).read()", False),
+        ("path", "helper(path)", False),
+    ],
+)
+def test_a_file_that_exists_needs_approval_where_it_may_be_written(root, name, cell, asks):
+    (root / "data.csv").touch()
+    write_agent(root, "a", parameters(f"{name} = ''"), cell)
+    workspace = Workspace.at(root).seen_by_model(["data.csv"])
+    (parameter,) = scan(workspace).get("a").parameters
+    assert ("overwritten" in str(risk_of(parameter, "data.csv", workspace, "Use data.csv"))) == asks
 
 
 def test_r_parameters_are_read_and_set_as_r():

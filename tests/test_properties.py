@@ -93,7 +93,8 @@ def test_any_notebook_loads_whole_or_is_refused_with_a_reason(header, cells, sub
     assert len({cell.id for cell in copy.cells}) == len(header) + len(cells)
 
 
-TYPED = "text = ''\ncount = 1\nshare = 0.5\nflag = False\nitems = [1]\nanything = None\npath = ''"
+TYPED = "text: str = ''\ncount: int = 1\nshare: float = 0.5\nflag: bool = False\nitems: list = [1]\n"
+TYPED += "anything = None\npath: str = ''"
 TYPES = {"text": str, "count": int, "share": float, "flag": bool, "items": list, "anything": object, "path": str}
 words = (
     st.sampled_from([*(f"{name}=" for name in TYPES), " ", " ", "1", "true", "[", "]", "a.csv", "@", "1e999"]) | texts

@@ -27,7 +27,9 @@ def parameter_schemas(parameters: Sequence[Parameter]) -> dict[str, Any]:
     """Lists and objects travel as JSON text, since several providers take flat schemas only."""
     return {
         parameter.name: {
-            "type": _JSON_TYPES.get(parameter.type, "string"),
+            "type": "number"
+            if parameter.type == "int" and not parameter.is_strict
+            else _JSON_TYPES.get(parameter.type, "string"),
             "description": " ".join(
                 filter(None, [parameter.help, _as_json(parameter), f"(default: {parameter.default!r})"])
             ),
@@ -66,11 +68,16 @@ async def values_in_prose(
     return values
 
 
-async def approve_values(agent: Definition, workspace: Workspace, values: dict[str, Any], host: Host) -> None:
-    risks = [risk for name, value in values.items() if (risk := risk_of(agent, workspace, name, value))]
+async def approve_values(
+    agent: Definition, workspace: Workspace, values: dict[str, Any], users_words: str, host: Host
+) -> bool:
+    """Returns whether they needed approval. Raises Denied if they did not get it."""
+    chosen = (parameter for parameter in agent.parameters if parameter.name in values)
+    risks = [risk for one in chosen if (risk := risk_of(one, values[one.name], workspace, users_words))]
     if risks:
         text = f"The model chose these values, and {' and '.join(risks)}. Use them?"
         code = assignments(values, agent.language)
         answer = await host.ask(Question(kind="approval", text=text, code=code, language=agent.language))
         if answer.decision == "deny":
             raise Denied(f"The values that the model chose were denied, so nothing ran. {answer.text}".strip())
+    return bool(risks)

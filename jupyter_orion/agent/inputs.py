@@ -1,7 +1,9 @@
 """What a run's cells are given: values, the user's variables, and files."""
 
+import asyncio
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +11,11 @@ from typing import Any
 from jupyter_orion.agent.caller import Caller
 from jupyter_orion.agent.chosen_values import approve_values, values_in_prose
 from jupyter_orion.agent.host import Host
-from jupyter_orion.definitions.binding import Binding
+from jupyter_orion.agent.table_copies import with_readable_tables, without_format
+from jupyter_orion.definitions.binding import Binding, is_table
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.workspace import Workspace
-from jupyter_orion.events import Variable
+from jupyter_orion.events import Result, Variable
 from jupyter_orion.text import as_list, shorten
 
 
@@ -23,9 +26,11 @@ class Inputs:
     task: str
     binding: Binding
     variables: list[Variable]
+    users_words: str
+    """The message, if a person wrote it."""
 
-    async def values(self, call_model: Caller | None, host: Host) -> dict[str, Any]:
-        """Those that were given, and those that a model reads from the prose."""
+    async def values(self, call_model: Caller | None, host: Host) -> tuple[dict[str, Any], bool]:
+        """Those that were given and those that a model reads from the prose; and whether any needed approval."""
         values, prose = self.binding.values, self.binding.prose
         chosen = {name: values[name] for name in self.binding.chosen_by_model}
         settled = {*values, *self.agent.options.never_inferred}
@@ -34,17 +39,30 @@ class Inputs:
             chosen |= await values_in_prose(self.agent, self.workspace, unset, self.task, call_model, host)
         elif prose and not call_model and "task" not in values:
             host.notice(f"With no model connected, these words were unused: “{shorten(prose, 200)}”")
-        await approve_values(self.agent, self.workspace, chosen, host)
-        return values | chosen
+        workspace = self.workspace.seen_by_model(self.binding.attachments)
+        was_approved = await approve_values(self.agent, workspace, chosen, self.users_words, host)
+        return await asyncio.to_thread(with_readable_tables, values | chosen, self.agent, self.workspace), was_approved
 
     def variables_to_load(self, values: dict[str, Any]) -> list[Variable]:
         """A table that came in as the input file is not loaded a second time."""
-        named = self._paths(values)
-        return [v for v in self.variables if v.name not in values and not (v.table and Path(v.table) in named)]
+        named = {without_format(path) for path in self._paths(values)}
+        unset = (variable for variable in self.variables if variable.name not in values)
+        return [v for v in unset if not (v.table and without_format(Path(v.table)) in named)]
 
-    def unread_attachments(self, values: dict[str, Any]) -> list[str]:
-        read = self._paths(values) | {Path(variable.table) for variable in self.variables if variable.table}
-        return [Path(name).name for name in self.binding.attachments if self.workspace.root / name not in read]
+    def unread_files(self, run: Result, sources: Sequence[str], *, has_model: bool) -> list[str]:
+        """The attachments that nothing in the run has touched. A model may pass over all but a second table."""
+        if has_model and (run.route == "delegated" or not any(p.is_input_path for p in self.agent.parameters)):
+            return []
+        touched = str([run.reads, *(node.parameters for node in run.tree()), *sources])
+        copies = {Path(variable.table).name: variable.name for variable in self.variables if variable.table}
+        files = (Path(name) for name in self.binding.attachments if is_table(name) or not has_model)
+        unread = (file.name for file in files if repr(without_format(file).name)[1:-1] not in touched)
+        code = "\n".join(sources)
+        return [
+            f"@{copies[name]}" if name in copies else name
+            for name in unread
+            if not (name in copies and re.search(rf"\b{copies[name]}\b", code))
+        ]
 
     def files(self, values: dict[str, Any]) -> list[str]:
         """The attachments, and the workspace's files and folders that a parameter names."""

@@ -13,7 +13,7 @@ from jupyter_orion.definitions.mentions import without_mentions_of
 from jupyter_orion.definitions.parameters import Parameter
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.text import did_you_mean, nearest
+from jupyter_orion.text import did_you_mean, nearest, plural
 
 _QUOTED = r""""[^"\n]*"|'[^'\n]*'|“[^“”\n]*”|`[^`\n]*`"""
 _BRACKETED = r"\[[^=\n]*\]|\{[^=\n]*\}"
@@ -22,7 +22,9 @@ _WORD = re.compile(
 )
 _SPACED_VALUE = re.compile(r"(?<!\S)([\w.]+) += *(?!=)")
 _FILE_LIKE = re.compile(r"(?!(?:\w\.)+\w$).*[^.]\.[A-Za-z][A-Za-z0-9]{0,7}")
+_TABLE = re.compile(r"\.(?:csv|tsv|parquet|pq|xls[xmb]?|ods|jsonl|ndjson|feather)(?:\.gz)?\Z", re.IGNORECASE)
 _WORDS_IN_A_FILE_NAME = 8
+_LONGEST_NAME = 1000
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ def bind(
     given: Mapping[str, Any],
     attachments: Sequence[str],
     variables: Sequence[str] = (),
+    *,
+    by_model: bool = False,
 ) -> Binding:
     parameters = {parameter.name: parameter for parameter in agent.parameters}
     values: dict[str, Any] = {}
@@ -55,17 +59,30 @@ def bind(
             words.append(word[0] if word["name"] else text)
     values |= {name: convert(agent, workspace, name, value) for name, value in given.items()}
 
-    for given_file in (value for name, value in values.items() if parameters[name].is_input_path):
+    inputs = [parameter.name for parameter in agent.parameters if parameter.is_input_path]
+    for given_file in (values[name] for name in inputs if name in values):
         words = _without_file(words, given_file, workspace)
 
     attached = find_attachments(attachments, workspace)
-    files = [file for file in attached if file not in values.values()]
-    for parameter in agent.parameters:
-        if parameter.is_input_path and parameter.name not in values:
-            found = files.pop(0) if files else _take_file(words, workspace)
-            if found:
-                values[parameter.name] = found
-                words = _without_file(words, found, workspace)
+    named = named_files(" ".join(words), replace(workspace, picked=(*workspace.picked, *attached)))
+    # An attachment that the message also names comes first.
+    files = sorted((file for file in attached if file not in values.values()), key=lambda file: file not in named)
+    unfilled = [name for name in inputs if name not in values]
+    if by_model and unfilled:
+        files = _meant_by_model(agent, unfilled, files, named)
+    for name in unfilled:
+        if found := files.pop(0) if files else _take_file(words, workspace):
+            values[name] = found
+            words = _without_file(words, found, workspace)
+
+    # A further table that the message names goes along as an attachment, so that it is used or reported as unused.
+    further = [file for file in named if inputs and is_table(file) and file not in (*values.values(), *attached)]
+    if not by_model:
+        for file in further:
+            words = _without_file(words, file, workspace)
+        attached += further
+        if not words:
+            _refuse_second_table(agent, [values.get(name) for name in inputs], [*files, *further])
     if "task" in parameters and message.strip():
         values.setdefault("task", message)
     return Binding(values, attached, " ".join(words))
@@ -76,10 +93,46 @@ def bind_delegated(
 ) -> Binding:
     """The caller's typed values need no second reading, so nothing is left as prose."""
     stated = {name: value for name, value in given.items() if value not in (None, "")}
-    # The caller knows files by their place in the workspace, wherever the user was looking.
-    bound = bind(agent, Workspace.at(workspace.root), task, stated, attachments)
-    chosen = tuple(name for name, value in bound.values.items() if value not in bound.attachments)
-    return Binding(bound.values, bound.attachments, "", chosen)
+    bound = bind(agent, workspace.seen_by_model(attachments), task, stated, attachments, by_model=True)
+    return Binding(bound.values, bound.attachments, "", tuple(bound.values))
+
+
+def is_table(name: str) -> bool:
+    return _TABLE.search(name) is not None
+
+
+def named_files(text: str, workspace: Workspace) -> list[str]:
+    """The files that exist among the words of `text`."""
+    words = (word["quoted"][1:-1] if word["quoted"] else word["bare"] for word in _WORD.finditer(text))
+    names = dict.fromkeys(_unpunctuated(word) for word in words if "." in word and len(word) < _LONGEST_NAME)
+    return list(dict.fromkeys(filter(None, map(workspace.find_file, filter(_FILE_LIKE.fullmatch, names)))))
+
+
+def _meant_by_model(agent: Definition, unfilled: list[str], attached: list[str], named: list[str]) -> list[str]:
+    """The files for a delegation's inputs. Raises WrongCall where there are more tables to choose from than inputs."""
+    files = [file for file in attached if file in named] or [*attached, *filter(is_table, named)]
+    if len(tables := list(filter(is_table, files))) > len(unfilled):
+        raise WrongCall(
+            f"Give {' and '.join(unfilled)}, as {agent.name} could be meant to read any of {', '.join(tables)}."
+        )
+    return list(dict.fromkeys([*files, *attached]))
+
+
+def _refuse_second_table(agent: Definition, taken: list[Any], left: list[str]) -> None:
+    """With no words that ask for anything else, a table beyond the agent's inputs would go unread."""
+    code = "\n".join(cell["source"] for cell in agent.cells)
+    unread = [file for file in left if is_table(file) and Path(file).name not in code and not _is_variable(file, code)]
+    if unread and any(isinstance(file, str) and is_table(file) for file in taken):
+        names = ", ".join(Path(file).name.replace(".variable.parquet", "") for file in unread)
+        raise WrongCall(
+            f"/{agent.name} reads {plural(len(taken), 'file')} at a time, so {names} would go unread. "
+            "Send a message for each, or use --each in a shell."
+        )
+
+
+def _is_variable(file: str, code: str) -> bool:
+    name, is_copy, _ = Path(file).name.partition(".variable.")
+    return bool(is_copy and re.search(rf"\b{re.escape(name)}\b", code))
 
 
 def brought_inside(binding: Binding, agent: Definition, workspace: Workspace) -> Binding:
@@ -108,9 +161,15 @@ def _without_file(words: list[str], file: str, workspace: Workspace) -> list[str
 
 def convert(agent: Definition, workspace: Workspace, name: str, given: Any) -> Any:
     parameter = _parameter(agent, name)
-    if parameter.is_input_path and isinstance(given, str):
-        return workspace.find_file(given) or given
+    if parameter.is_input_path and isinstance(given, str | os.PathLike):
+        return workspace.find_file(name := os.fspath(given)) or _unless_picked(name, workspace)
     return parameter.convert(given)
+
+
+def _unless_picked(name: str, workspace: Workspace) -> str:
+    """A path may be a folder or an address. But a file that was picked and is gone must not become its namesake."""
+    is_gone = any(file.endswith(f"/{name}") for file in workspace.picked)
+    return _refuse_missing(name, workspace) if is_gone else name
 
 
 def _parameter(agent: Definition, name: str) -> Parameter:

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +37,9 @@ def _as_parameter(name: str, python: str, source: str, comment: str) -> Paramete
     except (SyntaxError, ValueError):
         parameter = Parameter(name=name, type="any", default=source, computed=True)
     default = source if parameter.computed else parameter.default
-    return parameter.model_copy(update={"name": name, "default": default, "help": comment.strip("# ")})
+    return parameter.model_copy(
+        update={"name": name, "default": default, "help": comment.strip("# "), "is_strict": True}
+    )
 
 
 def _r_parameters(source: str) -> list[Parameter]:
@@ -53,7 +55,7 @@ def _r_parameters(source: str) -> list[Parameter]:
 def _r_literal(value: Any) -> str:
     if isinstance(value, dict):
         return f"list({', '.join(f'{_r_literal(key)} = {_r_literal(item)}' for key, item in value.items())})"
-    if isinstance(value, list):
+    if isinstance(value, list | tuple | set):
         is_vector = len({type(item) for item in value} - {int}) <= 1 and not any(
             isinstance(item, list | dict | None) for item in value
         )
@@ -75,7 +77,7 @@ def _bash_parameters(source: str) -> list[Parameter]:
 
 
 def _bash_literal(value: Any) -> str:
-    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
+    if isinstance(value, list | tuple | set) and not any(isinstance(item, list | dict) for item in value):
         return f"({' '.join(map(_bash_literal, value))})"
     text = value if isinstance(value, str) else json.dumps(value)
     if "\0" in text:
@@ -101,5 +103,10 @@ def unread_assignments(source: str, read: list[Parameter]) -> list[str]:
     return [name for name in _LIKE_AN_ASSIGNMENT.findall(source) if name not in known]
 
 
-def assignments(values: dict[str, Any], language: str) -> str:
-    return "\n".join(LANGUAGES[language].assignment(name, value) for name, value in values.items())
+def assignments(values: dict[str, Any], language: str, parameters: Sequence[Parameter] = ()) -> str:
+    """Code that sets `values`. In Python, a parameter such as a `Path` gets a value of that type."""
+    typed = {parameter.name: parameter for parameter in parameters if language == "python"}
+    return "\n".join(
+        f"{name} = {typed[name].as_python(value)}" if name in typed else LANGUAGES[language].assignment(name, value)
+        for name, value in values.items()
+    )

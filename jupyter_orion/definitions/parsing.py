@@ -7,6 +7,7 @@ from typing import Any
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.examples import example_warnings
+from jupyter_orion.definitions.file_use import file_use
 from jupyter_orion.definitions.header import read_header
 from jupyter_orion.definitions.languages import LANGUAGES, unread_assignments
 from jupyter_orion.definitions.notebook_file import NotebookFile, as_object, tags_of
@@ -79,6 +80,9 @@ def _parameters(cells: list[dict[str, Any]], language: str) -> tuple[list[Parame
         return [], [f"Cell {first} gives no parameters, as line {error.lineno} is not Python: {error.msg}."]
     except (ValueError, RecursionError, MemoryError) as error:
         return [], [f"Cell {first} gives no parameters, as it cannot be read: {error}."]
+    code = "\n".join(cell["source"] for cell in cells if cell["cell_type"] == "code" and not is_parameters_cell(cell))
+    for parameter in (parameter for parameter in parameters if parameter.type in ("str", "any", "list")):
+        parameter.use = file_use(parameter.name, code)
     unread = unread_assignments(cells[first - 1]["source"], parameters) if language != "python" else []
     return parameters, warnings + [
         f"In cell {first}, {name} is no parameter. Give it a plain value on a line of its own." for name in unread

@@ -1,6 +1,5 @@
 """Skills: instructions in `skills/NAME/SKILL.md` that load into a chat on demand."""
 
-import os
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from pydantic import Field
 
 from jupyter_orion.definitions.definition import Problem, agent_name
 from jupyter_orion.definitions.notebook_file import as_object
+from jupyter_orion.definitions.secret_files import is_visible_within
 from jupyter_orion.definitions.workspace import Workspace, read_markdown
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Record
@@ -24,8 +24,8 @@ class Skill(Record):
     body: str = Field(exclude=True)
 
     def holds(self, path: Path) -> bool:
-        """Whether `path` is one of its own files, and not a link out of its folder."""
-        return "\0" not in str(path) and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.folder))
+        """Whether `path` is one of its own files: not hidden, secret, or a link out of its folder."""
+        return is_visible_within(path, Path(self.folder))
 
 
 def scan_skills(workspace: Workspace) -> tuple[dict[str, Skill], list[Problem]]:
