@@ -39,7 +39,8 @@ def read_table(
         try:
             if suffix in _DELIMITED:
                 return _delimited(file, encoding or "utf-8", header, database, reader, Path(folder))
-            return load(file.name, _open(file, sheet, header, database, Path(folder)), database, reader)
+            name = file.name.removesuffix(".variable.parquet")
+            return load(name, _open(file, sheet, header, database, Path(folder)), database, reader)
         except (duckdb.Error, OSError, EOFError) as error:
             raise UnreadableFile(f"{file.name} cannot be read: {str(error).splitlines()[0]}") from None
 
@@ -47,7 +48,7 @@ def read_table(
 def _delimited(
     file: Path, encoding: str, header: int | None, database: duckdb.DuckDBPyConnection, reader: Reader, scratch: Path
 ) -> Table:
-    # The copy of a DataFrame is as its library wrote it, and leaves nothing to guess.
+    # The copy of a DataFrame, as the notebooks of earlier runs read it, is as its library wrote it.
     is_copy = file.name.endswith(".variable.csv")
     text = DelimitedFile(file, encoding, 1 if is_copy else header, database, scratch)
 

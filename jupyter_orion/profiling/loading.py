@@ -23,7 +23,7 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 def load(name: str, source: Source, database: duckdb.DuckDBPyConnection, reader: Reader) -> Table:
     """Types are judged on the first rows. Where the whole file belies them, on values from all of it."""
-    texts = [f"c{number}" for number, kind in enumerate(source.types) if kind == "VARCHAR"]
+    texts = [f"c{number}" for number, kind in enumerate(source.types) if kind == "VARCHAR" and not source.is_typed]
     first = _first_values(source, texts, database)
     readings = reader.choose(first, source.delimiter)
     table = _typed(name, source, database, readings)

@@ -1,7 +1,9 @@
 """Opens Parquet and JSON, whose values come with their types."""
 
 import json
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,15 @@ from jupyter_orion.profiling.source import Source, file_literal, identifier
 
 
 def open_parquet(path: Path, database: duckdb.DuckDBPyConnection) -> Source:
-    return _flattened(f"read_parquet({file_literal(path)}, hive_partitioning = false)", database)
+    source = _flattened(f"read_parquet({file_literal(path)}, hive_partitioning = false)", database)
+    # pandas stores an index that has no name as a column. If it holds whole numbers, they only count the rows.
+    is_row_number = ("__index_level_0__", "BIGINT") in zip(source.names, source.types, strict=True)
+    if is_row_number and "__index_level_1__" not in source.names and source.names[-1] == "__index_level_0__":
+        del source.names[-1], source.types[-1]
+    # It writes a column with a name of several levels as ('mass', 'mean').
+    names = [re.sub(r"\A__index_level_\d+__\Z", "index", name) for name in source.names]
+    names = [" ".join(re.findall("'([^']+)'", name)) if re.fullmatch(r"\('.*'\)", name) else name for name in names]
+    return replace(source, names=names, is_typed=True)
 
 
 def open_json(path: Path, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:

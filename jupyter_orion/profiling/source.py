@@ -15,6 +15,8 @@ class Source:
     """Laid out by a person, so blank rows and a row of totals are not data."""
     has_markers: bool = False
     """Words such as NA stand for missing values. A format with nulls of its own needs none."""
+    is_typed: bool = False
+    """Its columns have declared types, so text is text whatever it looks like."""
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
     left_out: list[int] = field(default_factory=list)

@@ -3,6 +3,8 @@
 import ast
 import asyncio
 import json
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -10,6 +12,7 @@ from uuid import uuid4
 from jupyter_core.utils import ensure_async
 from jupyter_server.gateway.managers import GatewayKernelManager
 
+from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Conflict, NotFound, WrongCall
 from jupyter_orion.events import Variable
 from jupyter_orion.text import nearest
@@ -18,19 +21,7 @@ _NAMES = """{name: type(value).__name__ for name, value in list(get_ipython().us
     if not name.startswith('_') and name not in get_ipython().user_ns_hidden
     and not callable(value) and type(value).__name__ != 'module'}"""
 
-_COPY = """
-import pathlib, pickle, sys
-value = get_ipython().user_ns[name]
-if type(value).__module__ == "__main__":
-    raise TypeError("its class is defined in the notebook, so no other kernel knows it")
-pathlib.Path(stem + ".pickle").write_bytes(pickle.dumps(value, protocol=4))
-pandas = sys.modules.get("pandas")
-if pandas and isinstance(value, (pandas.DataFrame, pandas.Series)):
-    is_row_number = value.index.names == [None] and value.index.dtype.kind == "i"
-    value.to_csv(stem + ".variable.csv", index=not is_row_number)
-elif type(value).__module__.startswith("polars") and hasattr(value, "write_csv"):
-    value.write_csv(stem + ".variable.csv")
-"""
+_COPYING = Path(__file__).with_name("variable_copies.py")
 _SECONDS = 120
 _BUSY_SECONDS = 3
 
@@ -39,6 +30,7 @@ class UserKernel:
     def __init__(self, kernels: Any, kernel_id: str) -> None:
         if kernel_id not in kernels:
             raise NotFound("The notebook's kernel is not running.")
+        self._id = kernel_id
         self._manager = kernels.get_kernel(kernel_id)
 
     async def names(self) -> dict[str, str]:
@@ -53,24 +45,30 @@ class UserKernel:
         )
         return found
 
-    async def copy(self, wanted: list[str], folder: Path, *, refuse_typos: bool) -> list[Variable]:
+    async def copy(self, wanted: list[str], workspace: Workspace, *, refuse_typos: bool) -> list[Variable]:
         """A word that names no variable is left to be prose."""
         known = await self.names()
         variables = []
         for name in wanted:
             if name in known:
-                stem = folder / name
-                await self._evaluate(
-                    f"exec({_COPY!r}, {{'name': {name!r}, 'stem': {str(stem)!r}, 'get_ipython': get_ipython}})",
-                    f"@{name} cannot be copied.",
-                )
-                table = stem.with_suffix(".variable.csv")
-                variables.append(
-                    Variable(name=name, pickle=f"{stem}.pickle", table=str(table) if table.exists() else None)
-                )
+                variables.append(await self._copy(name, workspace.new_attachments_folder() / name))
             elif refuse_typos and (match := nearest(name, known, cutoff=0.75)):
                 raise WrongCall(f"The notebook has no variable {name}. Did you mean @{match}?")
         return variables
+
+    async def _copy(self, name: str, stem: Path) -> Variable:
+        call = f"names['copy_variable'](get_ipython().user_ns[{name!r}], {str(stem)!r})"
+        source = _COPYING.read_text(encoding="utf-8")
+        expression = f"(lambda names: exec({source!r}, names) or __import__('json').dumps({call}))({{}})"
+        copied = json.loads(ast.literal_eval(await self._evaluate(expression, f"@{name} cannot be copied.")))
+        if copied["needs_converting"]:
+            command = [sys.executable, "-P", str(_COPYING), str(stem)]
+            if (await asyncio.to_thread(subprocess.run, command, capture_output=True)).returncode:
+                raise WrongCall(f"@{name} cannot be copied as a table. Install pyarrow in the notebook's kernel.")
+        pickle, table = (
+            f"{stem}{end}" if Path(f"{stem}{end}").exists() else None for end in (".pickle", ".variable.parquet")
+        )
+        return Variable(name=name, pickle=pickle, table=table, library=copied["library"], kernel_id=self._id)
 
     async def _until_idle(self) -> None:
         """A kernel says that it is idle only after it has answered, so it may still read as busy with our last call."""
