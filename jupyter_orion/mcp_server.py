@@ -15,6 +15,7 @@ from jupyter_orion.agent.team import delegation_spec, split_arguments, tool_name
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.errors import NotFound, OrionError
 from jupyter_orion.events import Answer, Question, Request, Result, RunChanged
+from jupyter_orion.redaction import redacted
 from jupyter_orion.rendering import plots
 from jupyter_orion.runtime import Orion
 from jupyter_orion.runtime.routing import called_by_model
@@ -42,8 +43,8 @@ class AgentTools:
                 types.Tool(
                     name=spec.name,
                     title=agent.title,
-                    description=spec.description,
-                    input_schema=spec.parameters | {"required": []},
+                    description=redacted(spec.description, self._orion.secrets),
+                    input_schema=redacted(spec.parameters, self._orion.secrets) | {"required": []},
                 )
                 for agent, spec in zip(agents, map(delegation_spec, agents), strict=True)
             ]

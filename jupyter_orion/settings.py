@@ -14,7 +14,11 @@ from jupyter_orion.errors import WrongCall
 # The server's own file is among them so that the CLI sees what the server sees.
 CONFIG_FILES = ("jupyter_config", "jupyter_server_config", "jupyter_orion_config")
 
-_SECRET_NAME = re.compile(r"(?:key|token|secret|pass|password|passwd|auth|authorization)s?(?![a-z])", re.IGNORECASE)
+_SECRET_WORD = re.compile(r"(?:key|token|secret|pass|password|passwd|auth|authorization)s?(?![a-z])", re.IGNORECASE)
+_SURELY_SECRET = re.compile(
+    r"(?:(?:api|access|secret|private).?key|token|secret|(?<![a-z])pass|passw(?:or)?d|authorization)s?$", re.I
+)
+_SETTING = re.compile(r"[A-Za-z][a-z]*(?:[_ -][a-z]+)*\d?|[A-Z]+(?:_[A-Z]+)*|https?://[^@?]*|[~.]?/[\w.-]+/[\w./-]*")
 MCP_SERVER_KEYS: dict[str, Any] = {
     "command": Unicode(),
     "args": List(Unicode()),
@@ -67,7 +71,7 @@ class OrionSettings(Configurable):
 
     def mcp_secrets(self) -> list[str]:
         given = [server.get(part, {}) for server in self.mcp_servers.values() for part in ("env", "headers")]
-        values = (value for pairs in given for name, value in pairs.items() if _SECRET_NAME.search(name))
+        values = (value for pairs in given for name, value in pairs.items() if _is_secret(name, value))
         return [re.sub(r"(?i)\A(?:bearer|basic|token) +", "", value) for value in values]
 
     @default("model")
@@ -77,6 +81,11 @@ class OrionSettings(Configurable):
     @default("data_dir")
     def _under_jupyter_data(self) -> str:
         return str(Path(jupyter_data_dir(), "orion"))
+
+
+def _is_secret(name: str, value: str) -> bool:
+    """`DB_PASSWORD` always is. `AUTH_MODE` or `TOKEN_URL` is only if its value is no plain word, address or path."""
+    return bool(_SURELY_SECRET.search(name) or (_SECRET_WORD.search(name) and not _SETTING.fullmatch(value)))
 
 
 def load_settings(overrides: Config | None = None) -> OrionSettings:

@@ -6,6 +6,8 @@ from support.model_server import call, refuse, say
 from support.notebooks import write_agent
 from support.processes import KEY
 
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.models.connections import Connection, Connections
 from jupyter_orion.models.forms import ModelForm
 
 TYPED = "typed-key-0123456789"
@@ -54,3 +56,26 @@ def test_doctor_makes_a_real_tool_call(cli, model, reply, status, said):
 
 def test_doctor_sends_nothing_on_a_key_alone(cli, model):
     assert ("A key for openai is there, unused" in cli("doctor").stdout, model.requests) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "address", ["http://[127.0.0.1]:18932/v1", "http://host:port/v1", "http://", "http://a b/", "x"]
+)
+async def test_an_address_that_cannot_work_is_not_saved_and_one_that_was_can_be_mended(
+    home, open_orion, model, address
+):
+    Connections(model="vllm/m", providers={"vllm": Connection(base_url=address)}).save(home / "data/orion")
+    orion = await open_orion()
+    with pytest.raises(WrongCall, match="address of vllm cannot be used"):
+        await orion.ask("Hi")
+    with pytest.raises(WrongCall, match="address cannot be used"):
+        orion.model_setup.save(ModelForm(provider="openai", model_id="m", base_url=address))
+    orion.model_setup.save(ModelForm(provider="vllm", model_id="m", base_url=model.url))
+    assert orion.model_setup.state().model == "vllm/m"
+
+
+async def test_a_saved_key_is_never_erased_unasked(home, orion, model):
+    orion.model_setup.save(ModelForm(provider="vllm", model_id="m", key=TYPED))
+    with pytest.raises(WrongCall, match="Enter it again"):
+        orion.model_setup.save(ModelForm(provider="vllm", model_id="m", base_url=f"{model.url}/other"))
+    assert TYPED in (home / "data/orion/connections.json").read_text()

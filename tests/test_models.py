@@ -3,6 +3,7 @@
 import itertools
 import threading
 import time
+import tracemalloc
 
 import pytest
 from support.model_server import Raw, Status, call, delta, refuse, say
@@ -13,6 +14,7 @@ from support.runs import start, until
 from jupyter_orion import limits
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.models.connections import Connections
+from jupyter_orion.models.protocol import Message
 from jupyter_orion.models.providers import Provider, Providers, presets
 from jupyter_orion.settings import OrionSettings
 
@@ -304,3 +306,12 @@ async def test_a_request_is_minimal_and_well_formed(root, assisted, model):
     assert [message["role"] for message in request.messages] == ["system", "user", "assistant", "tool"]
     assert "no output" in request.results[0]
     assert all(tool["parameters"]["properties"] for tool in request.tools.values())
+
+
+def test_a_long_reply_is_read_in_little_memory():
+    message = Message(role="assistant", text="word " * 2_000_000)
+    tracemalloc.start()
+    assert message.conclusion == message.text
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * len(message.text)

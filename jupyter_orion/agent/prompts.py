@@ -32,7 +32,7 @@ def system(agent: Definition, workspace: Workspace, skills: Sequence[Skill]) -> 
     if rules := workspace.rules():
         parts.append(f"Rules of this workspace (AGENTS.md):\n{head_and_tail(rules, _LONGEST_TEXT)}")
     parts += map(skill, skills)
-    return Message(role="system", text="\n\n".join(parts), essential=True)
+    return Message(role="system", text="\n\n".join(parts), essential=True, is_background=True)
 
 
 def skill(loaded: Skill) -> str:
@@ -61,8 +61,10 @@ def chat_history(earlier: Sequence[Result]) -> list[Message]:
     for run in earlier:
         is_plain_answer = run.agent == GENERAL and run.status == "done"
         delegated = "".join(f"\n[delegated to {child.agent}, run {child.run_id}]" for child in run.children)
-        messages.append(Message(role="user", text=task(run.message, run.attachments, run.context).text))
-        messages.append(Message(role="assistant", text=(run.summary if is_plain_answer else report(run)) + delegated))
+        asked = task(run.message, run.attachments, run.context).text
+        answered = (run.summary if is_plain_answer else report(run)) + delegated
+        messages.append(Message(role="user", text=asked, is_background=True))
+        messages.append(Message(role="assistant", text=answered, is_background=True))
     return messages
 
 

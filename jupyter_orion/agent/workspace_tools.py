@@ -10,6 +10,7 @@ from pydantic import Field
 from jupyter_orion.agent import prompts
 from jupyter_orion.agent.host import Host
 from jupyter_orion.agent.tools import Arguments, Tool, ToolResult, page, typed_tool
+from jupyter_orion.definitions.secret_files import PRIVATE_KEY
 from jupyter_orion.definitions.skills import Skill
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import WrongCall
@@ -35,19 +36,29 @@ class AskUser(Arguments):
 
 
 def read_file_tool(
-    workspace: Workspace, is_granted: Callable[[str], bool], secrets: Sequence[str], page_size: int
+    workspace: Workspace,
+    is_granted: Callable[[str], bool],
+    on_read: Callable[[str], None],
+    secrets: Sequence[str],
+    page_size: int,
 ) -> Tool:
     async def read_file(arguments: ReadFile) -> ToolResult:
-        if not (workspace.is_plainly_inside(arguments.path) or is_granted(arguments.path)):
-            raise WrongCall(f"{arguments.path} is hidden or outside the workspace, and was not attached.")
+        path = arguments.path
+        if (found := workspace.find_file(path)) in workspace.picked:
+            path = found
+        elif not (workspace.is_plainly_inside(path) or is_granted(path)):
+            raise WrongCall(f"{path} is secret, hidden or outside the workspace, and was not attached.")
         if arguments.offset > _FURTHEST_OFFSET:
             raise WrongCall("That is too far into the file. Read it with code instead.")
         try:
-            text = await asyncio.to_thread(_start_of, workspace.root / arguments.path, arguments.offset + 2 * page_size)
+            text = await asyncio.to_thread(_start_of, workspace.root / path, arguments.offset + 2 * page_size)
         except OSError as error:
-            raise WrongCall(f"{arguments.path} cannot be read: {error.strerror}.") from None
+            raise WrongCall(f"{path} cannot be read: {error.strerror}.") from None
         if "\0" in text:
-            raise WrongCall(f"{arguments.path} is not a UTF-8 text file. Read it with code instead.")
+            raise WrongCall(f"{path} is not a UTF-8 text file. Read it with code instead.")
+        if PRIVATE_KEY.search(text) and path not in workspace.picked:
+            raise WrongCall(f"{path} holds a private key, and was not attached.")
+        on_read(path)
         return ToolResult(page(redact(text, secrets), arguments.offset, page_size))
 
     return typed_tool(ReadFile, read_file)

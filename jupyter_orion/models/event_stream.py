@@ -14,7 +14,8 @@ _DRAIN_SECONDS = 0.25
 async def payloads(response: httpx2.Response, patience: float) -> AsyncIterator[str]:
     """A server that sends only keep-alives is as silent as one that sends nothing, and raises TimeoutError."""
     if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-        await asyncio.wait_for(response.aread(), patience)
+        async with asyncio.timeout(patience):
+            await response.aread()
         yield response.text.strip() or "{}"
         yield DONE
         return

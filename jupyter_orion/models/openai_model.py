@@ -21,6 +21,7 @@ from jupyter_orion.models.protocol import Listener, Message, Reply, ToolSpec
 from jupyter_orion.models.providers import Endpoint, Provider
 from jupyter_orion.models.responses import Responses
 from jupyter_orion.models.wire import ErrorInStream, Format, Json
+from jupyter_orion.redaction import redacted
 from jupyter_orion.text import scrubbed, shorten
 
 RETRIES = 2
@@ -100,7 +101,9 @@ class OpenAIModel:
         await self._client.close()
 
     def _body(self, messages: Sequence[Message], tools: Sequence[ToolSpec], *, steady: bool) -> Json:
-        request = self._format.request([self._sendable(message) for message in messages], tools)
+        sendable = redacted([self._sendable(message) for message in messages], self._secrets)
+        specs = [ToolSpec(**redacted(vars(tool), self._secrets)) for tool in tools]
+        request = self._format.request(sendable, specs)
         if steady:
             request["temperature"] = 0
         allowed = {key: value for key, value in request.items() if key not in self._refused}

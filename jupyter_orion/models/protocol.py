@@ -1,6 +1,5 @@
 """What the agent loop knows about a model."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -24,6 +23,8 @@ class Message(Record):
     call_id: str = ""
     essential: bool = False
     """A prompt or a task, which is never shortened to make room."""
+    is_background: bool = False
+    """The system prompt or an earlier turn of the chat. These are built again for a follow-up, and so not stored."""
     model: str = ""
     echo: dict[str, Any] = {}
     """Reasoning that the provider wants back. Only `model` is ever sent it."""
@@ -31,7 +32,11 @@ class Message(Record):
     @property
     def conclusion(self) -> str:
         """Its text after any thinking aloud."""
-        return re.sub(r"(?s)\A\s*<think>.*?(?:</think>|\Z)|\A(?:(?!<think>|`).)*?</think>", "", self.text)
+        thinking, end, rest = self.text.partition("</think>")
+        if thinking.lstrip().startswith("<think>"):
+            return rest
+        # Some chat templates open the tag themselves. After a backtick, it is only being talked about.
+        return rest if end and "<think>" not in thinking and "`" not in thinking else self.text
 
 
 @dataclass(frozen=True)

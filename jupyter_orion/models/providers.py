@@ -1,17 +1,18 @@
 """Where models are served. Only the environment and the user's settings have a say in it."""
 
 import os
+import re
 from dataclasses import dataclass, field, replace
+from ipaddress import IPv4Address, IPv6Address
 from typing import Literal
 from urllib.parse import urlsplit
 
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.models.connections import Connections
 from jupyter_orion.settings import OrionSettings
-from jupyter_orion.text import did_you_mean
+from jupyter_orion.text import SHORTEST_SECRET, did_you_mean
 
 _OPENAI = "https://api.openai.com/v1"
-_SHORTEST_SECRET = 8  # Local servers get placeholders such as "none", which must not be blanked out.
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,7 @@ class Provider:
     @property
     def public_url(self) -> str:
         """Without any credentials."""
-        parts = urlsplit(self.base_url)
-        return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl().rstrip("/")
+        return re.sub(r"(?<=//)[^/]*@|\?.*", "", self.base_url).rstrip("/")
 
     @property
     def uses_responses(self) -> bool:
@@ -46,6 +46,20 @@ class Endpoint:
     @property
     def name(self) -> str:
         return f"{self.provider.name}/{self.model_id}"
+
+
+def require_address(address: str, subject: str) -> None:
+    try:
+        parts = urlsplit(address)
+        if parts.scheme not in ("http", "https"):
+            raise ValueError("it must start with http:// or https://")
+        if not parts.hostname or parts.port == 0 or not address.isprintable() or " " in address:
+            raise ValueError("it must name a host, and hold no spaces")
+        parts.hostname.encode("idna")
+        if re.fullmatch(r"\d+(\.\d+){3}", parts.hostname) or "[" in parts.netloc.rpartition("@")[2]:
+            (IPv6Address if "[" in parts.netloc else IPv4Address)(parts.hostname)
+    except ValueError as error:
+        raise WrongCall(f"{subject} cannot be used: {error}.") from None
 
 
 def presets() -> list[Provider]:
@@ -105,6 +119,7 @@ class Providers:
         if not provider.base_url:
             variable = "AZURE_OPENAI_ENDPOINT, or " if provider.name == "azure" else ""
             raise WrongCall(f"The model {model} has no address. Set {variable}the provider's base_url.")
+        require_address(provider.base_url, f"The address of {provider.name}")
         is_own_server = (
             provider.local or provider in self.configured or (provider is openai and provider.base_url != _OPENAI)
         )
@@ -118,4 +133,4 @@ class Providers:
     def secrets(self) -> list[str]:
         values = {os.environ.get(name, "").strip() for name in self.key_variables()}
         values |= {*(provider.saved_key for provider in self.all()), *self._other_secrets}
-        return [value for value in values if len(value) >= _SHORTEST_SECRET]
+        return [value for value in values if len(value) >= SHORTEST_SECRET]

@@ -1,6 +1,7 @@
 """The messages that a run opens with. An agent's isolation is decided here."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from jupyter_orion.agent import prompts
 from jupyter_orion.definitions.skills import Skill
@@ -19,10 +20,15 @@ def opening(run: Run, chat: Sequence[Result], skills: Sequence[Skill]) -> list[M
     ]
 
 
-def continuation(run: Run, thread: Thread, bench: Workbench, budget: int) -> list[Message]:
-    messages = thread.messages or opening(run, [thread.latest], [])[:-1]
-    for earlier in messages[1:]:
-        earlier.essential = False
+def continuation(
+    run: Run, thread: Thread, chat: Sequence[Result], skills: Sequence[Skill], bench: Workbench, budget: int
+) -> list[Message]:
+    own = thread.messages or prompts.chat_history([thread.latest])
+    for earlier in own:
+        earlier.essential, earlier.is_background = earlier.role == "system", False
+    before = list(takewhile(lambda turn: turn.run_id != thread.id, chat))
+    # A conversation that format 1 stored has its background with it.
+    messages = own if own[0].role == "system" else [*opening(run, before, skills)[:-1], *own]
     if not thread.messages and thread.latest.notebook:
         messages.append(prompts.notebook(bench.notebook.workflow, budget))
     if messages[-1].role != "assistant" and thread.messages:

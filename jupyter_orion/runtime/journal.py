@@ -1,18 +1,21 @@
 """The one stream of a run's events: numbered, resumable and saved."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
 
 from jupyter_orion.background import Saver
 from jupyter_orion.events import CellChanged, Event, EventPage, Result, RunChanged, TextAdded
+from jupyter_orion.redaction import redacted
 from jupyter_orion.store.store import Store
 
 
 class Journal:
     """An event about a run or a cell replaces the one before it, so the stream stays as small as the state."""
 
-    def __init__(self, store: Store, root: Result) -> None:
+    def __init__(self, store: Store, root: Result, secrets: Sequence[str]) -> None:
+        self._secrets = secrets
         self._store = store
         self._root = root
         self._seq = 0
@@ -33,7 +36,7 @@ class Journal:
         self._saver.changed()
 
     def cell_changed(self, event: CellChanged) -> None:
-        key = f"{event.run_id}/{event.cell.id}"
+        key, event = f"{event.run_id}/{event.cell.id}", redacted(event, self._secrets)
         self._publish(key, event)
         self._unsaved[key] = event
         self._saver.changed()
@@ -70,10 +73,12 @@ class Journal:
 
     async def news(self, wait: float | None) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._news.wait(), wait)
+            # Not `wait_for`, which loses a cancellation that comes together with the news.
+            async with asyncio.timeout(wait):
+                await self._news.wait()
 
     def _snapshot(self) -> RunChanged:
-        return RunChanged(seq=self._seq + 1, run=self._root.snapshot())
+        return RunChanged(seq=self._seq + 1, run=redacted(self._root.snapshot(), self._secrets))
 
     def _publish(self, key: str, event: Event) -> None:
         event.seq = self._seq = self._seq + 1

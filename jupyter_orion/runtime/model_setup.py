@@ -9,6 +9,7 @@ from jupyter_orion.errors import ModelError, WrongCall
 from jupyter_orion.models.connections import Connection, Connections
 from jupyter_orion.models.forms import ModelForm, ModelState, ProviderView, Verdict
 from jupyter_orion.models.protocol import Message, ToolSpec, Unheard
+from jupyter_orion.models.providers import require_address
 from jupyter_orion.models.registry import Models
 from jupyter_orion.text import shorten
 
@@ -31,7 +32,13 @@ class ModelSetup:
         return ModelState(model=self._models.default, is_fixed=self._models.is_fixed, providers=providers)
 
     def save(self, form: ModelForm) -> None:
-        self._models.reconnect(self._with(form))
+        changed = self._with(form)
+        for name, old in self._models.saved.providers.items():
+            if old.key and not changed.providers[name].key:
+                raise WrongCall(
+                    "The saved key does not follow a change of address. Enter it again, or `none` if there is none."
+                )
+        self._models.reconnect(changed)
 
     def disconnect(self) -> None:
         """Forget the saved model and every saved key."""
@@ -64,8 +71,8 @@ class ModelSetup:
         if present is None:
             raise WrongCall(f"There is no provider {form.provider}.")
         name, address, key = present.provider.name, form.base_url.strip().rstrip("/"), form.key.strip()
-        if address and not address.startswith(("http://", "https://")):
-            raise WrongCall("The address must start with http:// or https://.")
+        if address:
+            require_address(address, "The address")
         if not (key.isascii() and key.isprintable()):
             raise WrongCall("The key holds characters that no key has. Paste it again.")
         old = saved.providers.get(name, Connection())

@@ -1,10 +1,13 @@
 """Keeps an agent's conversation, so that a finished run can be continued."""
 
+from collections.abc import Sequence
+
 from pydantic import TypeAdapter
 
 from jupyter_orion.errors import Conflict
 from jupyter_orion.events import Result, root_id
 from jupyter_orion.models.protocol import Message
+from jupyter_orion.redaction import redacted
 from jupyter_orion.runtime.job import Thread
 from jupyter_orion.runtime.journal import Journal
 from jupyter_orion.store.store import Store
@@ -13,7 +16,8 @@ _MESSAGES = TypeAdapter(list[Message], config={"defer_build": True})
 
 
 class Threads:
-    def __init__(self, store: Store, live: dict[str, Journal]) -> None:
+    def __init__(self, store: Store, live: dict[str, Journal], secrets: Sequence[str] = ()) -> None:
+        self._secrets = secrets
         self._store = store
         self._live = live
 
@@ -38,6 +42,7 @@ class Threads:
             raise Conflict(f"Another follow-up to run {thread.id} has just started.")
 
     async def save(self, run: Result, messages: list[Message]) -> None:
-        """Plots stay in the notebook, where the model can ask for them again."""
-        texts = [message.model_copy(update={"images": []}) for message in messages]
+        """Save the conversation's own messages. Plots stay in the notebook, where the model can ask for them again."""
+        own = [message.model_copy(update={"images": []}) for message in messages if not message.is_background]
+        texts = redacted(own, self._secrets)
         await self._store.save_thread(run.follows or run.run_id, run.run_id, _MESSAGES.dump_json(texts).decode())
