@@ -6,8 +6,9 @@ import os
 import sys
 
 import psutil
+import pytest
 from support.model_server import call, say
-from support.notebooks import code_cells, printed, write_agent
+from support.notebooks import PYTHON, code_cells, printed, write_agent
 from support.processes import KEY, install_kernel, is_gone
 from support.runs import answer, pid_in, settled, start, until
 
@@ -93,7 +94,8 @@ del sys.argv[1]; runpy.run_module('ipykernel_launcher', run_name='__main__')"""
     assert ((await orion.run("a")).status, (root / "tried").exists()) == ("done", True)
 
 
-async def test_a_kernelspecs_own_provisioner_starts_its_kernel(root, home, tmp_path, orion, monkeypatch):
+@pytest.mark.parametrize("is_default", [False, True])
+async def test_a_provisioner_starts_its_kernel(root, home, tmp_path, orion, monkeypatch, is_default):
     package = tmp_path / "site/marking-1.dist-info"
     package.mkdir(parents=True)
     (package / "METADATA").write_text("Name: marking\nVersion: 1\n")
@@ -105,6 +107,9 @@ class Marking(LocalProvisioner):
     monkeypatch.syspath_prepend(package.parent)
     command = (sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}")
     spec = install_kernel(home, "own", *command, metadata={"kernel_provisioner": {"provisioner_name": "marking"}})
+    if is_default:
+        monkeypatch.setenv("JUPYTER_DEFAULT_PROVISIONER_NAME", "marking")
+        spec = PYTHON
     write_agent(root, "a", "import os; print(os.environ['MARK'], os.getcwd(), os.getpid())", kernelspec=spec)
     result = await orion.run("a")
     mark, folder, pid = printed(code_cells(result)[0]).split()

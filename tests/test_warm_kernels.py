@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 import nbformat
@@ -11,8 +12,9 @@ import psutil
 import pytest
 from nbclient import NotebookClient
 from support.notebooks import code, code_cells, parameters, printed, write_agent
-from support.processes import is_gone
+from support.processes import install_kernel, is_gone
 from support.runs import pid_in, sleeper, start, until
+from traitlets.config import Config
 
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.workspace import Workspace
@@ -206,3 +208,19 @@ async def test_a_changed_matplotlibrc_counts_at_once(root, tmp_path, warm, monke
     for width in ("3.0", "7.0"):
         settings.write_text(f"lines.linewidth: {width}")
         assert await output_of(warm) == width
+
+
+async def test_a_first_install_into_the_users_site_counts_at_once(root, home, warm):
+    base, packages = Path(sys.base_prefix, "bin/python3"), sysconfig.get_path("purelib")
+    argv = (str(base), "-m", "ipykernel_launcher", "-f", "{connection_file}")
+    spec = install_kernel(home, "base", *argv, env={"PYTHONPATH": packages})
+    write_agent(root, "a", "from importlib.util import find_spec\nprint(bool(find_spec('fresh')))", kernelspec=spec)
+    assert await output_of(warm) == "False"
+    (site := Path(sysconfig.get_path("purelib", "posix_user", {"userbase": home / ".local"}))).mkdir(parents=True)
+    (site / "fresh.py").touch()
+    assert await output_of(warm) == "True"
+
+
+async def test_an_administrators_kernel_manager_config_applies(root, open_orion):
+    write_agent(root, "a", "print(get_ipython().kernel.parent.transport, get_ipython().kernel.parent.ip)")
+    assert await output_of(await open_orion(config=Config({"KernelManager": {"ip": "127.0.0.1"}}))) == "tcp 127.0.0.1"

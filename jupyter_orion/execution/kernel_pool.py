@@ -32,6 +32,7 @@ class KernelPool:
         secrets: list[str],
     ) -> None:
         self._settings = settings
+        self.secrets = secrets
         self.specs = KernelSpecs(settings.config, specs)
         self._reserve = Reserve(settings, key_variables, secrets, self._is_crowded)
         self._busy: set[object] = set()

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from itertools import takewhile
 
@@ -14,6 +14,8 @@ from traitlets.config import Config
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import KernelError
+
+_LOCAL_PROVISIONER = "local-provisioner"
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,22 @@ class KernelSpecs:
         return self._has_gateway and not (agent.source == "built-in" and agent.has_code)
 
     async def choose(self, agent: Definition) -> ChosenSpec:
+        """Only a workspace's own agents import from it, so that a cloned `pandas.py` is not run by chance."""
+        chosen = replace(await self._find(agent), imports_from_workspace=agent.is_from_workspace)
+        provisioner = self._config.get("KernelProvisionerFactory", {}).get("default_provisioner_name")
+        provisioner = provisioner or os.environ.get("JUPYTER_DEFAULT_PROVISIONER_NAME") or _LOCAL_PROVISIONER
+        if provisioner != _LOCAL_PROVISIONER and not chosen.may_be_remote:
+            chosen.spec.metadata = {**chosen.spec.metadata, "kernel_provisioner": {"provisioner_name": provisioner}}
+        return chosen
+
+    async def _find(self, agent: Definition) -> ChosenSpec:
         if self.uses_gateway(agent):
             gateway = await asyncio.to_thread(import_module, "jupyter_orion.execution.gateway")
             return _among(await gateway.gateway_specs(self._config), agent, is_on_gateway=True)
         if agent.source == "built-in":
             argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
             own = KernelSpec(argv=argv, display_name="Python 3 (ipykernel)", language="python")
-            return ChosenSpec(NATIVE_KERNEL_NAME, own, imports_from_workspace=False)
+            return ChosenSpec(NATIVE_KERNEL_NAME, own)
         if agent.kernel_name and (spec := self._installed(agent.kernel_name)):
             return ChosenSpec(agent.kernel_name, spec)
         installed = {name: spec for name in self._manager.find_kernel_specs() if (spec := self._installed(name))}

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import zmq.asyncio
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+from traitlets.config import Config
 
 from jupyter_orion.errors import KernelError
 from jupyter_orion.execution.kernel_process import KernelProcess
@@ -39,6 +41,7 @@ _REAPER = f"""read _; kill -s KILL -- "-$1"
 for file in $(grep -lsxzF "{MARK}=$2" /proc/[0-9]*/environ); do file=${{file#/proc/}}; kill -s KILL "${{file%/*}}"; done
 rm -rf -- "$2" """
 _STDERR_SECONDS = 2
+_MANAGER_CLASSES = AsyncKernelManager.section_names()
 
 
 class _FairChannel(AsyncZMQSocketChannel):
@@ -58,7 +61,7 @@ class _WakefulChannel(AsyncZMQSocketChannel):
 
 class _Manager(AsyncKernelManager):
     def __init__(self, chosen: ChosenSpec, template: Template | None, **traits: Any) -> None:
-        super().__init__(kernel_name=chosen.name, context=_context(), **traits)
+        super().__init__(kernel_name=chosen.name, context=_context(), client_factory=AsyncKernelClient, **traits)
         self._kernel_spec = chosen.spec
         if template:
             provisioner = self.provisioner = ForkProvisioner(kernel_id="", kernel_spec=chosen.spec, parent=self)
@@ -74,15 +77,18 @@ def _context() -> zmq.asyncio.Context:
 
 
 class LocalProcess(KernelProcess):
-    def __init__(self, chosen: ChosenSpec, template: Template | None) -> None:
+    def __init__(self, chosen: ChosenSpec, template: Template | None, config: Config) -> None:
         super().__init__(chosen)
         self.folder = Path(tempfile.mkdtemp(prefix="orion-"))
         self._reaper: subprocess.Popen[bytes] | None = None
         self._trimming: asyncio.TimerHandle | None = None
         # Socket files cannot race for a port, but only ipykernel is known to take them.
         sockets = chosen.is_plain_ipykernel and os.name == "posix" and len(str(self.folder)) < _LONGEST_SOCKET_FOLDER
-        transport = {"transport": "ipc", "ip": str(self.folder / "socket")} if sockets else {}
-        self.manager = _Manager(chosen, template, connection_file=str(self.folder / "kernel.json"), **transport)
+        self.manager = _Manager(chosen, template, config=config, connection_file=str(self.folder / "kernel.json"))
+        if sockets and not any(
+            {"transport", "ip", "transport_encryption"} & set(config.get(name, {})) for name in _MANAGER_CLASSES
+        ):
+            self.manager.transport, self.manager.ip = "ipc", str(self.folder / "socket")
 
     async def is_alive(self) -> bool:
         return bool(await self.manager.is_alive())
@@ -97,6 +103,8 @@ class LocalProcess(KernelProcess):
     async def _launch(self, environment: dict[str, str], workspace: Path) -> None:
         """Python starts in an empty folder, where no file of a repository can shadow its modules."""
         arguments = ["--HistoryManager.hist_file=:memory:"] if self.chosen.is_plain_ipykernel else []
+        if self.chosen.spec.language.lower() == "r" and not self.chosen.imports_from_workspace:
+            environment = {"R_PROFILE_USER": str(Path.home() / ".Rprofile"), **environment}  # Not the workspace's.
         with (self.folder / "stderr").open("ab") as stderr:
             try:
                 await self.manager.start_kernel(

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,11 @@ from typing import Any
 from jupyter_orion.background import Saver
 from jupyter_orion.definitions.workspace import make_scratch_folder
 from jupyter_orion.errors import StorageError
-from jupyter_orion.execution.cell import RECORD, Cell
+from jupyter_orion.execution.cell import RECORD, SETUP, Cell
 from jupyter_orion.execution.replay import way_to_workspace, with_setup_cell
 from jupyter_orion.execution.run_notebook import EDITED, RunNotebook
 from jupyter_orion.files import atomic_write
+from jupyter_orion.redaction import redacted
 
 _OPENING = b'{"cells": [\n'
 # A run's notebook is saved just before its end is noted. A file server's clock may differ a little from ours.
@@ -23,7 +24,8 @@ _QUICKLY_SAVED_BYTES = 300_000
 
 
 class NotebookWriter:
-    def __init__(self, notebook: RunNotebook, path: Path, workspace: Path) -> None:
+    def __init__(self, notebook: RunNotebook, path: Path, workspace: Path, secrets: Sequence[str]) -> None:
+        self._secrets = secrets
         self.path = path
         self._way_to_workspace = way_to_workspace(path, workspace, notebook.language)
         self._notebook = notebook
@@ -57,13 +59,13 @@ class NotebookWriter:
         for cell in with_setup_cell(self._notebook.cells, self._way_to_workspace, language, run_has_ended=is_final):
             if (encoded := self._encoded.get(cell)) is None:
                 encoded = self._encoded[cell] = []
-                for piece in _pieces(cell.to_json(run_has_ended=is_final)):
+                for piece in _pieces(cell.to_json(run_has_ended=is_final), () if cell.id == SETUP else self._secrets):
                     encoded.append(piece)
                     if len(piece) > _LARGE:
                         await asyncio.sleep(0)  # A cell with large outputs must not hold up the event loop.
             cells += [b",\n", *encoded] if cells else encoded
         try:
-            await asyncio.to_thread(self._write, cells, _encode(self._notebook.metadata))
+            await asyncio.to_thread(self._write, cells, _encode(redacted(self._notebook.metadata, self._secrets)))
         except OSError as error:
             raise StorageError(f"The run notebook cannot be saved in {self.path.parent}: {error.strerror}.") from error
 
@@ -82,11 +84,14 @@ def is_edited(path: Path, ended: datetime | None) -> bool:
     return _encode({RECORD: {EDITED: True}})[1:-2] in saved
 
 
-def _pieces(cell: dict[str, Any]) -> Iterator[bytes]:
-    if not (outputs := list(cell.get("outputs", ()))):
-        yield _encode(cell)
+def _pieces(cell: dict[str, Any], secrets: Sequence[str]) -> Iterator[bytes]:
+    """Outputs had their secrets blanked as they came from the kernel."""
+    rest = redacted({key: value for key, value in cell.items() if key != "outputs"}, secrets)
+    if "outputs" not in cell:
+        yield _encode(rest)
         return
-    yield _encode({key: value for key, value in cell.items() if key != "outputs"})[:-1] + b', "outputs": ['
+    outputs = list(cell["outputs"])
+    yield _encode(rest)[:-1] + b', "outputs": ['
     yield from (b"," * bool(number) + _encode(output) for number, output in enumerate(outputs))
     yield b"]}"
 

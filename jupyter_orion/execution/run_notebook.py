@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from jupyter_orion.definitions.definition import Definition
-from jupyter_orion.definitions.languages import assignments
 from jupyter_orion.definitions.notebook_file import tags_of
 from jupyter_orion.definitions.parsing import is_parameters_cell
 from jupyter_orion.errors import WrongCall
@@ -21,7 +20,6 @@ from jupyter_orion.text import without_remote_loads
 SUMMARY = "run-summary"
 NOTE = "run-note"
 EDITED = "edited"
-_LOAD = "__import__('pickle').loads(__import__('pathlib').Path({!r}).read_bytes())"
 
 
 @dataclass
@@ -73,12 +71,13 @@ class RunNotebook:
         for cell in self.cells:
             cell.required = False
 
-    def inject(self, values: dict[str, Any], variables: Sequence[Variable]) -> Cell | None:
-        """Right after the defaults; with none, ahead of all code that has yet to run."""
-        loads = [
-            f"{variable.name} = {_LOAD.format(variable.pickle)}" for variable in variables if self.language == "python"
-        ]
-        if source := "\n".join(filter(None, [assignments(values, self.language), *loads])):
+    def inject(self, values: str, variables: Sequence[Variable]) -> Cell | None:
+        """Add a cell with the code `values`, that also loads `variables`.
+
+        It goes right after the defaults; with none, ahead of all code that has yet to run.
+        """
+        loads = [f"{variable.name} = {_loader(variable)}" for variable in variables if self.language == "python"]
+        if source := "\n".join(filter(None, [values, *loads])):
             cell = Cell(source, "parameters", metadata={"tags": [INJECTED]}, heading="Set the parameters")
             cell.required = bool(self.outstanding())
             defaults = [other for other in self.parameter_cells()[:1] if other.state == "pending"]
@@ -212,6 +211,12 @@ class RunNotebook:
         cell = Cell(without_remote_loads(source), "model", kind="markdown", metadata=metadata)
         self.cells.append(cell)
         return cell
+
+
+def _loader(variable: Variable) -> str:
+    if variable.pickle:
+        return f"__import__('pickle').loads(__import__('pathlib').Path({variable.pickle!r}).read_bytes())"
+    return f"__import__({variable.library!r}).read_parquet(open({variable.table!r}, 'rb'))"
 
 
 def _last_to_run(cells: list[Cell]) -> Cell | None:

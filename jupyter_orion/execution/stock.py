@@ -7,7 +7,7 @@ import re
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -20,6 +20,7 @@ from jupyter_orion.execution.kernel_specs import ChosenSpec
 from jupyter_orion.execution.local_process import LocalProcess
 from jupyter_orion.execution.preloading import Preloads
 from jupyter_orion.execution.template import Template
+from jupyter_orion.execution.workspace_imports import importable_names
 from jupyter_orion.settings import OrionSettings
 
 if TYPE_CHECKING:
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
 
 # Installing or removing a package touches its folder on the path. A file can also be edited where it lies.
 _INVENTORY = """
-import json, os, sys
+import json, os, site, sys
 modules = {{name: getattr(module, '__dict__', {{}}).get('__file__') for name, module in list(sys.modules.items())}}
-files = list(filter(None, sys.path))
+files = [*filter(None, sys.path), site.getusersitepackages()]  # That one joins the path only once it exists.
 if {has_libraries}:
     files += [file for name, file in modules.items() if file and name.partition('.')[0] not in {unwatched!r}]
 if matplotlib := sys.modules.get('matplotlib'):
@@ -74,6 +75,7 @@ class Stock:
         self._recipe = recipe
         self._start_seconds = settings.kernel_start_seconds
         self._secrets = secrets
+        self._config = settings.config
         self._end = end
         self._waiting: deque[asyncio.Task[Kernel]] = deque()
         self._born = time.time_ns()
@@ -112,7 +114,7 @@ class Stock:
 
     def hides_a_module_of(self, workspace: Path) -> bool:
         """Whether a file in the workspace would have been imported in place of a preloaded module."""
-        return not self._modules.isdisjoint(name.partition(".")[0] for name in _importable(workspace))
+        return not self._modules.isdisjoint(importable_names(workspace))
 
     async def close(self) -> None:
         waiting, self._waiting = self._waiting, deque()
@@ -149,7 +151,7 @@ class Stock:
             from jupyter_orion.execution.gateway import GatewayProcess
 
             return GatewayProcess(self._chosen)
-        return LocalProcess(self._chosen, self._template)
+        return LocalProcess(self._chosen, self._template, self._config)
 
     async def _preload(self, process: LocalProcess) -> bool:
         """False if an import printed, warned or failed. That is the run's own cell's to show, so preloading stops."""
@@ -179,12 +181,6 @@ def _version(path: str) -> int:
         return os.stat(path).st_ctime_ns  # noqa: PTH116 - hundreds of these are on the path of every run
     except OSError:
         return 0
-
-
-def _importable(workspace: Path) -> Iterator[str]:
-    for entry in os.scandir(workspace):
-        if entry.name.endswith((".py", ".so", ".pyd")) or (entry.is_dir() and Path(entry, "__init__.py").exists()):
-            yield entry.name
 
 
 def _profile_files() -> list[str]:

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -47,9 +48,11 @@ class Workbench:
         self._workspace = workspace
         self._pool = pool
         self._observer = observer
-        self._writer = NotebookWriter(notebook, path, workspace)
+        self._writer = NotebookWriter(notebook, path, workspace, pool.secrets)
         self.files: list[str] = []
         """What the cells must be able to read, relative to the workspace."""
+        self.may_import = False
+        """The user has let an agent from outside the workspace import its modules."""
         self._on_disk = False
         self._ran: set[Cell] = set()
         self._seconds_of_last_cell = 0.0
@@ -159,6 +162,8 @@ class Workbench:
 
     async def _start(self) -> "Kernel":
         chosen = await self._pool.specs.choose(self._agent)
+        if self.may_import:
+            chosen = replace(chosen, imports_from_workspace=True)
         if chosen.notice:
             self._observer.notice(chosen.notice)
         self._kernel = await self._pool.take(self._agent, chosen, self._workspace, self._observer.step)

@@ -8,6 +8,7 @@ from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.notebook_file import read_notebook
 from jupyter_orion.errors import Denied, WrongCall
 from jupyter_orion.events import Question
+from jupyter_orion.execution.workspace_imports import wanted_modules
 from jupyter_orion.runtime.job import Job
 from jupyter_orion.runtime.run import Run
 from jupyter_orion.store.permissions import Permissions
@@ -40,6 +41,21 @@ class Trust:
             if run.tree.questions.yes:
                 return
         await self.grant(agent)
+
+    async def allows_imports(self, job: Job, run: Run) -> bool:
+        """Whether an agent from the home folder may import the workspace's modules. It must name one to be let."""
+        agent = job.agent
+        if agent.is_from_workspace or agent.source == "built-in":
+            return False
+        if agent.language != "python":
+            return job.by_name
+        modules = wanted_modules(agent, run.tree.workspace.root)
+        if modules and not job.by_name:
+            text = f"/{agent.name} imports code from this workspace. Let it run?"
+            question = Question(kind="approval", text=text, code=f"import {', '.join(modules)}", language="python")
+            if (await run.ask(question)).decision == "deny":
+                raise Denied(f"/{agent.name} was not allowed to import {', '.join(modules)} from this workspace.")
+        return bool(modules)
 
     @asynccontextmanager
     async def kept_through_edit(self, path: Path, new_path: Path | None = None) -> AsyncIterator[None]:
