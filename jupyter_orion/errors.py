@@ -1,5 +1,7 @@
 """Errors whose message is written for the user."""
 
+from collections.abc import Sequence
+
 
 class OrionError(Exception):
     pass
@@ -32,9 +34,11 @@ class WorkflowFailed(OrionError):
 class NeedsModel(OrionError):
     HOW = "To connect one, use the model button in the panel, or set JUPYTER_ORION_MODEL and its key."
 
-    def __init__(self, agent: str, *, can_run_all: bool) -> None:
+    def __init__(self, agent: str, *, can_run_all: bool, collaborators: Sequence[str] = ()) -> None:
         self.can_run_all = can_run_all
         why = "lets a model choose its cells" if can_run_all else "has no cells to run, so it needs a model"
+        if collaborators and not can_run_all:
+            why = f"needs a model to call its collaborators ({', '.join(collaborators)})"
         instead = ' Or run every cell in order with --all ("Run all cells").' if can_run_all else ""
         super().__init__(f"/{agent} {why}, and no model is connected. {self.HOW}{instead}")
 

@@ -1,5 +1,6 @@
 """What a run reports. These types feed the panel, the CLI and the store alike."""
 
+import os
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
@@ -84,12 +85,14 @@ class Snippet(Record):
 
 
 class Variable(Record):
-    """A copy of a variable in the user's kernel: pickled, and as a CSV file too if it is a table."""
+    """A copy of a variable in the user's kernel. A table is a Parquet file, and is pickled too only if it must be."""
 
     name: str = Field(pattern=r"^\w+$")
-    pickle: str
+    pickle: str | None = None
     table: str | None = None
-    """In it, only an empty cell is a missing value."""
+    library: Literal["pandas", "polars"] = "pandas"
+    """What reads `table` back, where there is no pickle."""
+    kernel_id: str | None = None
 
 
 class Question(Record):
@@ -179,6 +182,10 @@ class Result(Record):
     """The model changed a cell of the definition, or got one that had failed to succeed."""
     suggestions: list[str] = []
     skills: list[str] = []
+    reads: list[str] = []
+    """The files that its model read."""
+    folder: str = "."
+    """Where the user was looking when they sent the message, relative to the workspace."""
 
     @property
     def live(self) -> bool:
@@ -204,6 +211,19 @@ class Result(Record):
         """A copy that the run's later changes do not reach. Only these lists are ever changed in place."""
         children = [child.snapshot() for child in self.children]
         return self.model_copy(update={"notices": [*self.notices], "skills": [*self.skills], "children": children})
+
+    def move_to(self, workspace: str) -> None:
+        """Rewrite its absolute paths for a workspace that has been renamed."""
+        old = self.workspace
+
+        def moved(path: Any) -> Any:
+            is_inside = isinstance(path, str) and path.startswith(old + os.sep)
+            return workspace + path.removeprefix(old) if is_inside else path
+
+        for run in self.tree() if workspace != old else ():
+            run.workspace, run.definition = workspace, moved(run.definition)
+            for variable in run.variables:
+                variable.pickle, variable.table = moved(variable.pickle), moved(variable.table)
 
     def find(self, run_id: str) -> "Result":
         for run in self.tree():

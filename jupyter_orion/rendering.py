@@ -28,6 +28,7 @@ def quoted(remark: str) -> str:
 def as_markdown(run: "Result") -> str:
     cells = f", {plural(run.cells_run, 'cell')}" if run.cells_run else ""
     said = [*remarks(run), *(f"Delegated to /{child.agent}: {child.status}" for child in run.children)]
+    said += [f"Read by the model: {', '.join(node.reads)}" for node in run.tree() if node.reads]
     said += [f"Notebook: {node.notebook}" for node in run.tree() if node.notebook]
     return "\n\n".join(filter(None, [f"**/{run.agent}**: {run.status}{cells}", *map(quoted, said), run.summary]))
 

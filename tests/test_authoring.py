@@ -15,12 +15,12 @@ NEW = {
 
 
 async def test_a_new_agent_is_checked_and_never_saved_unasked(root, assisted, model):
-    await assisted.store.permissions.grant("workspace", str(root))
+    await assisted.store.permissions.grant(str(root))
     attempts = [NEW | {"cells": ["def ("]}, NEW | {"name": "data-profiler"}, NEW]
     model.script(
         call("load_skill", name="create-agent"), *(call("create_agent", **new) for new in attempts), say("No luck.")
     )
-    await assisted.ask("Create a sub-agent for counting words")
+    await assisted.ask("Create a sub-agent for counting words", yes=True)
     assert ["create_agent" in request.tools for request in model.requests[:2]] == [False, True]
     causes = ["not valid Python", "exists already", "nothing was saved"]
     assert [cause in said for cause, said in zip(causes, model.requests[-1].results[1:], strict=True)] == [True] * 3

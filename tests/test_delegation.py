@@ -37,7 +37,7 @@ async def test_a_delegated_workflow_takes_three_calls_and_typed_values(root, hom
     assert (result.usage.model_calls, child.usage.model_calls) == (2, 1)
     first, second = model.requests_of("orion")
     schema = first.tools["agent_row_counter"]["parameters"]["properties"]["n"]
-    assert (schema["type"], "How many" in schema["description"]) == ("integer", True)
+    assert (schema["type"], "How many" in schema["description"]) == ("number", True)
     assert second.results == [f"[row-counter, run {child.run_id}: done, 3 cells run, 0 failed]\nIt printed five."]
     assert (second.body["tools"], second.messages[:2]) == (first.body["tools"], first.messages)
     assert await assisted.result(child.run_id) == child
@@ -78,7 +78,7 @@ async def test_only_collaborators_can_be_called_and_wrong_values_go_back_to_the_
     result = await assisted.run("a")
     stranger, wrong = model.requests[1].results
     assert [name for name in model.requests[0].tools if name.startswith("agent_")] == ["agent_b"]
-    assert ("not one of your collaborators" in stranger, "whole number" in wrong, result.children) == (True, True, [])
+    assert ("not one of your collaborators" in stranger, "takes a number" in wrong, result.children) == (True, True, [])
 
 
 @pytest.mark.parametrize(
@@ -221,3 +221,24 @@ def test_tool_names_stay_valid_and_distinct():
     names = {tool_name(name) for name in ("x" * 80 + "-a", "x" * 80 + "-b", "数据", "分析")}
     assert len(names) == 4
     assert all(re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}", name) for name in names)
+
+
+async def test_a_coordinator_with_no_model_fails_or_names_whom_it_did_not_call(home, orion):
+    write_agent(home, "a", parameters("week = 1"), collaborators=["b", "c"])
+    write_agent(home, "b", "1", collaborators=["c"])
+    failed, done = await orion.run("a"), await orion.run("b")
+    assert failed.status == "failed"
+    assert "needs a model to call its collaborators (b, c)" in failed.error
+    assert done.notices == ["With no model connected, /b did not call its collaborators: /c."]
+
+
+@pytest.mark.parametrize(("output", "status"), [("data.csv", "failed"), ("out.csv", "done")])
+async def test_an_attached_file_is_not_overwritten_and_the_authors_default_passes(
+    root, home, assisted, model, output, status
+):
+    for name in ("data.csv", "out.csv"):
+        (root / name).write_text("mine")
+    write_agent(home, "a", parameters("output = 'out.csv'"), "open(output, 'w').close()")
+    model.script(orion=[call("agent_a", task="x", output=output), say("Done.")], a=[say("A.")])
+    assert (await assisted.ask("Clean it", attachments=["data.csv"])).children[0].status == status
+    assert (root / "data.csv").read_text() == "mine"

@@ -1,7 +1,7 @@
 """Figures in a model's summary, held against what the run printed."""
 
 import pytest
-from support.model_server import call, say
+from support.model_server import call, refuse, say
 from support.notebooks import write_agent
 
 from jupyter_orion.agent.evidence import Source, evidence_for
@@ -70,3 +70,27 @@ def test_the_cli_lists_them_but_not_for_general_knowledge(root, cli, model):
     model.script(say("It is 77."), say("Water boils at 100."))
     assert "figures that no cell printed: 77" in cli("run", "a", JUPYTER_ORION_MODEL="m").stderr
     assert "figures" not in cli("ask", "When does water boil?", JUPYTER_ORION_MODEL="m").stderr
+
+
+@pytest.mark.parametrize(
+    "question", ["How do a and b correlate in mt.csv?", "And in my sales data?", "Among penguins?"]
+)
+async def test_a_figure_about_the_users_data_is_marked_though_nothing_ran(root, assisted, model, question):
+    (root / "penguins.csv").touch()
+    model.script(say("It is -0.87."))
+    assert (await assisted.ask(question)).unsupported == ["-0.87"]
+
+
+async def test_a_failed_parent_shows_its_collaborators_marks(home, assisted, model):
+    write_agent(home, "a", "print(300 + 44)")
+    model.script(orion=[call("agent_a", task="x"), refuse(400, "No")], a=[say("344 rows, spread 81.")])
+    parent = await assisted.ask("go")
+    assert parent.status == "failed"
+    assert parent.unsupported == ["81"]
+    assert [parent.summary[figure.start :][:3] for figure in parent.evidence] == ["344", "81."]
+
+
+async def test_what_a_stopped_collaborator_printed_is_not_marked(home, assisted, model):
+    write_agent(home, "a", "print(300 + 44)", limits={"model-calls": 1})
+    model.script(orion=[call("agent_a", task="x"), say("344 rows, spread 81.")], a=[call("read_file", path="x")])
+    assert (await assisted.ask("go")).unsupported == ["81"]

@@ -31,7 +31,7 @@ async def test_agents_are_typed_tools_with_progress_and_cancellation(root, home,
 
     async with client(root, mode=mode) as orion:
         tools = {tool.name: tool for tool in (await orion.list_tools()).tools}
-        assert ("agent_closed" in tools, tools["agent_a"].input_schema["properties"]["n"]["type"]) == (False, "integer")
+        assert ("agent_closed" in tools, tools["agent_a"].input_schema["properties"]["n"]["type"]) == (False, "number")
         done = await orion.call_tool("agent_a", {"task": "", "n": 21}, progress_callback=on_progress)
         assert (done.is_error, "42" in done.content[0].text, done.content[1].data) == (False, True, "AAAA")
         assert (done.structured_content["status"], steps[0].startswith("/a")) == ("done", True)

@@ -162,7 +162,7 @@ async def test_a_cloned_agent_needs_trust_until_a_person_runs_it_and_after_each_
 
 async def test_an_override_of_a_trusted_agent_asks_even_by_name(root, orion):
     write_agent(root, "data-profiler", parameters("n = 1"), MARK)
-    await orion.store.permissions.grant("workspace", str(root))
+    await orion.store.permissions.grant(str(root))
     assert (await orion.run("data-profiler")).status == "failed"
     run_id = await start(orion, "/data-profiler")
     question = await answer(orion, run_id, "once")

@@ -1,6 +1,7 @@
 """Runs with no model, on real kernels."""
 
 import asyncio
+import os
 import re
 import sys
 
@@ -10,6 +11,7 @@ from support.processes import KEY, install_kernel, is_gone
 from support.runs import pid_in, settled, sleeper, start, until
 
 from jupyter_orion.errors import WrongCall
+from jupyter_orion.execution.run_notebook import RunNotebook
 
 
 async def test_a_run_copies_executes_and_summarises(root, orion, model):
@@ -236,3 +238,53 @@ async def test_no_cell_runs_where_the_notebook_cannot_be_saved(root, orion):
     result = await orion.run("a")
     assert (result.status, "cannot be saved" in result.error) == ("failed", True)
     assert not (root / "ran").exists()
+
+
+async def test_a_run_ends_even_if_its_last_save_breaks(root, orion, monkeypatch):
+    write_agent(root, "a", "1")
+    monkeypatch.setattr(RunNotebook, "add_markdown", None)
+    result = await settled(orion, await start(orion, "/a"))
+    assert result.status == "failed"
+    assert "jupyter_orion itself failed" in result.error
+
+
+async def test_cancelling_at_any_moment_of_the_start_leaves_no_live_run(root, orion):
+    write_agent(root, "a", sleeper())
+    for pause in range(30):
+        call = asyncio.create_task(orion.run("a"))
+        await asyncio.sleep(pause / 4000)
+        call.cancel()
+        await asyncio.wait([call])
+    await until(lambda: not orion.live_results())
+    assert {run.status for run in await orion.store.runs_in_workspace(root, 99)} == {"stopped"}
+
+
+async def test_every_save_reaches_the_disk_before_it_replaces_the_last(root, orion, monkeypatch):
+    steps, fsync, replace = [], os.fsync, os.replace
+    monkeypatch.setattr(os, "fsync", lambda descriptor: (steps.append("sync"), fsync(descriptor)))
+    monkeypatch.setattr(os, "replace", lambda *paths: (steps.append("replace"), replace(*paths)))
+    write_agent(root, "a", "1", "2")
+    await orion.run("a")
+    assert len(steps) > 4
+    assert steps == ["sync", "replace"] * (len(steps) // 2)
+
+
+@pytest.fixture
+def three_files(root):
+    for name in ("a", "b", "c d"):
+        (root / f"{name}.txt").write_text(name)
+    return ["a.txt", "b.txt", "c d.txt"]
+
+
+async def test_a_batch_needs_an_output_for_each_file(root, orion, three_files):
+    write_agent(root, "a", parameters("path = ''\noutput = 'o.csv'"), "open(output, 'w').close()")
+    with pytest.raises(WrongCall, match=r"output=o-\{stem}.csv"):
+        await orion.run_each("a", three_files)
+    await orion.run_each("a", three_files, "output=o-{stem}.csv")
+    assert sorted(path.name for path in root.glob("*.csv")) == ["o-a.csv", "o-b.csv", "o-c d.csv"]
+
+
+async def test_a_batch_ends_once_a_shared_file_turns_out_to_be_written(root, orion, three_files):
+    write_agent(root, "a", parameters("path = ''\nreport = 'r.md'"), "import shutil; shutil.copy(path, report)")
+    assert [result.status for result in await orion.run_each("a", three_files)] == ["done", "failed", "failed"]
+    assert (root / "r.md").read_text() == "a"

@@ -12,7 +12,9 @@ from jupyter_orion.agent.loop import converse
 from jupyter_orion.agent.tools import Toolbox
 from jupyter_orion.agent.workflow import Workflow
 from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.languages import assignments
 from jupyter_orion.errors import NeedsModel, WorkflowFailed
+from jupyter_orion.execution.cell import SKIP
 from jupyter_orion.models.protocol import Message
 from jupyter_orion.settings import OrionSettings
 
@@ -34,8 +36,11 @@ class Work:
     async def begin(self) -> None:
         """Returns only if the run is done; otherwise the error says why not."""
         notebook = self.workflow.notebook
-        if not self.call_model and not notebook.outstanding():
-            raise NeedsModel(self.agent.name, can_run_all=self.agent.run == "model" and bool(notebook.code))
+        work = [cell for cell in notebook.code if "parameters" not in cell.tags and SKIP not in cell.tags]
+        only_delegates = bool(self.agent.options.collaborators) and not work
+        if not self.call_model and (only_delegates or not notebook.outstanding()):
+            can_run_all = self.agent.run == "model" and bool(notebook.code) and not only_delegates
+            raise NeedsModel(self.agent.name, can_run_all=can_run_all, collaborators=self.agent.options.collaborators)
         await self._set_parameters()
         await self.workflow.advance()
         self._is_owed_a_cell = self.agent.has_code
@@ -52,7 +57,7 @@ class Work:
 
     async def resume(self, values: dict[str, Any]) -> None:
         self.workflow.bench.files = self.inputs.files(values)
-        if loader := self.workflow.notebook.inject({}, self.inputs.variables):
+        if loader := self.workflow.notebook.inject("", self.inputs.variables):
             await self.workflow.run([loader])
         await self._converse()
         for cell in self.workflow.notebook.outstanding()[:1]:
@@ -70,11 +75,9 @@ class Work:
 
     async def _set_parameters(self) -> None:
         notebook = self.workflow.notebook
-        values = await self.inputs.values(self.call_model, self.host)
+        values, self.workflow.has_approved_values = await self.inputs.values(self.call_model, self.host)
         loaded = self.inputs.variables_to_load(values)
-        notebook.inject(values, loaded)
-        if not self.call_model and (unread := self.inputs.unread_attachments(values)):
-            self.host.notice(f"With no model connected, these files were unused: {', '.join(unread)}")
+        notebook.inject(assignments(values, self.agent.language, self.agent.parameters), loaded)
         defaults = {parameter.name: parameter.default for parameter in self.agent.parameters}
         self.workflow.bench.files = self.inputs.files(defaults | values)
         copies = {variable.name: f"@{variable.name}" for variable in loaded}

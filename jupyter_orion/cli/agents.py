@@ -87,6 +87,21 @@ def print_created(path: Path, workspace: Workspace, *, as_json: bool) -> None:
         say(f"Created {workspace.relative(path)}\nTo edit it, type / in the Orion panel and click its pencil.")
 
 
+@command("rename")
+@click.argument("name")
+@click.argument("new_name")
+async def rename(workspace: Workspace, as_json: bool, name: str, new_name: str) -> None:
+    """Rename an agent, and update the agents that delegate to it."""
+    from jupyter_orion.runtime import renaming
+
+    async with open_orion(workspace) as orion:
+        path = await renaming.rename(Path(scan(workspace).get(name).path), new_name, workspace, orion.trust)
+    if as_json:
+        print_json({"name": path.name.partition(".")[0], "path": str(path)})
+    else:
+        say(f"Renamed it to {workspace.relative(path)}")
+
+
 @command("trust")
 @click.argument("name")
 async def trust(workspace: Workspace, as_json: bool, name: str) -> None:
@@ -104,4 +119,4 @@ def _described(problem: Problem, workspace: Workspace) -> str:
     return f"{problem.severity}: {problem.path.removeprefix(f'{workspace.root}/')}: {problem.message}"
 
 
-COMMANDS = (list_agents, show, check, new, trust)
+COMMANDS = (list_agents, show, check, new, rename, trust)

@@ -23,6 +23,10 @@ async def put_to_user(question: Question) -> Answer:
     from rich.syntax import Syntax
 
     console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    if sys.platform != "win32" and sys.stdin.isatty():
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before this question is no answer to it.
     console.print(f"\n/{question.agent}: {visible(question.text)}", style="bold")
     if question.code:
         console.print(Syntax(visible(question.code), question.language, theme="ansi_dark", word_wrap=True, padding=1))

@@ -42,6 +42,7 @@ def _account(run: Result) -> list[str]:
     details = [
         values and f"values: {values}",
         run.notebook and f"notebook{' with plots' if run.figure_cells else ''}: {run.notebook}",
+        run.reads and f"read by the model: {', '.join(run.reads)}",
         *(f"notice: {notice}" for notice in run.notices),
         run.unsupported and f"figures that no cell printed: {'; '.join(run.unsupported)}",
         run.has_repairs and f"to keep its repairs: jupyter orion apply {run.run_id}",

@@ -34,12 +34,12 @@ class Equipment:
         run, page_size = self._run, self._settings.output_characters
 
         def is_granted(path: str) -> bool:
-            in_skill = (skills[name].holds(run.tree.workspace.root / path) for name in run.result.skills)
-            return path in run.job.binding.attachments or any(in_skill)
+            return any(skills[name].holds(run.tree.workspace.root / path) for name in run.result.skills)
 
+        workspace = run.tree.workspace.seen_by_model(run.job.binding.attachments)
         tools = NotebookTools(workflow, run.job.agent.language, page_size).tools()
         tools += [
-            read_file_tool(run.tree.workspace, is_granted, self._services.models.secrets, page_size),
+            read_file_tool(workspace, is_granted, run.file_read, self._services.models.secrets, page_size),
             ask_user_tool(run),
         ]
         if open_skills := {name: skill for name, skill in skills.items() if skill.can_be_chosen}:

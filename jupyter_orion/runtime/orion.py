@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
@@ -55,14 +56,16 @@ class Orion:
         else:
             self.workspace = Workspace.around(Path.cwd()) if root is None else Workspace.at(Path(root))
         self.settings = settings = settings or load_settings()
-        self.store = Store(Path(settings.data_dir))
+        self._models = Models(settings)
+        self.secrets = self._models.secrets
+        self.store = Store(Path(settings.data_dir), self.secrets)
+        self.store.folders.see(self.workspace.root)
         self.trust = Trust(self.store.permissions)
         self._trees: dict[str, Tree] = {}
         self._journals: dict[str, Journal] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._models = Models(settings)
         self._kernels = KernelPool(settings, kernel_specs, self._models.providers.key_variables(), self._models.secrets)
-        self._threads = Threads(self.store, self._journals)
+        self._threads = Threads(self.store, self._journals, self.secrets)
         self._intake = Intake(settings, self._models, self._threads)
         self.model_setup = ModelSetup(self._models)
         self.authoring = Authoring(settings, self._models, self.trust, self.store.usage)
@@ -168,7 +171,7 @@ class Orion:
         chat = await self.store.chat(request.chat_id) if request.chat_id else None
         workspace = workspace or self.workspace
         if chat and chat.workspace != str(workspace.root):
-            workspace = Workspace.at(Path(chat.workspace))
+            workspace = replace(Workspace.at(Path(chat.workspace), workspace.current), picked=workspace.picked)
         request = self._intake.completed(request, workspace)
         job, workspace = (
             (assign(request, workspace), workspace) if assign else await self._intake.job(request, workspace)
@@ -176,18 +179,26 @@ class Orion:
         self._models.choose(job.agent.model)  # A model that is set up wrongly is refused before anything runs.
         result = new_result(job, request.text, workspace, request.chat_id)
         result.context, result.variables = request.context, request.variables
-        journal = Journal(self.store, result)
+        journal = Journal(self.store, result, self.secrets)
         questions = Questions(self.store, result, attended=attended, yes=yes)
         run = Run(job, result, Tree(request, workspace, journal, questions, self.store.usage))
         run.step("Starting")
         if chat:
             await self.store.save_chat(chat.model_copy(update={"updated": now()}))
-        await journal.flush()
-        self._trees[result.run_id], self._journals[result.run_id] = run.tree, journal
+        try:
+            await journal.flush()
+        except asyncio.CancelledError:
+            run.stop()  # It is being stored all the same, so it has to be brought to an end.
+            self._launch(run)
+            raise
+        self._launch(run)
+        return journal.result
+
+    def _launch(self, run: Run) -> None:
+        self._trees[run.result.run_id], self._journals[run.result.run_id] = run.tree, run.tree.journal
         task = asyncio.create_task(self._carry_out(run))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-        return journal.result
 
     async def result(self, run_id: str, wait: float = 0) -> Result:
         """With `wait`, as soon as the run is no longer `running` or that many seconds have passed."""

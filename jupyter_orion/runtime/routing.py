@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from jupyter_orion.definitions.binding import bind, bind_delegated
+from jupyter_orion.definitions.binding import bind, bind_delegated, named_files
 from jupyter_orion.definitions.catalog import Catalog, scan
 from jupyter_orion.definitions.definition import GENERAL, Definition, agent_name
 from jupyter_orion.definitions.skills import scan_skills
@@ -52,9 +52,12 @@ def job_for(agent: Definition, reached_by: Route, task: str, request: Request, w
     if request.run_all:
         agent = agent.model_copy(update={"run": "all"})
     variables = [variable.name for variable in request.variables]
-    return Job(
-        agent, reached_by, task, bind(agent, workspace, task, request.parameters, request.attachments, variables)
-    )
+    binding = bind(agent, workspace, task, request.parameters, request.attachments, variables)
+    if workspace.current != workspace.root:
+        # A model would look for a bare name in the workspace, and the user meant the one in their folder.
+        beside = [file for file in named_files(binding.prose, workspace) if workspace.is_plainly_inside(file)]
+        binding = replace(binding, attachments=list(dict.fromkeys([*binding.attachments, *beside])))
+    return Job(agent, reached_by, task, binding)
 
 
 def callable_agent(catalog: Catalog, name: str) -> Definition:

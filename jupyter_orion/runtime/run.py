@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic_core import to_jsonable_python
+
 from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import LimitReached, OrionError
 from jupyter_orion.events import Answer, CellChanged, Question, Request, Result, Status, TextAdded, Usage
@@ -41,6 +43,7 @@ def new_result(job: Job, message: str, workspace: Workspace, chat_id: str | None
         attachments=job.binding.attachments,
         follows=job.thread.id if job.thread else None,
         workspace=str(workspace.root),
+        folder=workspace.relative(workspace.current),
         chat_id=chat_id,
     )
 
@@ -91,14 +94,15 @@ class Run:
         if self._work.cancelled():
             return self.ending or ("interrupted", None)
         self.failure = self._work.exception()
-        if self.failure is None:
-            return "done", None
-        if isinstance(self.failure, OrionError):
-            return "limit" if isinstance(self.failure, LimitReached) else "failed", str(self.failure)
-        if isinstance(self.failure, OSError):
-            return "failed", f"The system refused something that the run needs: {self.failure}"
-        log.error("Run %s failed", self.result.run_id, exc_info=self.failure)
-        return "failed", f"jupyter_orion itself failed: {self.failure!r}"
+        return self.outcome_of(self.failure) if self.failure else ("done", None)
+
+    def outcome_of(self, failure: BaseException) -> tuple[Status, str]:
+        if isinstance(failure, OrionError):
+            return "limit" if isinstance(failure, LimitReached) else "failed", str(failure)
+        if isinstance(failure, OSError):
+            return "failed", f"The system refused something that the run needs: {failure}"
+        log.error("Run %s failed", self.result.run_id, exc_info=failure)
+        return "failed", f"jupyter_orion itself failed: {failure!r}"
 
     def stop(self, status: Status = "stopped", error: str | None = None) -> None:
         # A second cancellation would cut short the interrupt that the first one is waiting for.
@@ -122,8 +126,12 @@ class Run:
     def notebook_saved(self, path: Path) -> None:
         self.result.notebook = self.tree.workspace.relative(path)
 
+    def file_read(self, path: str) -> None:
+        self.result.reads = list(dict.fromkeys([*self.result.reads, path]))
+        self.tree.journal.run_changed()
+
     def planned(self, values: dict[str, Any], cells: int) -> None:
-        self.result.parameters, self.result.cells_planned = values, cells
+        self.result.parameters, self.result.cells_planned = to_jsonable_python(values), cells
 
     def cell_changed(self, cell: Cell) -> None:
         order = self._cells.setdefault(cell, len(self._cells))

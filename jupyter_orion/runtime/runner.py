@@ -1,6 +1,7 @@
 """Carries one run from its job to its final result."""
 
 import asyncio
+from collections.abc import Iterator
 from dataclasses import replace
 
 from jupyter_orion.agent import router
@@ -17,8 +18,9 @@ from jupyter_orion.definitions.definition import GENERAL
 from jupyter_orion.definitions.links import named_collaborators
 from jupyter_orion.definitions.options import Limits
 from jupyter_orion.definitions.skills import scan_skills
-from jupyter_orion.errors import ModelError, NeedsModel, StorageError
+from jupyter_orion.errors import ModelError, NeedsModel
 from jupyter_orion.events import Result, Status, now
+from jupyter_orion.execution.cell import INJECTED
 from jupyter_orion.execution.notebook_writer import is_edited
 from jupyter_orion.execution.run_notebook import RunNotebook
 from jupyter_orion.execution.workbench import Workbench
@@ -49,21 +51,33 @@ class Runner:
     async def carry_out(self) -> None:
         run, result = self._run, self._run.result
         status, error = await run.supervise(self._do)
-        await self._equipment.close()
-        if self._work:
-            result.summary = self._work.summary(done=status == "done")
-            result.figure_cells = figure_cells(self._work.workflow.ran)
-            result.has_repairs = self._work.workflow.notebook.has_repairs
-            result.evidence = await evidence_of(result, self._work, self._earlier)
-        if status != "done":
-            found = (f"**/{child.agent}**\n\n{child.summary}" for child in result.children if child.summary)
-            result.summary = "\n\n".join(filter(None, [result.summary, *found]))
+        # Whatever fails from here on, the notebook is saved if it can be, and the run gets its final status.
+        try:
+            await self._equipment.close()
+            await self._summarise(status)
+        except Exception as failure:
+            status, error = run.outcome_of(failure)
         try:
             await self._save(status, error)
-        except StorageError as unsaved:
-            status, error = "failed", str(unsaved)
+        except Exception as failure:
+            status, error = run.outcome_of(failure)
         result.offers_run_all = isinstance(run.failure, NeedsModel) and run.failure.can_run_all
         result.status, result.error, result.ended, result.step = status, error, now(), ""
+
+    async def _summarise(self, status: Status) -> None:
+        result, work = self._run.result, self._work
+        if work:
+            result.summary = work.summary(done=status == "done")
+            result.figure_cells = figure_cells(work.workflow.ran)
+            result.has_repairs = work.workflow.notebook.has_repairs
+            result.evidence = await evidence_of(result, work, self._earlier)
+            for notice in _left_undone(result, work):
+                self._run.notice(notice)
+        for child in (child for child in result.children if child.summary and status != "done"):
+            opening = f"{result.summary}\n\n**/{child.agent}**\n\n".lstrip()
+            result.summary = opening + child.summary
+            moved = [figure.model_copy(update={"start": len(opening) + figure.start}) for figure in child.evidence]
+            result.evidence = [*result.evidence, *moved]
 
     async def _do(self) -> None:
         run = self._run
@@ -85,6 +99,7 @@ class Runner:
             run.job = replace(job, binding=brought_inside(job.binding, job.agent, run.tree.workspace))
         run.start_clock()
         self._work = await self._prepare()
+        self._work.workflow.bench.may_import = await self._services.trust.allows_imports(job, run)
         await (self._work.resume(run.result.parameters) if job.thread else self._work.begin())
 
     async def _consult_router(self) -> None:
@@ -133,15 +148,19 @@ class Runner:
             settings.max_depth,
             lambda child: Runner(services, child, budget).carry_out(),
         )
+        loaded = [skills[name] for name in run.result.skills]
         if job.thread:
-            messages = briefing.continuation(run, job.thread, bench, settings.output_characters)
+            messages = briefing.continuation(run, job.thread, chat, loaded, bench, settings.output_characters)
         else:
-            messages = briefing.opening(run, chat, [skills[name] for name in run.result.skills])
+            messages = briefing.opening(run, chat, loaded)
         call_model = self._caller(budget)
         tools = await self._equipment.tools(workflow, skills) if call_model else []
+        users_words = "" if run.lineage[0].job.route == "delegated" else run.tree.request.text
         return Work(
             agent=job.agent,
-            inputs=Inputs(job.agent, run.tree.workspace, job.task, job.binding, run.tree.request.variables),
+            inputs=Inputs(
+                job.agent, run.tree.workspace, job.task, job.binding, run.tree.request.variables, users_words
+            ),
             workflow=workflow,
             call_model=call_model,
             toolbox=Toolbox(
@@ -213,3 +232,16 @@ class Runner:
             await self._bench.finish(closing, keep_kernel_as=result.run_id if keep else None)
         if work and has_spoken:
             await self._services.threads.save(result, work.messages)
+
+
+def _left_undone(result: Result, work: Work) -> Iterator[str]:
+    """Name the collaborators and files that a run was meant to use and did not."""
+    if result.follows or not (work.workflow.ran or work.answer):
+        return
+    if not result.children and (names := named_collaborators(work.agent.options)):
+        why = "" if work.call_model else "With no model connected, "
+        yield f"{why}/{result.agent} did not call its collaborators: {', '.join(f'/{name}' for name in names)}."
+    # The cell that loads a variable only has it ready.
+    sources = [cell.source for cell in work.workflow.ran if INJECTED not in cell.tags]
+    if unread := work.inputs.unread_files(result, sources, has_model=bool(work.call_model)):
+        yield f"These files were unused: {', '.join(unread)}"

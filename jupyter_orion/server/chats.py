@@ -9,7 +9,7 @@ from jupyter_orion.errors import NotFound
 from jupyter_orion.events import Chat, Record, Result
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.server.transcript import transcript
-from jupyter_orion.text import shorten
+from jupyter_orion.text import redact
 
 
 class NewChat(Record):
@@ -39,7 +39,7 @@ class ChatsHandler(OrionHandler):
     async def post(self) -> None:
         request = self.body(NewChat)
         workspace = self.places.workspace(request.folder)
-        chat = await self.orion.new_chat(shorten(request.title, 80), workspace)
+        chat = await self.orion.new_chat(request.title, workspace)
         self.reply(ChatContents(chat=chat, folder=self.places.folder_of(workspace.root) or request.folder, runs=[]))
 
 
@@ -61,7 +61,7 @@ class ChatHandler(OrionHandler):
     @authorized(action="execute")
     async def patch(self, chat_id: str) -> None:
         chat = await self.orion.store.chat(chat_id)
-        chat.title = shorten(self.body(NewChat).title, 80) or chat.title
+        chat.title = self.body(NewChat).title.strip() or chat.title
         await self.orion.store.save_chat(chat)
         self.reply(chat)
 
@@ -80,7 +80,8 @@ class ExportHandler(OrionHandler):
     @authorized
     async def get(self, chat_id: str) -> None:
         store = self.orion.store
-        self.reply({"markdown": transcript(await store.chat(chat_id), await store.runs_in_chat(chat_id))})
+        markdown = transcript(await store.chat(chat_id), await store.runs_in_chat(chat_id))
+        self.reply({"markdown": redact(markdown, self.orion.secrets)})
 
 
 ROUTES = [("chats", ChatsHandler), ("chats/([^/]+)", ChatHandler), ("chats/([^/]+)/export", ExportHandler)]

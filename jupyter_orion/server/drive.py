@@ -1,5 +1,6 @@
 """Jupyter's contents API on the agent folders alone, which the main one hides."""
 
+import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -82,14 +83,20 @@ class DriveContentsHandler(_DriveHandler, ContentsHandler):
     @web.authenticated
     @authorized
     async def patch(self, path: str = "") -> None:
-        new_name = await self.open_to_write(str((self.get_json_body() or {}).get("path", "")))
-        target = self.file
+        from jupyter_orion.runtime import renaming
+
+        folder, _, typed = str((self.get_json_body() or {}).get("path", "")).strip("/").rpartition("/")
         name = await self.open_to_write(path)
-        if target.path.parent != self.file.path.parent:
+        if folder != path.strip("/").rpartition("/")[0]:
             raise WrongCall("A notebook can be renamed here, but not moved to another folder.")
-        async with self.orion.trust.kept_through_edit(self.file.path, target.path):
-            renamed = await self.contents_manager.update({"path": new_name}, name)
-        self._finish_model(renamed)
+        if name_of_file(name) is None:
+            new_name = await self.open_to_write(f"{folder}/{typed}")
+            self._finish_model(await self.contents_manager.update({"path": new_name}, name))
+            return
+        linking = renaming.linking_to(self.file.path, self.file.workspace)
+        await self.require_write_on(renaming.new_name(typed), *(agent.name for agent in linking))
+        target = await renaming.rename(self.file.path, typed, self.file.workspace, self.orion.trust)
+        self._finish_model(await self.contents_manager.get(target.name, content=False))
 
     @web.authenticated
     @authorized
@@ -136,7 +143,8 @@ class LocateHandler(OrionHandler):
     @authorized
     async def get(self) -> None:
         workspace, path = Path(self.get_query_argument("workspace")), self.get_query_argument("path")
-        self.reply({"path": self.places.drive_path(workspace, path)})
+        now = await self.orion.store.workspace_now(workspace)
+        self.reply({"path": self.places.drive_path(now, path.removeprefix(f"{workspace}{os.sep}"))})
 
 
 ROUTES = [

@@ -43,6 +43,11 @@ class Places:
     def workspace(self, folder: str) -> Workspace:
         return Workspace.around(self._inside(folder), ceiling=self.root)
 
+    def file(self, path: str) -> str:
+        """The absolute path of a file that the file browser names."""
+        folder, _, name = path.rpartition("/")
+        return str(self._inside(folder) / name)
+
     def drive_file(self, drive_path: str) -> DriveFile:
         match = _DRIVE_PATH.fullmatch(drive_path.strip("/"))
         if match and not any(part in ("", ".", "..") for part in re.split(r"[/\\]", match["file"])):
@@ -75,9 +80,8 @@ class Places:
 
     def folder_of(self, workspace_root: Path) -> str | None:
         """The workspace as the file browser names it."""
-        if not workspace_root.is_relative_to(self.root):
-            return None
-        return "/".join(workspace_root.relative_to(self.root).parts)
+        inside = (path for path in (workspace_root, workspace_root.resolve()) if path.is_relative_to(self.root))
+        return next(("/".join(path.relative_to(self.root).parts) for path in inside), None)
 
     def _inside(self, folder: str) -> Path:
         path = Path(os.path.normpath(self.root / folder.strip("/")))

@@ -1,14 +1,16 @@
 """Runs over HTTP. Live events are long-polled, which every proxy lets through."""
 
 import asyncio
+from dataclasses import replace
+from pathlib import Path
 
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
 from jupyter_orion.definitions.mentions import mentions
 from jupyter_orion.definitions.workspace import Workspace
-from jupyter_orion.errors import Conflict
-from jupyter_orion.events import Answer, Request, Snippet
+from jupyter_orion.errors import Conflict, WrongCall
+from jupyter_orion.events import Answer, Request, Result, Snippet
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.server.variables import UserKernel
 
@@ -19,6 +21,10 @@ class RunRequest(Request):
     folder: str = ""
     kernel_id: str | None = None
     """Where a mention that names no file is looked for as a variable."""
+    files: list[str] = []
+    """More attachments, as the file browser names them."""
+    repeat: str | None = None
+    """The id of a run whose message to send again: on the same files, and on fresh copies of the same variables."""
 
 
 class AnswerRequest(Answer):
@@ -38,11 +44,27 @@ class RunsHandler(OrionHandler):
     @authorized(action="execute")
     async def post(self) -> None:
         request = self.body(RunRequest)
-        workspace = self.places.workspace(request.folder)
-        await asyncio.to_thread(self.places.require_inside, request, workspace)
+        wanted: set[str] = set()
+        if request.repeat:
+            earlier = await self.orion.result(request.repeat)
+            request, workspace = _repeated(earlier, request)
+            wanted = {variable.name for variable in earlier.variables}
+        else:
+            workspace = await self._workspace_of(request)
+            request.attachments += map(self.places.file, request.files)
+            await asyncio.to_thread(self.places.require_inside, request, workspace)
         if request.kernel_id:
             await self._copy_variables(request, request.kernel_id, workspace)
+        for name in wanted - {variable.name for variable in request.variables}:
+            raise WrongCall(f"The notebook no longer has the variable {name}.")
         self.reply(await self.orion.start(request, workspace))
+
+    async def _workspace_of(self, request: RunRequest) -> Workspace:
+        """A chat keeps its workspace. Names are still tried first in the folder that the user is looking at."""
+        looking_at = self.places.workspace(request.folder)
+        if not request.chat_id:
+            return looking_at
+        return Workspace.at(Path((await self.orion.store.chat(request.chat_id)).workspace), looking_at.current)
 
     async def _copy_variables(self, request: Request, kernel_id: str, workspace: Workspace) -> None:
         """In a command a mention is surely meant as data. In prose it may be a decorator or a person."""
@@ -53,11 +75,29 @@ class RunsHandler(OrionHandler):
         is_command = request.text.startswith("/")
         kernel = UserKernel(self.kernel_manager, kernel_id)
         try:
-            request.variables = await kernel.copy(names, workspace.new_attachments_folder(), refuse_typos=is_command)
+            request.variables = await kernel.copy(names, workspace, refuse_typos=is_command)
         except Conflict as busy:
             if is_command:
                 raise
             request.context.append(Snippet(label="no variables were copied", text=str(busy)))
+
+
+def _repeated(run: Result, request: RunRequest) -> tuple[RunRequest, Workspace]:
+    root = Path(run.workspace)
+    copies = {Path(variable.table).parent.name for variable in run.variables if variable.table}
+    attachments = [name for name in run.attachments if Path(name).parent.name not in copies]
+    named = [value for value in run.parameters.values() if isinstance(value, str) and Path(value).name in run.message]
+    again = RunRequest(
+        text=run.message,
+        context=run.context,
+        attachments=[str(root / name) for name in attachments],
+        follow_up=run.follows,
+        agent=run.agent if run.route == "picker" and not run.follows else None,
+        kernel_id=(run.variables[0].kernel_id or request.kernel_id) if run.variables else None,
+        run_all=request.run_all,
+        chat_id=request.chat_id,
+    )
+    return again, replace(Workspace.at(root, root / run.folder), picked=(*attachments, *named))
 
 
 class RunHandler(OrionHandler):

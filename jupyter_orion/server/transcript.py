@@ -20,7 +20,11 @@ def _reply(run: Result) -> Iterator[str]:
     yield (
         f"### Delegated to /{run.agent}: {run.status}" if run.route == "delegated" else f"## /{run.agent}: {run.status}"
     )
-    said = [*remarks(run), run.notebook and f"Notebook: {run.notebook}"]
+    said = [
+        *remarks(run),
+        run.reads and f"Read by the model: {', '.join(run.reads)}",
+        run.notebook and f"Notebook: {run.notebook}",
+    ]
     yield from (quoted(remark) for remark in said if remark)
     if run.summary:
         yield run.summary
