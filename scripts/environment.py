@@ -27,7 +27,9 @@ class Environment:
         inputs = sorted(path for pattern in BUILD_INPUTS for path in CHECKOUT.glob(pattern))
         fingerprint = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
         stamp = self.folder / f"installed-{extra or 'plain'}"
-        if not (stamp.exists() and stamp.read_text() == fingerprint):
+        # An install with any extra also serves where none is asked for.
+        stamps = [stamp] if extra else self.folder.glob("installed-*")
+        if not any(found.exists() and found.read_text() == fingerprint for found in stamps):
             self._pip_install(extra)
             stamp.write_text(fingerprint)
         self.run("compileall", "-q", "jupyter_orion")

@@ -15,12 +15,13 @@ import type {
   Result,
   Rewrite,
   RunRequest,
+  SavePreview,
   Verdict
 } from './types';
 
 type Saved = { path: string };
 export type Created = { workspace: string; path: string };
-export type Naming = { name: string; description: string };
+export type Naming = { name: string; description: string; leave_out?: string[] };
 type Query = Record<string, string | number>;
 
 const NOT_LOADED =
@@ -63,6 +64,8 @@ export class Client {
 
   rewriteDescription = (path: string, content: object) =>
     this.call<Rewrite>('POST', 'drafts/description', {}, { path, content });
+
+  previewSave = (run: string) => this.call<SavePreview>('GET', `runs/${run}/save`);
 
   saveRun = (run: string, naming: Naming) =>
     this.call<Created>('POST', `runs/${run}/save`, {}, naming);

@@ -82,6 +82,8 @@ export interface Result {
   has_repairs: boolean;
   suggestions: string[];
   skills: string[];
+  reads: string[];
+  folder: string;
 }
 export interface Usage {
   model_calls: number;
@@ -114,12 +116,14 @@ export interface Snippet {
   text: string;
 }
 /**
- * A copy of a variable in the user's kernel: pickled, and as a CSV file too if it is a table.
+ * A copy of a variable in the user's kernel. A table is a Parquet file, and is pickled too only if it must be.
  */
 export interface VariableOutput {
   name: string;
-  pickle: string;
+  pickle: string | null;
   table: string | null;
+  library: 'pandas' | 'polars';
+  kernel_id: string | null;
 }
 /**
  * What a waiting run needs from the user: leave to run `code`, to trust or save a definition, or words.
@@ -248,6 +252,7 @@ export interface Offer {
   definition: string;
   is_built_in: boolean;
   repairs: Repair[];
+  caveats: string[];
 }
 export interface Repair {
   key: string;
@@ -287,14 +292,31 @@ export interface RunRequest {
   chat_id?: string | null;
   folder?: string;
   kernel_id?: string | null;
+  files?: string[];
+  repeat?: string | null;
 }
 /**
- * A copy of a variable in the user's kernel: pickled, and as a CSV file too if it is a table.
+ * A copy of a variable in the user's kernel. A table is a Parquet file, and is pickled too only if it must be.
  */
 export interface VariableInput {
   name: string;
-  pickle: string;
+  pickle?: string | null;
   table?: string | null;
+  library?: 'pandas' | 'polars';
+  kernel_id?: string | null;
+}
+/**
+ * The code that an agent saved from a run would have.
+ */
+export interface SavePreview {
+  language: string;
+  steps: Step[];
+  caveats: string[];
+}
+export interface Step {
+  id: string;
+  label: string;
+  source: string;
 }
 export interface Verdict {
   ok: boolean;

@@ -48,6 +48,9 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
   }, [text]);
 
   const complete = (option: Completion) => {
+    if (option.file) {
+      draft.pick(option.file, chat.state.folder);
+    }
     flushSync(() =>
       draft.setText(option.text + (option.text.endsWith(' ') ? rest.replace(/^ /, '') : rest))
     );

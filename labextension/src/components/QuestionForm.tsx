@@ -38,6 +38,17 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
     run('show');
   };
 
+  // A question can appear under a pointer that is still clicking on the one before it.
+  const [isNew, setNew] = useState(kind !== 'words');
+  useEffect(() => {
+    const timer = setTimeout(() => setNew(false), READING_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  const allow = (decision: Decision) => ({
+    disabled: isNew,
+    onClick: ({ detail: clicks }: React.MouseEvent) => clicks < 2 && answer(decision)()
+  });
+
   // The shortcut is for code that can have been read: one fresh key press, on a form that has been in view.
   useEffect(() => {
     const panel = section.current!.closest<HTMLElement>('.orion-Panel')!;
@@ -78,7 +89,7 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
     <button
       className="orion-Button orion-mod-primary"
       aria-keyshortcuts={kind === 'approval' ? 'Control+Enter' : undefined}
-      onClick={answer('once')}
+      {...allow('once')}
     >
       {form.yes}
       {kind === 'approval' && <kbd aria-hidden>Ctrl ↵</kbd>}
@@ -114,12 +125,12 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
         <>
           <div className="orion-Buttons">
             {yes}
-            <button className="orion-Button" onClick={answer('chat')}>
+            <button className="orion-Button" {...allow('chat')}>
               For this chat
             </button>
             <button
               className="orion-Button"
-              onClick={answer('workspace')}
+              {...allow('workspace')}
               title="Undo with: jupyter orion revoke"
             >
               Always in this workspace

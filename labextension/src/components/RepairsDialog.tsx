@@ -2,7 +2,7 @@ import React, { useCallback, useState } from 'react';
 
 import type { Result } from '../api/types';
 import { messageOf } from '../state/observable';
-import { Alert, Diff, Modal } from './controls';
+import { Alert, Diff, Modal, Notices } from './controls';
 import { useLoaded, useServices } from './services';
 
 const TITLE = 'Apply to definition';
@@ -33,6 +33,7 @@ export function RepairsDialog({ run, onClose }: { run: Result; onClose: () => vo
       {offer?.is_built_in && (
         <p>/{offer.agent} is built in, so this makes a copy in the workspace.</p>
       )}
+      <Notices texts={offer?.caveats ?? []} />
       {offer?.repairs.map(({ key, label, diff }) => (
         <section key={key} className="orion-Repair">
           <label>

@@ -5,7 +5,7 @@ import type { Result } from '../api/types';
 import { GENERAL } from '../state/completions';
 import { isLive, type Turn } from '../state/turn';
 import { Cells } from './Cells';
-import { duration, usageFacts, values, work } from './facts';
+import { duration, usageFacts, values, withoutUploadFolder, work } from './facts';
 import { Remarks } from './Remarks';
 import { RepairsDialog } from './RepairsDialog';
 import { useObserved, useOpenNotebook, useServices } from './services';
@@ -41,6 +41,11 @@ export function RunCard({ turn, run }: Props): JSX.Element {
         <progress aria-label="Cells run" value={run.cells_run} max={run.cells_planned} />
       )}
       <Values run={run} />
+      {run.reads.length > 0 && (
+        <p className="orion-Spending" title={run.reads.join('\n')}>
+          Read {run.reads.map(withoutUploadFolder).join(', ')}
+        </p>
+      )}
       {run.model && (
         <p className="orion-Spending">{[run.model, ...usageFacts(run.usage)].join(' · ')}</p>
       )}

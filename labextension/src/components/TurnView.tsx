@@ -3,7 +3,7 @@ import React, { memo, useEffect, useRef } from 'react';
 import type { Result } from '../api/types';
 import { isLive, tree, type Turn } from '../state/turn';
 import { AgentIcon } from './AgentIcon';
-import { baseName } from './facts';
+import { baseName, withoutUploadFolder } from './facts';
 import { Output, plotOf } from './Output';
 import { QuestionForm } from './QuestionForm';
 import { Remarks } from './Remarks';
@@ -24,7 +24,10 @@ export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.El
   const { run, problem } = useObserved(turn, state => state);
   const { chat, run: command } = useServices();
   const openNotebook = useOpenNotebook();
-  const attached = [...run.attachments.map(baseName), ...run.context.map(({ label }) => label)];
+  const attached = [
+    ...run.attachments.map(withoutUploadFolder).map(baseName),
+    ...run.context.map(({ label }) => label)
+  ];
   const isPlainAnswer = run.status === 'done' && !run.model && !run.notebook;
   const suggest = (name: string) => {
     chat.draft.setText(`/${name} ${run.message}`);

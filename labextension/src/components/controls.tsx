@@ -26,6 +26,18 @@ export function Alert({ text }: { text?: string | null }): JSX.Element | null {
   ) : null;
 }
 
+export function Notices({ texts }: { texts: string[] }): JSX.Element {
+  return (
+    <>
+      {texts.map(text => (
+        <p key={text} className="orion-Remark">
+          {text}
+        </p>
+      ))}
+    </>
+  );
+}
+
 export function Modal({
   label,
   onClose,

@@ -32,15 +32,17 @@ export function usageFacts(usage: Usage): string[] {
   ];
 }
 
-/** The values that a run used, without those left empty. An upload goes by its name. */
+/** An upload goes by its name, and the copy of a variable by the variable's. */
+export const withoutUploadFolder = (path: string): string =>
+  path.replace(/^.*\/_attachments\/\w+\//, '').replace(/^(\w+)\.variable\.\w+$/, '@$1');
+
+/** The values that a run used, without those left empty. */
 export const values = ({ parameters }: Result): [string, string][] =>
   Object.entries(parameters)
     .filter(([name, value]) => name !== 'task' && value !== '' && value !== null)
     .map(([name, value]) => [
       name,
-      typeof value === 'string'
-        ? value.replace(/^.*\/_attachments\/\w+\//, '')
-        : JSON.stringify(value)
+      typeof value === 'string' ? withoutUploadFolder(value) : JSON.stringify(value)
     ]);
 
 /** Spells out characters that could hide or reorder what is shown. */

@@ -12,6 +12,8 @@ export interface AgentDocuments {
   changeSettings(workspace: string, path: string, changes: AgentSettings): Promise<void>;
   /** Has the server `write` a definition, and shows the change in its open document. */
   rewrite(workspace: string, path: string, write: () => Promise<unknown>): Promise<void>;
+  /** The server also updates the agents that delegate to it. */
+  rename(workspace: string, path: string, name: string): Promise<void>;
   remove(workspace: string, path: string): Promise<void>;
 }
 

@@ -101,7 +101,11 @@ export const authoringPlugin: JupyterFrontEndPlugin<void> = {
               );
         const host: Widget = new OrionWidget(
           services,
-          <SaveDialog save={save} onClose={() => host.dispose()} />,
+          <SaveDialog
+            runId={run as string | undefined}
+            save={save}
+            onClose={() => host.dispose()}
+          />,
           'orion-Overlay'
         );
         Widget.attach(host, document.body);

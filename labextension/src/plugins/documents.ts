@@ -1,19 +1,27 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { IDocumentManager } from '@jupyterlab/docmanager';
+import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { INotebookModel } from '@jupyterlab/notebook';
 import { Drive } from '@jupyterlab/services';
+import { JSONExt, type ReadonlyPartialJSONValue } from '@lumino/coreutils';
 
 import type { Client } from '../api/client';
 import type { AgentDocuments } from '../components/services';
-import { withSettings } from '../state/agentSettings';
+import { asList, settingsIn, withSettings } from '../state/agentSettings';
 
 export const DRIVE = 'orion';
 const WATCH_MS = 1000;
 
-type SavedNotebook = { cells: { source: unknown }[]; metadata: Record<string, unknown> };
+type SavedNotebook = {
+  cells: { cell_type: string; source: string | string[]; metadata: { tags?: string[] } }[];
+  metadata: Record<string, unknown>;
+};
 
-const authored = ({ cells }: SavedNotebook): string =>
-  JSON.stringify(cells.map(({ source }) => source));
+/** All that an author decides: the cells with their types and tags, and the settings. */
+const authored = ({ cells, metadata }: SavedNotebook): ReadonlyPartialJSONValue => [
+  cells.map(cell => [cell.cell_type, [cell.source].flat().join(''), cell.metadata.tags ?? []]),
+  settingsIn(metadata.orion) as ReadonlyPartialJSONValue
+];
 
 export function agentDocuments(
   app: JupyterFrontEnd,
@@ -30,9 +38,23 @@ export function agentDocuments(
     const context = manager.findWidget(path, 'Notebook')?.context;
     // A document is dirty as soon as its kernel starts, so that flag does not tell whether the user has edited it.
     const hadEdits =
-      context && authored(context.model.toJSON() as SavedNotebook) !== authored(content);
+      context &&
+      !JSONExt.deepEqual(authored(context.model.toJSON() as SavedNotebook), authored(content));
     return { path, content, context, hadEdits };
   };
+
+  // Renaming an agent rewrites the agents that delegate to it, and some of those may be open.
+  contents.fileChanged.connect((_, { type, oldValue, newValue }) => {
+    const [from, to] = [oldValue, newValue].map(
+      file => /^orion:.*\/(.*)\.agent\.ipynb$/i.exec(file?.path ?? '')?.[1]
+    );
+    for (const widget of type === 'rename' && from && to ? app.shell.widgets('main') : []) {
+      const context = manager.contextForWidget(widget);
+      if (context?.path.startsWith(`${DRIVE}:`)) {
+        relink(context as DocumentRegistry.IContext<INotebookModel>, from!, to!);
+      }
+    }
+  });
 
   const watch = () =>
     void refreshRunNotebooks(app, manager)
@@ -72,10 +94,31 @@ export function agentDocuments(
       await context?.revert();
     },
 
+    async rename(workspace, file, name) {
+      const path = await onDrive(workspace, file);
+      await manager.rename(path, path.replace(/[^/]*$/, name.replaceAll('/', ' ')));
+    },
+
     async remove(workspace, path) {
       await manager.deleteFile(await onDrive(workspace, path));
     }
   };
+}
+
+/** An open agent with edits gets the new name in place, since reading its file again would lose them. */
+function relink(
+  context: DocumentRegistry.IContext<INotebookModel>,
+  from: string,
+  to: string
+): void {
+  const orion: unknown = context.model.getMetadata('orion');
+  const names = asList(settingsIn(orion).collaborators);
+  if (names.includes(from) && context.model.dirty) {
+    const collaborators = names.map(name => (name === from ? to : name));
+    context.model.setMetadata('orion', withSettings(orion, { collaborators }));
+  } else if (names.includes(from)) {
+    void context.revert();
+  }
 }
 
 /** A run notebook is read-only while its run writes it, and shows each save until the run ends. */

@@ -1,5 +1,6 @@
 import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
+import { PageConfig } from '@jupyterlab/coreutils';
 import type { Drag } from '@lumino/dragdrop';
 import React from 'react';
 
@@ -10,6 +11,7 @@ import type { Services } from '../components/services';
 import { commandId, IOrion, OrionWidget } from './shared';
 
 const ID = 'jupyter-orion-panel';
+const HOLD_FOCUS_MS = 200;
 const FILE_BROWSER_PATHS = 'application/x-jupyter-icontents';
 
 class PanelWidget extends OrionWidget {
@@ -34,7 +36,16 @@ class PanelWidget extends OrionWidget {
 
   protected onActivateRequest(): void {
     void this.services.chat.shown();
-    void this.renderPromise?.then(() => this.node.querySelector('textarea')?.focus());
+    const focus = () => this.node.querySelector('textarea')?.focus();
+    void this.renderPromise?.then(focus);
+
+    // As the command palette closes, it gives the focus back to the notebook, where letters are commands.
+    const clicked = new AbortController();
+    const signal = AbortSignal.any([clicked.signal, AbortSignal.timeout(HOLD_FOCUS_MS)]);
+    const keepFocus = ({ target }: FocusEvent) =>
+      (target as Element).closest('.jp-MainAreaWidget') && focus();
+    document.addEventListener('pointerdown', () => clicked.abort(), { signal, capture: true });
+    document.addEventListener('focusin', keepFocus, { signal });
   }
 
   protected onCloseRequest(): void {
@@ -103,7 +114,9 @@ export const panelPlugin: JupyterFrontEndPlugin<void> = {
     palette?.addItem({ command: commandId('show'), category: 'Orion' });
     palette?.addItem({ command: commandId('move'), category: 'Orion' });
 
-    const linked = new URLSearchParams(location.search).get('orion');
+    const linked =
+      new URLSearchParams(location.search).get('orion') ??
+      (PageConfig.getOption('orionOpensAtStart') ? '' : null);
     const follow = async (agent: string) => {
       await app.restored;
       if (agent) {

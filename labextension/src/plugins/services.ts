@@ -1,6 +1,6 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { Notification } from '@jupyterlab/apputils';
-import { PageConfig } from '@jupyterlab/coreutils';
+import { PageConfig, PathExt } from '@jupyterlab/coreutils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { INotebookTracker } from '@jupyterlab/notebook';
@@ -13,7 +13,7 @@ import { inertRegistry } from '../components/inert';
 import type { Services } from '../components/services';
 import { STATUS_LABELS } from '../components/Status';
 import { ChatModel } from '../state/chat';
-import { agentDocuments } from './documents';
+import { agentDocuments, DRIVE } from './documents';
 import { commandId, IOrion } from './shared';
 
 export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
@@ -55,7 +55,9 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
       }
     };
 
+    const isDocumentPage = ['notebooks', 'edit'].includes(PageConfig.getOption('notebookPage'));
     const chat: ChatModel = new ChatModel(client, {
+      isDocumentPage,
       recall: () => localStorage.getItem(chatKey),
       remember: id => localStorage.setItem(chatKey, id),
       kernelId,
@@ -63,11 +65,23 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
     });
     chat.draft.setText(sessionStorage.getItem(chatKey) ?? '');
     addEventListener('pagehide', () => sessionStorage.setItem(chatKey, chat.draft.state.text));
-    browser?.model.pathChanged.connect(({ path }) =>
-      chat.setBrowserFolder(contents.driveName(path) ? '' : path)
-    );
-    contents.fileChanged.connect((_, { newValue, oldValue }) => {
-      if (/\.agent\.ipynb$/i.test((newValue ?? oldValue)?.path ?? '')) {
+    if (isDocumentPage) {
+      const page = location.pathname.slice(
+        new URL(PageConfig.getBaseUrl(), location.href).pathname.length
+      );
+      const path = decodeURIComponent(page).replace(/^\w+\//, '');
+      // On the agents' drive, the workspace is what comes before the `@`.
+      const onDrive = new RegExp(`^${DRIVE}:/?(.*?)/?@`).exec(path);
+      chat.setBrowserFolder(onDrive?.[1] ?? PathExt.dirname(path));
+    } else {
+      browser?.model.pathChanged.connect(({ path }) =>
+        chat.setBrowserFolder(contents.driveName(path) ? '' : path)
+      );
+    }
+    contents.fileChanged.connect((_, { type, newValue, oldValue }) => {
+      if (type === 'rename' && newValue?.type === 'directory') {
+        void chat.relocate();
+      } else if (/\.agent\.ipynb$/i.test((newValue ?? oldValue)?.path ?? '')) {
         chat.refreshListing();
       }
     });

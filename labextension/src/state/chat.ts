@@ -25,6 +25,8 @@ export interface ChatState {
 }
 
 export interface Surroundings {
+  /** As in Jupyter Notebook, where a notebook has a page of its own. */
+  isDocumentPage: boolean;
   /** The open chat's id across reloads: '' for a new chat, null if none was ever kept. */
   recall(): string | null;
   remember(chatId: string): void;
@@ -86,9 +88,13 @@ export class ChatModel extends Observable<ChatState> {
 
   refreshListing = (): void => {
     const request = ++this.listings;
-    this.client
-      .listing(this.chatFolder ?? this.browserFolder)
-      .then(listing => request === this.listings && this.update({ listing }), this.report);
+    this.client.listing(this.chatFolder ?? this.browserFolder).then(
+      listing => request === this.listings && this.update({ listing }),
+      async error => {
+        await this.relocate();
+        return request === this.listings && this.report(error);
+      }
+    );
   };
 
   /** Make sure that the next message goes to the workspace at `folder`, in a new chat if it must. */
@@ -142,25 +148,17 @@ export class ChatModel extends Observable<ChatState> {
     }
   };
 
-  runAgain = (run: Result, changes: RunRequest = {}): void => {
-    const to = run.follows
-      ? { follow_up: run.follows }
-      : run.route === 'picker'
-        ? { agent: run.agent }
-        : {};
-    const attachments = run.attachments.map(path =>
-      /^(\/|\w:)/.test(path) ? path : `${run.workspace}/${path}`
-    );
-    void this.start({
-      text: run.message,
-      context: run.context,
-      attachments,
-      variables: run.variables,
-      kernel_id: null,
-      ...to,
-      ...changes
-    });
-  };
+  runAgain = (run: Result, changes: RunRequest = {}): void =>
+    void this.start({ repeat: run.run_id, text: run.message, ...changes });
+
+  /** Find the open chat's workspace again, which may have been renamed. */
+  async relocate(): Promise<void> {
+    const { chat } = this.state;
+    const contents = chat && (await this.client.chat(chat.id, 1).catch(() => null));
+    if (contents && this.state.chat === chat && contents.folder !== this.chatFolder) {
+      this.adopt(contents);
+    }
+  }
 
   async start(request: RunRequest): Promise<boolean> {
     this.update({ isSending: true, problem: null });
@@ -187,6 +185,7 @@ export class ChatModel extends Observable<ChatState> {
       return true;
     } catch (error) {
       this.report(error);
+      void this.relocate();
       return false;
     } finally {
       this.update({ isSending: false });
@@ -212,9 +211,17 @@ export class ChatModel extends Observable<ChatState> {
   private async restore(): Promise<void> {
     const id = this.surroundings.recall() ?? (await this.client.chats(''))[0]?.id;
     const contents = id ? await this.client.chat(id, PAGE).catch(() => null) : null;
-    if (contents) {
+    if (contents && (await this.fitsPage(contents))) {
       this.show(contents);
     }
+  }
+
+  /** A page that shows one document has no file browser to move with, so it takes only its own workspace's chats. */
+  private async fitsPage({ chat }: ChatContents): Promise<boolean> {
+    if (!this.surroundings.isDocumentPage) {
+      return true;
+    }
+    return (await this.client.listing(this.browserFolder)).workspace === chat.workspace;
   }
 
   private show(contents: ChatContents | null): void {

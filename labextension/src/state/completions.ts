@@ -8,6 +8,8 @@ export interface Completion {
   text: string;
   /** A definition that can be opened. */
   path?: string;
+  /** A file, as the message then names it. */
+  file?: string;
 }
 
 export interface Entry {
@@ -97,7 +99,7 @@ export function wordCompletions(
     // A folder's quote stays open, so that typing goes on inside it.
     return isFolder
       ? { name, label: `${name}/`, text: `${start}${path.replace(/"$/, '')}/` }
-      : { name, label: name, text: `${start}${path} ` };
+      : { name, label: name, text: `${start}${path} `, file: word.folder + name };
   });
   const names = Object.entries(word.isMention && !word.folder ? variables : {});
   const all = [

@@ -1,6 +1,7 @@
 import { PathExt } from '@jupyterlab/coreutils';
 
 import type { Result, RunRequest, Snippet } from '../api/types';
+import { quoted } from './completions';
 import { Observable } from './observable';
 
 /** What goes with a message: a file as the file browser names it, a file that was uploaded, or text. */
@@ -22,11 +23,16 @@ export const canSend = ({ text, agent, followUp, attachments, uploading }: Draft
 
 /** The message that is being written. */
 export class Draft extends Observable<DraftState> {
+  /** The file names that were completed into the text, each with the folder that it was chosen in. */
+  private readonly picked = new Map<string, string>();
+
   constructor() {
     super({ text: '', agent: '', followUp: null, attachments: [], uploading: 0 });
   }
 
   setText = (text: string): void => this.update({ text });
+
+  pick = (name: string, folder: string): void => void this.picked.set(name, folder);
 
   setAgent = (agent: string): void => this.update({ agent, followUp: null });
 
@@ -53,19 +59,16 @@ export class Draft extends Observable<DraftState> {
 
   /** Empty the draft. Returns it as a request from `folder`, and a way to put it back if that is refused. */
   take(folder: string): { request: RunRequest; giveBack: () => void } {
-    const { text, agent, followUp, attachments } = this.state;
+    const { agent, followUp, attachments } = this.state;
+    const text = this.textFrom(folder);
+    this.picked.clear();
     this.update({ text: '', followUp: null, attachments: [] });
     const continues = followUp && !text.trimStart().startsWith('/');
     const request = {
       text: text.trim(),
       ...(continues ? { follow_up: followUp.run_id } : { agent: agent || null }),
-      attachments: attachments.flatMap(item =>
-        'file' in item
-          ? PathExt.relative(`/${folder}`, `/${item.file}`)
-          : 'upload' in item
-            ? item.upload
-            : []
-      ),
+      files: attachments.flatMap(item => ('file' in item ? item.file : [])),
+      attachments: attachments.flatMap(item => ('upload' in item ? item.upload : [])),
       context: attachments.filter((item): item is Snippet => 'text' in item)
     };
     const giveBack = () =>
@@ -75,5 +78,16 @@ export class Draft extends Observable<DraftState> {
         attachments: [...attachments, ...this.state.attachments]
       });
     return { request, giveBack };
+  }
+
+  /** The text, with each picked file named so that it is the same file from `folder`. */
+  private textFrom(folder: string): string {
+    return this.state.text.replace(/"[^"\n]*"|[^\s"@=]*[^\s"@=.,;:!?]/g, word => {
+      const name = word.replace(/^"|"$/g, '');
+      const origin = this.picked.get(name) ?? folder;
+      return origin === folder
+        ? word
+        : quoted(PathExt.relative(`/${folder}`, `/${PathExt.join(origin, name)}`));
+    });
   }
 }

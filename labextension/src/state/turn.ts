@@ -100,6 +100,12 @@ export class Turn extends Observable<TurnState> {
         cells[event.run_id][event.order] = event.cell;
       }
     }
+    // The process that ran a cell may have been killed before it could tell of its end.
+    for (const id of isLive(run) ? [] : Object.keys(cells)) {
+      cells[id] = cells[id].map(cell =>
+        cell.state === 'running' ? { ...cell, state: 'stopped' } : cell
+      );
+    }
     this.update({ run, cells, drafts, problem: null });
     if (
       isLive(before) &&

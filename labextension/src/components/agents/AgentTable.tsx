@@ -12,6 +12,7 @@ export interface AgentActions {
   edit: (agent: Definition) => void;
   change: (agent: Definition, changes: AgentSettings) => void;
   trust: (agent: Definition) => void;
+  rename: (agent: Definition) => void;
   remove: (name: string, path: string) => void;
   copyLink: (agent: Definition) => void;
 }
@@ -110,6 +111,7 @@ function Row({
             </button>
           )}
           <button onClick={() => actions.copyLink(agent)}>Copy link</button>
+          {!isBuiltIn && <button onClick={() => actions.rename(agent)}>Rename</button>}
           {!isBuiltIn && (
             <button onClick={() => actions.remove(agent.name, agent.path)}>Delete</button>
           )}

@@ -1,4 +1,4 @@
-import { Clipboard, Dialog, Notification, showDialog } from '@jupyterlab/apputils';
+import { Clipboard, Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
 import { PageConfig, URLExt } from '@jupyterlab/coreutils';
 import React, { lazy, Suspense, useCallback, useState } from 'react';
 
@@ -50,6 +50,14 @@ export function AgentsView(): JSX.Element {
     });
     return button.accept && documents.remove(workspace, path);
   };
+  const rename = async ({ name, path }: Definition) => {
+    const { value } = await InputDialog.getText({
+      title: `Rename /${name}`,
+      text: name,
+      okLabel: 'Rename'
+    });
+    return value && documents.rename(workspace, path, value);
+  };
   const actions: AgentActions = {
     open: path => attempt(documents.open(workspace, path)),
     edit: agent => attempt(editable(agent).then(path => documents.open(workspace, path))),
@@ -57,6 +65,7 @@ export function AgentsView(): JSX.Element {
       attempt(editable(agent).then(path => documents.changeSettings(workspace, path, changes))),
     trust: ({ name }) =>
       attempt(client.agent(folder, name).then(found => setToTrust({ name, ...found }))),
+    rename: agent => attempt(rename(agent)),
     remove: (name, path) => attempt(remove(name, path)),
     copyLink: ({ name }) => {
       const page = URLExt.join(PageConfig.getBaseUrl(), 'lab/tree', URLExt.encodeParts(folder));
