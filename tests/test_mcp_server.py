@@ -36,7 +36,7 @@ async def test_agents_are_typed_tools_with_progress_and_cancellation(root, home,
         assert (done.is_error, "42" in done.content[0].text, done.content[1].data) == (False, True, "AAAA")
         assert (done.structured_content["status"], steps[0].startswith("/a")) == ("done", True)
         for name, arguments, error in [
-            ("agent_a", {"n": "x"}, "takes a whole number"),
+            ("agent_a", {"n": "x"}, "takes a number"),
             ("agent_closed", {}, "not open to calls"),
             ("agent_cloned", {}, "not trusted"),
             ("agent_slo", {}, "Did you mean agent_slow?"),
