@@ -11,8 +11,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from jupyter_orion.agent.evidence import Source, evidence_for
 from jupyter_orion.events import Origin
+from jupyter_orion.evidence.check import Source, evidence_for
 
 LABEL = re.compile(r"\{\{(true|altered):(.*?)\}\}")
 

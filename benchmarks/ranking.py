@@ -14,9 +14,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from jupyter_orion.agent.team import SHORTLIST
+from jupyter_orion.agent.tools.delegation import SHORTLIST
 from jupyter_orion.definitions.definition import Definition, agent_name
-from jupyter_orion.definitions.ranking import rank
+from jupyter_orion.definitions.search import rank
 
 
 def read(path: str) -> list[Any]:

@@ -1,10 +1,12 @@
 """AI sub-agents that are notebooks."""
 
 import gc
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jupyter_orion.runtime import BlockingOrion, Orion
+    from jupyter_orion.blocking import BlockingOrion
+    from jupyter_orion.orion import Orion
 
 __all__ = ["BlockingOrion", "Orion"]
 
@@ -12,9 +14,7 @@ __all__ = ["BlockingOrion", "Orion"]
 def __getattr__(name: str) -> Any:
     # Kernels import `jupyter_orion.profiling`, and should not pay for the runtime.
     if name in __all__:
-        from jupyter_orion import runtime
-
-        return getattr(runtime, name)
+        return getattr(import_module("jupyter_orion.blocking"), name)
     raise AttributeError(name)
 
 

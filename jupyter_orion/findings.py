@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jupyter_orion.text import plural
+from jupyter_orion.utils.text import plural
 
 
 @dataclass(frozen=True)

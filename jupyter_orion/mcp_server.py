@@ -11,15 +11,15 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from jupyter_orion.agent.prompts import report
-from jupyter_orion.agent.team import delegation_spec, split_arguments, tool_name
+from jupyter_orion.agent.tools.delegation import delegation_spec, split_arguments, tool_name
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.errors import NotFound, OrionError
 from jupyter_orion.events import Answer, Question, Request, Result, RunChanged
-from jupyter_orion.redaction import redacted
+from jupyter_orion.orion import Orion
 from jupyter_orion.rendering import plots
-from jupyter_orion.runtime import Orion
-from jupyter_orion.runtime.routing import called_by_model
-from jupyter_orion.text import did_you_mean, fenced, visible
+from jupyter_orion.runs.routing import called_by_model
+from jupyter_orion.utils.redaction import redacted
+from jupyter_orion.utils.text import did_you_mean, fenced, visible
 
 Context = ServerRequestContext[Any]
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jupyter_orion.text import escape_markdown, plural
+from jupyter_orion.utils.text import escape_markdown, plural
 
 if TYPE_CHECKING:
     from jupyter_orion.events import Result

@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
+from jupyter_orion.authoring.promote import Offer, SavePreview
 from jupyter_orion.definitions.drafts import DraftReport
 from jupyter_orion.definitions.listing import Listing, Overview
 from jupyter_orion.events import EventPage
 from jupyter_orion.models.forms import ModelForm, ModelState, Verdict
-from jupyter_orion.runtime.keeper import Offer, SavePreview
 from jupyter_orion.server.agents import Rewrite
 from jupyter_orion.server.chats import ChatContents
 from jupyter_orion.server.runs import AnswerRequest, RunRequest

@@ -8,10 +8,10 @@ from support.notebooks import markdown, parameters, write_agent
 from jupyter_orion.definitions.binding import bind
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.drafts import parse_draft
-from jupyter_orion.definitions.languages import LANGUAGES, assignments
-from jupyter_orion.definitions.risky_values import risk_of
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import WrongCall
+from jupyter_orion.parameters.risk import risk_of
+from jupyter_orion.parameters.translators import LANGUAGES, assignments
+from jupyter_orion.workspace import Workspace
 
 SOURCE = "out_path = 'o'\npath = ''\nlimit = 5\nrate = 0.5\nfast = False\nlabel = ''\ncolumns = []\nanything = None"
 

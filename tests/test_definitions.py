@@ -5,9 +5,9 @@ import pytest
 from support.notebooks import code, markdown, parameters, write_agent, write_notebook
 
 from jupyter_orion.definitions.catalog import scan
-from jupyter_orion.definitions.checks import check
-from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.definitions.validation import check
 from jupyter_orion.errors import NotFound, WrongCall
+from jupyter_orion.workspace import Workspace
 
 HEADER = ("# Title", "Finds things.", "Be brief.")
 

@@ -9,7 +9,7 @@ from support.notebooks import parameters, write_agent
 from support.processes import is_gone
 from support.runs import answer, pid_in, settled, sleeper, start, until
 
-from jupyter_orion.agent.team import SHORTLIST, tool_name
+from jupyter_orion.agent.tools.delegation import SHORTLIST, tool_name
 
 
 def meeting(me, other):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support.notebooks import parameters, write_agent
 
-from jupyter_orion.agent.mcp_connection import McpConnection
+from jupyter_orion.agent.tools.mcp_connection import McpConnection
 from jupyter_orion.cli import orion
 from jupyter_orion.settings import OrionSettings, load_settings
 

@@ -4,8 +4,8 @@ import pytest
 from support.model_server import call, refuse, say
 from support.notebooks import write_agent
 
-from jupyter_orion.agent.evidence import Source, evidence_for
 from jupyter_orion.events import Origin
+from jupyter_orion.evidence.check import Source, evidence_for
 
 OUTPUT = """n=4201.75 share 0.2957 change -3.21 p=2.1e-05 bytes 1572864
 total 1,234,567 on 2024-03-17 rate 12.5% gaps 11 married 23"""

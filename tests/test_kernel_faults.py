@@ -122,7 +122,7 @@ async def test_a_kernelspec_as_ipykernel_installs_it_is_forked(root, home, orion
     shows = "import psutil, sys; print(sys._xoptions, psutil.Process().parent().cmdline())"
     write_agent(root, "a", shows, kernelspec=install_kernel(home, "env", *command))
     summary = (await orion.run("a")).summary
-    assert ("{'frozen_modules': 'off'}" in summary, "template_main.py" in summary) == (True, sys.platform == "linux")
+    assert ("{'frozen_modules': 'off'}" in summary, "forkserver_main.py" in summary) == (True, sys.platform == "linux")
 
 
 async def test_the_workspace_is_the_kernels_first_folder(root, orion):

@@ -7,9 +7,9 @@ from support.notebooks import code, parameters, write_agent
 
 from jupyter_orion import limits
 from jupyter_orion.definitions.catalog import scan
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Request, Snippet
+from jupyter_orion.workspace import Workspace
 
 
 def test_a_definition_past_a_limit_hides_no_other(root):

@@ -13,8 +13,8 @@ from support.runs import start, until
 
 from jupyter_orion import limits
 from jupyter_orion.errors import WrongCall
+from jupyter_orion.models.base import Message
 from jupyter_orion.models.connections import Connections
-from jupyter_orion.models.protocol import Message
 from jupyter_orion.models.providers import Provider, Providers, presets
 from jupyter_orion.settings import OrionSettings
 

@@ -13,16 +13,16 @@ from pydantic_core import to_json
 from support.model_server import delta
 from support.notebooks import markdown, parameters
 
-from jupyter_orion.agent.budget import Budget
+from jupyter_orion.agent.limits import Budget
 from jupyter_orion.definitions.binding import bind
 from jupyter_orion.definitions.drafts import parse_draft
-from jupyter_orion.definitions.languages import assignments
 from jupyter_orion.definitions.options import Limits, Options
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import LimitReached, WrongCall
-from jupyter_orion.execution.run_notebook import RunNotebook
-from jupyter_orion.models.chat_completions import ChatCompletions
+from jupyter_orion.models.openai.chat import ChatCompletions
+from jupyter_orion.notebook.run_notebook import RunNotebook
+from jupyter_orion.parameters.translators import assignments
 from jupyter_orion.settings import OrionSettings
+from jupyter_orion.workspace import Workspace
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)

@@ -13,9 +13,9 @@ from support.notebooks import code, code_cells, parameters, printed, read_run, w
 from support.runs import answer, settled, start
 
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.execution.cell import Cell
-from jupyter_orion.execution.resuming import remaining
-from jupyter_orion.execution.statements import join, split
+from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.notebook.resume import remaining
+from jupyter_orion.notebook.statements import join, split
 
 
 def output_of(cells):

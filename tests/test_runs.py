@@ -11,7 +11,7 @@ from support.processes import KEY, install_kernel, is_gone
 from support.runs import pid_in, settled, sleeper, start, until
 
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.execution.run_notebook import RunNotebook
+from jupyter_orion.notebook.run_notebook import RunNotebook
 
 
 async def test_a_run_copies_executes_and_summarises(root, orion, model):

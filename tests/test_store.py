@@ -15,13 +15,13 @@ from support.model_server import say
 from support.notebooks import parameters, write_agent
 from support.runs import until
 
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Request, now
-from jupyter_orion.runtime import cleaning
-from jupyter_orion.runtime.threads import Threads
+from jupyter_orion.runs import cleanup
+from jupyter_orion.runs.conversations import Threads
 from jupyter_orion.store import migrations
 from jupyter_orion.store.store import Store
+from jupyter_orion.workspace import Workspace
 
 DEFINITION = ".agents/subagents/a.agent.ipynb"
 FINGERPRINT = "b23ba2722a7a895ab5756fa56a6159f511e617e774611317d9b52dac7eef1852"
@@ -98,7 +98,7 @@ async def test_clean_keeps_an_upload_that_is_in_use(root, tmp_path, orion, how):
             "rename": lambda _: root.rename(other),
             "copy": lambda _: shutil.copytree(root, other),
         }[how](root)
-    await cleaning.clean(orion.store, Workspace.at(other), 0 if how == "edit" else 30, dry_run=False)
+    await cleanup.clean(orion.store, Workspace.at(other), 0 if how == "edit" else 30, dry_run=False)
     assert (other / upload.relative_to(root)).exists()
 
 
@@ -140,10 +140,10 @@ async def test_clean_deletes_only_what_old_runs_wrote(root, assisted, model, mon
     await assisted.follow_up(mended.run_id, "More")
     (made := uploads[0].with_name("cleaned.csv")).touch()
     (note := (root / old.notebook).with_name("notes.ipynb")).touch()
-    monkeypatch.setattr(cleaning, "now", lambda cutoff=now(): cutoff)  # noqa: B008
+    monkeypatch.setattr(cleanup, "now", lambda cutoff=now(): cutoff)  # noqa: B008
     await assisted.follow_up(continued.run_id, "More")
 
-    done = await cleaning.clean(assisted.store, assisted.workspace, 0, dry_run=False)
+    done = await cleanup.clean(assisted.store, assisted.workspace, 0, dry_run=False)
     assert (done.runs, done.notebooks, done.edited) == (5, 1, [edited.notebook, touched.notebook, mended.notebook])
     assert [path.exists() for path in (root / old.notebook, *uploads)] == [False, False, True, True]
     kept = (note, made, "mine.csv", "made.txt", edited.notebook, touched.notebook, continued.notebook)

@@ -17,8 +17,8 @@ from support.runs import pid_in, sleeper, start, until
 from traitlets.config import Config
 
 from jupyter_orion.definitions.catalog import scan
-from jupyter_orion.definitions.workspace import Workspace
-from jupyter_orion.execution.preloading import preloads_for
+from jupyter_orion.kernels.prewarm.preload import preloads_for
+from jupyter_orion.workspace import Workspace
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ async def output_of(orion, name="a"):
 def kernels_and_templates():
     """Those of this process, and not of a server that it started."""
     direct = [child for child in psutil.Process().children() if not is_gone(child.pid)]
-    templates = [child for child in direct if any("template_main" in part for part in child.cmdline())]
+    templates = [child for child in direct if any("forkserver_main" in part for part in child.cmdline())]
     return [*templates, *(kernel for template in templates for kernel in template.children())]
 
 

@@ -10,8 +10,8 @@ from support.notebooks import parameters, write_agent
 
 from jupyter_orion import Orion
 from jupyter_orion.definitions.catalog import scan
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.settings import OrionSettings
+from jupyter_orion.workspace import Workspace
 
 READ = [parameters("path = ''"), "print(open(path).read())"]
 

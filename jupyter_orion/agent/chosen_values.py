@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from jupyter_orion.agent.caller import Caller
-from jupyter_orion.agent.host import Host
-from jupyter_orion.agent.tools import object_schema
+from jupyter_orion.agent.context import Host
+from jupyter_orion.agent.model_client import Caller
+from jupyter_orion.agent.tools.base import object_schema
 from jupyter_orion.definitions.binding import convert
 from jupyter_orion.definitions.definition import Definition
-from jupyter_orion.definitions.languages import assignments
-from jupyter_orion.definitions.parameters import Parameter
-from jupyter_orion.definitions.risky_values import risk_of
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Denied, WrongCall
 from jupyter_orion.events import Question
-from jupyter_orion.models.protocol import Message, ToolSpec
+from jupyter_orion.models.base import Message, ToolSpec
+from jupyter_orion.parameters.parameter import Parameter
+from jupyter_orion.parameters.risk import risk_of
+from jupyter_orion.parameters.translators import assignments
+from jupyter_orion.workspace import Workspace
 
 _JSON_TYPES = {"int": "integer", "float": "number", "bool": "boolean"}
 _FILL = (

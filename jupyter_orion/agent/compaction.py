@@ -1,7 +1,7 @@
 """Makes a conversation smaller while its prompt and task stay whole."""
 
-from jupyter_orion.models.protocol import Message
-from jupyter_orion.text import head_and_tail
+from jupyter_orion.models.base import Message
+from jupyter_orion.utils.text import head_and_tail
 
 CHARACTERS_PER_TOKEN = 4
 _SHORTEST_TEXT = 300

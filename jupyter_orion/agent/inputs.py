@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jupyter_orion.agent.caller import Caller
 from jupyter_orion.agent.chosen_values import approve_values, values_in_prose
-from jupyter_orion.agent.host import Host
+from jupyter_orion.agent.context import Host
+from jupyter_orion.agent.model_client import Caller
 from jupyter_orion.agent.table_copies import with_readable_tables, without_format
 from jupyter_orion.definitions.binding import Binding, is_table
 from jupyter_orion.definitions.definition import Definition
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.events import Result, Variable
-from jupyter_orion.text import as_list, shorten
+from jupyter_orion.utils.text import as_list, shorten
+from jupyter_orion.workspace import Workspace
 
 
 @dataclass(frozen=True)

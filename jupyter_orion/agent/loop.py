@@ -3,10 +3,10 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from jupyter_orion.agent.caller import Caller
-from jupyter_orion.agent.tools import Toolbox
+from jupyter_orion.agent.model_client import Caller
+from jupyter_orion.agent.tools.base import Toolbox
 from jupyter_orion.errors import ModelError
-from jupyter_orion.models.protocol import Message
+from jupyter_orion.models.base import Message
 
 _CALL_AS_TEXT = re.compile(
     r"(?<!`)(?:<tool_call>\s*[{<]|<function=\w+>|\[TOOL_CALLS\]\s*[\[\w])"

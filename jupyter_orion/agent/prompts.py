@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.definitions.skills import Skill
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.events import Result, Snippet
-from jupyter_orion.execution import outputs
-from jupyter_orion.execution.cell import SKIP, Cell
-from jupyter_orion.models.protocol import Message
+from jupyter_orion.models.base import Message
+from jupyter_orion.notebook import outputs
+from jupyter_orion.notebook.cell import SKIP, Cell
 from jupyter_orion.rendering import remarks
-from jupyter_orion.text import fenced, head_and_tail, plural
+from jupyter_orion.utils.text import fenced, head_and_tail, plural
+from jupyter_orion.workspace import Workspace
 
 _GROUND_RULES = (
     "You work in a Jupyter notebook with a {language} kernel. Use the tools to run code. "

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_orion.definitions.definition import Definition
-from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.workspace import Workspace
 
 _TYPED = ".variable.parquet"
 _READS_PARQUET = re.compile(r"parquet|jupyter_orion\.profiling", re.IGNORECASE)

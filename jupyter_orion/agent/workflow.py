@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from jupyter_orion.agent import prompts
-from jupyter_orion.agent.host import Host
-from jupyter_orion.agent.tools import ToolResult
+from jupyter_orion.agent.context import Host
+from jupyter_orion.agent.session import Workbench
+from jupyter_orion.agent.tools.base import ToolResult
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Question, diff
-from jupyter_orion.execution.cell import SKIP, Cell
-from jupyter_orion.execution.workbench import Workbench
+from jupyter_orion.notebook.cell import SKIP, Cell
 from jupyter_orion.settings import OrionSettings
 
 

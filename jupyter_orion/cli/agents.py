@@ -10,8 +10,8 @@ from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Problem
 from jupyter_orion.definitions.listing import listing
 from jupyter_orion.definitions.scaffold import starter
-from jupyter_orion.definitions.workspace import Workspace
-from jupyter_orion.text import plural, shorten
+from jupyter_orion.utils.text import plural, shorten
+from jupyter_orion.workspace import Workspace
 
 
 @command("list")
@@ -55,7 +55,7 @@ def show(workspace: Workspace, as_json: bool, name: str) -> None:
 @command("check")
 def check(workspace: Workspace, as_json: bool) -> int:
     """Report what is wrong with the definitions, and how to fix it."""
-    from jupyter_orion.definitions.checks import check as find_problems
+    from jupyter_orion.definitions.validation import check as find_problems
     from jupyter_orion.settings import load_settings
 
     found = listing(workspace)
@@ -92,10 +92,10 @@ def print_created(path: Path, workspace: Workspace, *, as_json: bool) -> None:
 @click.argument("new_name")
 async def rename(workspace: Workspace, as_json: bool, name: str, new_name: str) -> None:
     """Rename an agent, and update the agents that delegate to it."""
-    from jupyter_orion.runtime import renaming
+    from jupyter_orion.authoring.rename import new_name, rename_agent
 
     async with open_orion(workspace) as orion:
-        path = await renaming.rename(Path(scan(workspace).get(name).path), new_name, workspace, orion.trust)
+        path = await rename_agent(Path(scan(workspace).get(name).path), new_name, workspace, orion.trust)
     if as_json:
         print_json({"name": path.name.partition(".")[0], "path": str(path)})
     else:

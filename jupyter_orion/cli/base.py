@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import click
 from pydantic_core import to_json
 
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import OrionError, WrongCall
-from jupyter_orion.text import without_terminal_codes
+from jupyter_orion.utils.text import without_terminal_codes
+from jupyter_orion.workspace import Workspace
 
 if TYPE_CHECKING:
-    from jupyter_orion.runtime import Orion
+    from jupyter_orion.orion import Orion
 
 _root_option = click.option(
     "--root", type=click.Path(path_type=Path), help="The workspace. By default, the project around the current folder."
@@ -67,7 +67,7 @@ def open_orion(workspace: Workspace, gateway_url: str | None = None, *, stays_op
     """Commands that only read definitions never import the runtime."""
     from traitlets.config import Config
 
-    from jupyter_orion.runtime import Orion
+    from jupyter_orion.orion import Orion
     from jupyter_orion.settings import load_settings
 
     overrides = Config({"GatewayClient": {"url": gateway_url}} if gateway_url else {})

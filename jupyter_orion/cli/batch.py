@@ -15,9 +15,9 @@ from jupyter_orion.cli.questions import put_to_user
 from jupyter_orion.cli.report import print_result
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Answer, Question, Request, Result
-from jupyter_orion.runtime import Orion
-from jupyter_orion.runtime.batch import Batch
-from jupyter_orion.text import scrubbed
+from jupyter_orion.orion import Orion
+from jupyter_orion.runs.batch import Batch
+from jupyter_orion.utils.text import scrubbed
 
 
 def matching_files(patterns: Sequence[str], orion: Orion) -> list[str]:

@@ -8,13 +8,13 @@ from jupyter_core.paths import jupyter_path
 
 from jupyter_orion.cli.base import command, open_orion, print_json, say
 from jupyter_orion.definitions.listing import listing
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import NeedsModel, OrionError
 from jupyter_orion.models.forms import Verdict
-from jupyter_orion.text import plural
+from jupyter_orion.utils.text import plural
+from jupyter_orion.workspace import Workspace
 
 if TYPE_CHECKING:
-    from jupyter_orion.runtime import Orion
+    from jupyter_orion.orion import Orion
 
 
 @command("doctor")

@@ -3,8 +3,8 @@
 from importlib.metadata import PackageNotFoundError, version
 
 from jupyter_orion.cli.base import command, gateway_option, open_orion
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import WrongCall
+from jupyter_orion.workspace import Workspace
 
 
 @command("mcp")

@@ -6,9 +6,9 @@ from typing import Any
 from jupyter_orion.cli.base import say
 from jupyter_orion.cli.questions import put_to_user
 from jupyter_orion.events import Event, Result, RunChanged, TextAdded
-from jupyter_orion.runtime import Orion
-from jupyter_orion.runtime.attending import attend
-from jupyter_orion.text import without_terminal_codes
+from jupyter_orion.orion import Orion
+from jupyter_orion.runs.attending import attend
+from jupyter_orion.utils.text import without_terminal_codes
 
 _DRAFT_CHARACTERS = 400
 

@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import Future
 
 from jupyter_orion.events import Answer, Decision, Question
-from jupyter_orion.text import visible
+from jupyter_orion.utils.text import visible
 
 _PROMPTS = {
     "approval": "[y]es, [a]ll code of this call, always in this [w]orkspace, or [N]o (any other text is the reason): ",

@@ -9,9 +9,9 @@ import click
 
 from jupyter_orion.cli.base import command, print_json, print_table, say
 from jupyter_orion.cli.report import cost_text, print_result
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.events import Usage
-from jupyter_orion.text import plural, shorten
+from jupyter_orion.utils.text import plural, shorten
+from jupyter_orion.workspace import Workspace
 
 if TYPE_CHECKING:
     from jupyter_orion.store.store import Store
@@ -87,10 +87,10 @@ async def revoke(workspace: Workspace, as_json: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Say what would go, and delete nothing.")
 async def clean(workspace: Workspace, as_json: bool, days: float, dry_run: bool) -> None:
     """Delete the workspace's old runs, with their notebooks and uploads."""
-    from jupyter_orion.runtime import cleaning
+    from jupyter_orion.runs import cleanup
 
     async with _store() as store:
-        done = await cleaning.clean(store, workspace, days, dry_run=dry_run)
+        done = await cleanup.clean(store, workspace, days, dry_run=dry_run)
     if as_json:
         print_json(done)
         return

@@ -4,7 +4,7 @@ import sys
 
 from jupyter_orion.cli.base import print_json, say
 from jupyter_orion.events import Result, Usage
-from jupyter_orion.text import plural, without_terminal_codes
+from jupyter_orion.utils.text import plural, without_terminal_codes
 
 
 def print_result(result: Result, *, as_json: bool) -> None:

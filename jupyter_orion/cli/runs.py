@@ -9,12 +9,12 @@ import click
 from jupyter_orion.cli.base import command, gateway_option, is_attended, on_interrupt, open_orion, yes_option
 from jupyter_orion.cli.report import print_result
 from jupyter_orion.definitions.definition import slash_command
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Request
+from jupyter_orion.workspace import Workspace
 
 if TYPE_CHECKING:
-    from jupyter_orion.runtime import Orion
+    from jupyter_orion.orion import Orion
 
 _text = click.argument("text", nargs=-1)
 _attach = click.option("--attach", "attachments", multiple=True, metavar="PATH", help="A file for the agent.")

@@ -10,10 +10,10 @@ from typing import Any
 from jupyter_orion import limits
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.mentions import without_mentions_of
-from jupyter_orion.definitions.parameters import Parameter
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.text import did_you_mean, nearest, plural
+from jupyter_orion.parameters.parameter import Parameter
+from jupyter_orion.utils.text import did_you_mean, nearest, plural
+from jupyter_orion.workspace import Workspace
 
 _QUOTED = r""""[^"\n]*"|'[^'\n]*'|“[^“”\n]*”|`[^`\n]*`"""
 _BRACKETED = r"\[[^=\n]*\]|\{[^=\n]*\}"

@@ -8,11 +8,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from jupyter_orion.definitions.definition import SUFFIX, Definition, Problem, agent_name
-from jupyter_orion.definitions.notebook_file import read_notebook
-from jupyter_orion.definitions.parsing import parse_definition
-from jupyter_orion.definitions.workspace import Source, Workspace
+from jupyter_orion.definitions.parser import parse_definition
+from jupyter_orion.definitions.reader import read_notebook
 from jupyter_orion.errors import NotFound, WrongCall
-from jupyter_orion.text import nearest
+from jupyter_orion.utils.text import nearest
+from jupyter_orion.workspace import Source, Workspace
 
 
 @dataclass(eq=False)

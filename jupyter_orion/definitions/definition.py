@@ -7,10 +7,10 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from jupyter_orion.definitions.options import Options, RunMode
-from jupyter_orion.definitions.parameters import Parameter
-from jupyter_orion.definitions.workspace import Source
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Record
+from jupyter_orion.parameters.parameter import Parameter
+from jupyter_orion.workspace import Source
 
 SUFFIX = ".agent.ipynb"
 GENERAL = "general"

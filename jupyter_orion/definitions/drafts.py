@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_orion.definitions.catalog import Catalog, name_of_file
-from jupyter_orion.definitions.checks import check
 from jupyter_orion.definitions.definition import Definition, Problem
-from jupyter_orion.definitions.notebook_file import notebook_from
-from jupyter_orion.definitions.parsing import parse_definition
+from jupyter_orion.definitions.parser import parse_definition
+from jupyter_orion.definitions.reader import notebook_from
+from jupyter_orion.definitions.validation import check
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Record
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from jupyter_orion.definitions.catalog import Catalog
 from jupyter_orion.definitions.links import EVERYONE, chain, cycle_through, links_of, named_collaborators
-from jupyter_orion.definitions.notebook_file import NotebookFile, notebook_from, read_notebook
 from jupyter_orion.definitions.options import read_options
+from jupyter_orion.definitions.reader import NotebookFile, notebook_from, read_notebook
 from jupyter_orion.errors import WrongCall
 
 

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_
 
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Record
-from jupyter_orion.text import as_list, did_you_mean
+from jupyter_orion.utils.text import as_list, did_you_mean
 
 Texts = Annotated[list[str], BeforeValidator(as_list)]
 

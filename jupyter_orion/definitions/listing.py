@@ -7,8 +7,8 @@ from pydantic_core import to_json
 from jupyter_orion.definitions.catalog import Catalog, scan
 from jupyter_orion.definitions.definition import Definition, Problem
 from jupyter_orion.definitions.skills import Skill, scan_skills
-from jupyter_orion.definitions.workspace import Source, Workspace
 from jupyter_orion.events import Record, Usage
+from jupyter_orion.workspace import Source, Workspace
 
 
 class Listing(Record):

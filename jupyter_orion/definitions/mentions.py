@@ -2,7 +2,7 @@
 
 import re
 
-from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.workspace import Workspace
 
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|(\S*[^\s.,;:!?)]))')
 

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Positiv
 
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Record
-from jupyter_orion.text import as_list, did_you_mean
+from jupyter_orion.utils.text import as_list, did_you_mean
 
 RunMode = Literal["all", "model"]
 MAX_COLLABORATORS = 12

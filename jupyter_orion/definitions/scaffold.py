@@ -7,10 +7,10 @@ from typing import Any
 
 from jupyter_orion.definitions.catalog import name_of_file, scan
 from jupyter_orion.definitions.definition import SUFFIX, agent_name
-from jupyter_orion.definitions.parsing import PLACEHOLDER
-from jupyter_orion.definitions.workspace import Workspace
+from jupyter_orion.definitions.parser import PLACEHOLDER
 from jupyter_orion.errors import Conflict, StorageError, WrongCall
-from jupyter_orion.files import atomic_write
+from jupyter_orion.utils.files import atomic_write
+from jupyter_orion.workspace import Workspace
 
 _PROMPT = "Read the outputs of the workflow and answer the task in a few sentences. Report only what a cell printed."
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from pydantic import Field
 
 from jupyter_orion.definitions.definition import Problem, agent_name
-from jupyter_orion.definitions.notebook_file import as_object
-from jupyter_orion.definitions.secret_files import is_visible_within
-from jupyter_orion.definitions.workspace import Workspace, read_markdown
+from jupyter_orion.definitions.reader import as_object
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Record
+from jupyter_orion.utils.secret_files import is_visible_within
+from jupyter_orion.workspace import Workspace, read_markdown
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 

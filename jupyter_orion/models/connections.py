@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Record
-from jupyter_orion.files import atomic_write
+from jupyter_orion.utils.files import atomic_write
 
 
 class Connection(Record):

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from genai_prices import Usage, calc_price
 
-from jupyter_orion.models.protocol import Reply
+from jupyter_orion.models.base import Reply
 from jupyter_orion.models.providers import Endpoint
 
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.models.connections import Connections
 from jupyter_orion.settings import OrionSettings
-from jupyter_orion.text import SHORTEST_SECRET, did_you_mean
+from jupyter_orion.utils.text import SHORTEST_SECRET, did_you_mean
 
 _OPENAI = "https://api.openai.com/v1"
 

@@ -4,14 +4,14 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jupyter_orion.models.base import Model
 from jupyter_orion.models.choice import ModelChoice, choose_model
 from jupyter_orion.models.connections import Connections
-from jupyter_orion.models.protocol import Model
 from jupyter_orion.models.providers import Endpoint, Providers
 from jupyter_orion.settings import OrionSettings
 
 if TYPE_CHECKING:
-    from jupyter_orion.models.openai_model import OpenAIModel
+    from jupyter_orion.models.openai.model import OpenAIModel
 
 
 class Models:
@@ -58,7 +58,7 @@ class Models:
 
     def _connect(self, endpoint: Endpoint) -> "OpenAIModel":
         """Runs in a thread: importing the client takes most of a second."""
-        from jupyter_orion.models.openai_model import OpenAIModel
+        from jupyter_orion.models.openai.model import OpenAIModel
 
         settings = self._settings
         return OpenAIModel(endpoint, settings.model_timeout, self.secrets, send_images=settings.send_images)

@@ -9,11 +9,11 @@ import duckdb
 
 from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.profiling.loading import load
-from jupyter_orion.profiling.readings import Reader
 from jupyter_orion.profiling.records import open_json, open_parquet
 from jupyter_orion.profiling.sheets import DelimitedFile, open_workbook
 from jupyter_orion.profiling.source import Source
 from jupyter_orion.profiling.table import Table
+from jupyter_orion.profiling.type_inference import Reader
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _JSON = (".json", ".jsonl", ".ndjson")

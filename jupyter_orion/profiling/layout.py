@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.findings import code
-from jupyter_orion.profiling.readings import NO_NUMBER
-from jupyter_orion.text import plural
+from jupyter_orion.profiling.type_inference import NO_NUMBER
+from jupyter_orion.utils.text import plural
 
 Row = list[str]
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import duckdb
 
 from jupyter_orion.findings import code
-from jupyter_orion.profiling.readings import NO_NUMBER, Reader, Reading, applied
 from jupyter_orion.profiling.source import Source, literal
 from jupyter_orion.profiling.table import Field, Table
+from jupyter_orion.profiling.type_inference import NO_NUMBER, Reader, Reading, applied
 
 _FIRST_ROWS = 1000
 _MOST_FOOTNOTES = 8

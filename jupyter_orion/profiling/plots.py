@@ -11,7 +11,7 @@ from IPython.display import Image
 from jupyter_orion.profiling.findings import findings, percent
 from jupyter_orion.profiling.report import day
 from jupyter_orion.profiling.statistics import Column, Profile
-from jupyter_orion.text import shorten
+from jupyter_orion.utils.text import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -17,7 +17,7 @@ from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.findings import code
 from jupyter_orion.profiling.layout import Layout, Row, find_layout
 from jupyter_orion.profiling.source import Source, file_literal, literal
-from jupyter_orion.text import did_you_mean
+from jupyter_orion.utils.text import did_you_mean
 
 _HEAD_ROWS = 200
 _LONGEST_FIELD = 2**31 - 1

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from jupyter_orion.profiling.readings import Kind, Reading
 from jupyter_orion.profiling.source import identifier
+from jupyter_orion.profiling.type_inference import Kind, Reading
 
 if TYPE_CHECKING:
     import pandas as pd

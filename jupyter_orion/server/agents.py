@@ -10,7 +10,7 @@ from tornado import web
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.drafts import report_on
 from jupyter_orion.definitions.listing import listing_json
-from jupyter_orion.definitions.notebook_file import read_saved
+from jupyter_orion.definitions.reader import read_saved
 from jupyter_orion.definitions.scaffold import starter
 from jupyter_orion.errors import Conflict
 from jupyter_orion.events import DiffPart, Record, diff

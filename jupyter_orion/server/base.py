@@ -13,12 +13,12 @@ from tornado import web
 
 from jupyter_orion.definitions.definition import agent_name
 from jupyter_orion.definitions.edits import links_in
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Conflict, NotFound, OrionError, WrongCall
-from jupyter_orion.server.places import Places
+from jupyter_orion.server.paths import Places
+from jupyter_orion.workspace import Workspace
 
 if TYPE_CHECKING:
-    from jupyter_orion.runtime import Orion
+    from jupyter_orion.orion import Orion
 
 Body = TypeVar("Body", bound=BaseModel)
 

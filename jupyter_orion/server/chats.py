@@ -9,7 +9,7 @@ from jupyter_orion.errors import NotFound
 from jupyter_orion.events import Chat, Record, Result
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.server.transcript import transcript
-from jupyter_orion.text import redact
+from jupyter_orion.utils.text import redact
 
 
 class NewChat(Record):

@@ -14,7 +14,7 @@ from jupyter_orion.definitions.catalog import name_of_file, scan
 from jupyter_orion.definitions.edits import changed_links
 from jupyter_orion.errors import Conflict, NotFound, WrongCall
 from jupyter_orion.server.base import AGENTS, RUNS, OrionHandler
-from jupyter_orion.server.places import DriveFile
+from jupyter_orion.server.paths import DriveFile
 
 
 @lru_cache(maxsize=64)
@@ -83,19 +83,19 @@ class DriveContentsHandler(_DriveHandler, ContentsHandler):
     @web.authenticated
     @authorized
     async def patch(self, path: str = "") -> None:
-        from jupyter_orion.runtime import renaming
+        from jupyter_orion.authoring.rename import linking_to, new_name, rename_agent
 
         folder, _, typed = str((self.get_json_body() or {}).get("path", "")).strip("/").rpartition("/")
         name = await self.open_to_write(path)
         if folder != path.strip("/").rpartition("/")[0]:
             raise WrongCall("A notebook can be renamed here, but not moved to another folder.")
         if name_of_file(name) is None:
-            new_name = await self.open_to_write(f"{folder}/{typed}")
-            self._finish_model(await self.contents_manager.update({"path": new_name}, name))
+            moved = {"path": await self.open_to_write(f"{folder}/{typed}")}
+            self._finish_model(await self.contents_manager.update(moved, name))
             return
-        linking = renaming.linking_to(self.file.path, self.file.workspace)
-        await self.require_write_on(renaming.new_name(typed), *(agent.name for agent in linking))
-        target = await renaming.rename(self.file.path, typed, self.file.workspace, self.orion.trust)
+        linking = linking_to(self.file.path, self.file.workspace)
+        await self.require_write_on(new_name(typed), *(agent.name for agent in linking))
+        target = await rename_agent(self.file.path, typed, self.file.workspace, self.orion.trust)
         self._finish_model(await self.contents_manager.get(target.name, content=False))
 
     @web.authenticated

@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any
 from jupyter_server.extension.application import ExtensionApp
 from tornado.ioloop import PeriodicCallback
 
-from jupyter_orion.server import agents, attachments, chats, drive, keeping, runs, settings
-from jupyter_orion.server.places import DRIVE_NAME, Places
+from jupyter_orion.server import agents, attachments, authoring, chats, drive, runs, settings
+from jupyter_orion.server.paths import DRIVE_NAME, Places
 from jupyter_orion.settings import load_settings
 
 if TYPE_CHECKING:
-    from jupyter_orion.runtime import Orion
+    from jupyter_orion.orion import Orion
 
 ROUTES = [
     *agents.ROUTES,
     *runs.ROUTES,
     *chats.ROUTES,
     *attachments.ROUTES,
-    *keeping.ROUTES,
+    *authoring.ROUTES,
     *settings.ROUTES,
     *drive.ROUTES,
 ]
@@ -31,8 +31,8 @@ _ACTIVITY_MILLISECONDS = 10_000
 
 
 def _import_runtime() -> None:
-    import_module("jupyter_orion.runtime")
-    import_module("jupyter_orion.execution.kernel")
+    import_module("jupyter_orion.orion")
+    import_module("jupyter_orion.kernels.kernel")
     gc.freeze()  # As at start-up, so that a full collection stays brief.
 
 
@@ -53,7 +53,7 @@ class OrionExtension(ExtensionApp):
     @cached_property
     def orion(self) -> "Orion":
         """Made at first use, so that a server that never needs it does not pay for it."""
-        from jupyter_orion.runtime import Orion
+        from jupyter_orion.orion import Orion
 
         assert self.serverapp is not None
         orion = Orion(

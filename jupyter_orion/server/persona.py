@@ -10,12 +10,12 @@ from jupyter_ai_persona_manager.awareness_models import CommandOption
 from jupyter_server.auth import AllowAllAuthorizer
 
 from jupyter_orion.definitions.listing import listing
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Denied, NotFound, OrionError
 from jupyter_orion.events import Answer, Chat, Event, Question, Request, RunChanged
 from jupyter_orion.rendering import as_markdown, plots
 from jupyter_orion.server.extension import OrionExtension
-from jupyter_orion.text import escape_markdown, fenced, shorten, visible, without_remote_loads
+from jupyter_orion.utils.text import escape_markdown, fenced, shorten, visible, without_remote_loads
+from jupyter_orion.workspace import Workspace
 
 
 class OrionPersona(BasePersona):  # type: ignore[misc]
@@ -55,7 +55,7 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
             await self._extension.orion.stop(self._run_id)
 
     async def _carry_out(self, message: Any) -> None:
-        from jupyter_orion.runtime.attending import attend
+        from jupyter_orion.runs.attending import attend
 
         authorizer = type(self.parent.parent.serverapp.authorizer)
         if authorizer is not AllowAllAuthorizer and not authorizer.__module__.startswith("jupyterhub."):

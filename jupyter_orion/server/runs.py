@@ -8,11 +8,11 @@ from jupyter_server.auth.decorator import authorized
 from tornado import web
 
 from jupyter_orion.definitions.mentions import mentions
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Conflict, WrongCall
 from jupyter_orion.events import Answer, Request, Result, Snippet
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.server.variables import UserKernel
+from jupyter_orion.workspace import Workspace
 
 _LONGEST_WAIT = 3600
 

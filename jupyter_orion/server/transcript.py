@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from jupyter_orion.events import Chat, Result
 from jupyter_orion.rendering import quoted, remarks
-from jupyter_orion.text import escape_markdown, fenced, without_remote_loads
+from jupyter_orion.utils.text import escape_markdown, fenced, without_remote_loads
 
 
 def transcript(chat: Chat, runs: Sequence[Result]) -> str:

@@ -12,10 +12,10 @@ from uuid import uuid4
 from jupyter_core.utils import ensure_async
 from jupyter_server.gateway.managers import GatewayKernelManager
 
-from jupyter_orion.definitions.workspace import Workspace
 from jupyter_orion.errors import Conflict, NotFound, WrongCall
 from jupyter_orion.events import Variable
-from jupyter_orion.text import nearest
+from jupyter_orion.utils.text import nearest
+from jupyter_orion.workspace import Workspace
 
 _NAMES = """{name: type(value).__name__ for name, value in list(get_ipython().user_ns.items())
     if not name.startswith('_') and name not in get_ipython().user_ns_hidden

@@ -8,15 +8,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jupyter_orion.definitions.workspace import find_run_notebook
 from jupyter_orion.errors import NotFound
 from jupyter_orion.events import CellChanged, Chat, Result, RunChanged, root_id
 from jupyter_orion.store.database import Database
 from jupyter_orion.store.folders import FolderLocator, folder_id
-from jupyter_orion.store.owners import Owners
+from jupyter_orion.store.locks import Owners
 from jupyter_orion.store.permissions import Permissions
 from jupyter_orion.store.usage import UsageBook
-from jupyter_orion.text import redact, shorten
+from jupyter_orion.utils.text import redact, shorten
+from jupyter_orion.workspace import find_run_notebook
 
 _LONGEST_TITLE = 80
 _CHATS = "SELECT id, title, workspace, updated, folder FROM chats"

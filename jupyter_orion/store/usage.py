@@ -4,10 +4,10 @@ import logging
 from collections import defaultdict
 from datetime import date, timedelta
 
-from jupyter_orion.background import Saver
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Usage, UsageRow
 from jupyter_orion.store.database import Database
+from jupyter_orion.utils.debounce import Saver
 
 log = logging.getLogger(__name__)
 

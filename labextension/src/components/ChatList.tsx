@@ -5,7 +5,7 @@ import React, { useCallback, useState } from 'react';
 
 import type { Chat } from '../api/types';
 import { Alert, IconButton } from './controls';
-import { baseName } from './facts';
+import { baseName } from './format';
 import { useLoaded, useServices } from './services';
 
 export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {

@@ -4,7 +4,7 @@ import React, { useEffect, useState } from 'react';
 import type { Figure } from '../api/types';
 import { cited, delimited } from './citations';
 import { decorated } from './decoration';
-import { visible } from './facts';
+import { visible } from './format';
 import { useServices } from './services';
 
 interface Evidence {

@@ -11,7 +11,7 @@ import { ChatList } from './ChatList';
 import { Composer } from './Composer';
 import { IconButton } from './controls';
 import { Conversation } from './Conversation';
-import { baseName } from './facts';
+import { baseName } from './format';
 import { ModelDialog } from './ModelDialog';
 import { useObserved, useServices } from './services';
 import { Welcome } from './Welcome';

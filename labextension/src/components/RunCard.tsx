@@ -5,7 +5,7 @@ import type { Result } from '../api/types';
 import { GENERAL } from '../state/completions';
 import { isLive, type Turn } from '../state/turn';
 import { Cells } from './Cells';
-import { duration, usageFacts, values, withoutUploadFolder, work } from './facts';
+import { duration, usageFacts, values, withoutUploadFolder, work } from './format';
 import { Remarks } from './Remarks';
 import { RepairsDialog } from './RepairsDialog';
 import { useObserved, useOpenNotebook, useServices } from './services';

@@ -3,7 +3,7 @@ import React, { memo, useEffect, useRef } from 'react';
 import type { Result } from '../api/types';
 import { isLive, tree, type Turn } from '../state/turn';
 import { AgentIcon } from './AgentIcon';
-import { baseName, withoutUploadFolder } from './facts';
+import { baseName, withoutUploadFolder } from './format';
 import { Output, plotOf } from './Output';
 import { QuestionForm } from './QuestionForm';
 import { Remarks } from './Remarks';

@@ -2,7 +2,7 @@ import type { LabIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useRef } from 'react';
 
 import type { DiffPart } from '../api/types';
-import { visible } from './facts';
+import { visible } from './format';
 
 type ButtonProps = React.ButtonHTMLAttributes<HTMLButtonElement>;
 

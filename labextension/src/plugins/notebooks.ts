@@ -2,7 +2,7 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { type Cell, CodeCell } from '@jupyterlab/cells';
 import { INotebookTracker, NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 
-import { baseName } from '../components/facts';
+import { baseName } from '../components/format';
 import { orionIcon } from '../components/icons';
 import type { Services } from '../components/services';
 import { commandId, IOrion } from './shared';

@@ -4,7 +4,7 @@ import { PageConfig } from '@jupyterlab/coreutils';
 import type { Drag } from '@lumino/dragdrop';
 import React from 'react';
 
-import { baseName } from '../components/facts';
+import { baseName } from '../components/format';
 import { orionIcon } from '../components/icons';
 import { Panel } from '../components/Panel';
 import type { Services } from '../components/services';

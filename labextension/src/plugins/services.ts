@@ -9,7 +9,7 @@ import type { Contents } from '@jupyterlab/services';
 
 import { Client } from '../api/client';
 import type { Result } from '../api/types';
-import { inertRegistry } from '../components/inert';
+import { inertRegistry } from '../components/sanitizer';
 import type { Services } from '../components/services';
 import { STATUS_LABELS } from '../components/Status';
 import { ChatModel } from '../state/chat';

@@ -5,7 +5,7 @@ import type { Definition, Overview, Problem, Standing } from '../../api/types';
 import type { AgentSettings } from '../../state/agentSettings';
 import { GENERAL } from '../../state/completions';
 import { AgentIcon } from '../AgentIcon';
-import { usageFacts } from '../facts';
+import { usageFacts } from '../format';
 
 export interface AgentActions {
   open: (path: string) => void;

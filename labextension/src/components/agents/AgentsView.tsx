@@ -7,7 +7,7 @@ import type { AgentSettings } from '../../state/agentSettings';
 import { messageOf } from '../../state/observable';
 import { Alert, Modal } from '../controls';
 import { Code } from '../Markdown';
-import { baseName } from '../facts';
+import { baseName } from '../format';
 import { useLoaded, useObserved, useServices } from '../services';
 import { type AgentActions, AgentTable } from './AgentTable';
 

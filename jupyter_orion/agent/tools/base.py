@@ -1,0 +1,153 @@
+"""Tools as a model sees them, and the answering of its calls."""
+
+import asyncio
+import hashlib
+import re
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import groupby
+from typing import Any, ClassVar, Protocol
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from jupyter_orion.agent.limits import Budget
+from jupyter_orion.errors import LimitReached, WrongCall
+from jupyter_orion.models.base import Message, ToolCall, ToolSpec
+from jupyter_orion.utils.text import did_you_mean
+
+# Servers that build a grammar from a schema, such as llama.cpp, refuse much else.
+_PORTABLE_KEYS = ("type", "description", "items", "enum")
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    images: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    call: Callable[[dict[str, Any]], Awaitable[ToolResult]]
+    """Raises WrongCall to tell the model what it got wrong."""
+    parallel: bool = False
+    is_offered: Callable[[], bool] = lambda: True
+
+
+class Arguments(BaseModel):
+    """A subclass declares a tool: its docstring and fields are what the model reads."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+    tool_name: ClassVar[str]
+
+
+def typed_tool(
+    shape: type[Arguments], handler: Callable[[Any], Awaitable[ToolResult]], *, parallel: bool = False
+) -> Tool:
+    async def call(arguments: dict[str, Any]) -> ToolResult:
+        try:
+            parsed = shape.model_validate({key: value for key, value in arguments.items() if value is not None})
+        except ValidationError as error:
+            wrong = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
+            raise WrongCall(f"Wrong arguments. {wrong}.") from None
+        return await handler(parsed)
+
+    return Tool(_spec(shape), call, parallel)
+
+
+@cache
+def _spec(shape: type[Arguments]) -> ToolSpec:
+    schema = shape.model_json_schema()
+    properties = {
+        name: {key: value for key, value in described.items() if key in _PORTABLE_KEYS}
+        for name, described in schema["properties"].items()
+    }
+    return ToolSpec(shape.tool_name, schema["description"], object_schema(properties, schema.get("required", [])))
+
+
+def object_schema(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def portable_name(name: str) -> str:
+    """A name that every provider takes, and that stays distinct."""
+    if re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
+        return name
+    return f"{re.sub('[^A-Za-z0-9_]', '', name)[:55]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def page(text: str, offset: int, length: int) -> str:
+    end = offset + length
+    more = f"\n[More follows: read on from offset {end}.]" if end < len(text) else ""
+    return (text[offset:end] or "There is no text here.") + more
+
+
+class ToolSource(Protocol):
+    """Tools that may change as the run goes on."""
+
+    def offered(self) -> list[Tool]: ...
+    def unlisted(self, name: str) -> Tool | None: ...
+
+
+class Toolbox:
+    def __init__(self, tools: Sequence[Tool], more: ToolSource | None, budget: Budget) -> None:
+        self._fixed = tools
+        self._more = more
+        self._budget = budget
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        return [tool.spec for tool in self._tools()]
+
+    async def answer(self, calls: Sequence[ToolCall], messages: list[Message]) -> None:
+        """Append a reply to each call. It stands even if the run ends here, as providers require."""
+        replies = [Message(role="tool", call_id=call.id, text="The run ended before this finished.") for call in calls]
+        messages += replies
+        steps = [(self._find(call.name), call, reply) for call, reply in zip(calls, replies, strict=True)]
+        for parallel, group in groupby(steps, key=lambda step: bool(step[0] and step[0].parallel)):
+            if parallel:
+                await _together([self._answer(*step) for step in group])
+            else:
+                for step in group:
+                    await self._answer(*step)
+
+    def _tools(self) -> list[Tool]:
+        return [*(self._more.offered() if self._more else []), *(tool for tool in self._fixed if tool.is_offered())]
+
+    def _find(self, name: str) -> Tool | None:
+        listed = next((tool for tool in self._tools() if tool.spec.name == name), None)
+        return listed or (self._more.unlisted(name) if self._more else None)
+
+    async def _answer(self, tool: Tool | None, call: ToolCall, reply: Message) -> None:
+        self._budget.take_tool_call()
+        try:
+            if tool is None:
+                hint = did_you_mean(call.name, [spec.name for spec in self.specs])
+                raise WrongCall(f"There is no tool {call.name}.{hint}")
+            if call.arguments is None:
+                raise WrongCall("The arguments were cut off or are not a JSON object. Nothing ran. Send them again.")
+            result = await tool.call(call.arguments)
+        except WrongCall as error:
+            result = ToolResult(f"Error: {error}")
+        reply.text, reply.images = result.text, result.images
+
+
+async def _together(steps: list[Coroutine[Any, Any, None]]) -> None:
+    """A step that meets a limit lets the others finish; any other error ends them."""
+    limits: list[LimitReached] = []
+
+    async def within_limits(step: Coroutine[Any, Any, None]) -> None:
+        try:
+            await step
+        except LimitReached as limit:
+            limits.append(limit)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for step in steps:
+                group.create_task(within_limits(step))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    if limits:
+        raise limits[0]

@@ -1,0 +1,100 @@
+"""An agent's collaborators, each as a typed tool."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from jupyter_orion.agent import prompts
+from jupyter_orion.agent.chosen_values import parameter_schemas
+from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, object_schema, portable_name, typed_tool
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.search import rank, shortlist
+from jupyter_orion.events import Result
+from jupyter_orion.models.base import ToolSpec
+from jupyter_orion.utils.text import head_and_tail, shorten
+
+SHORTLIST = 24
+_SEARCH_RESULTS = 6
+_LONGEST_DESCRIPTION = 1000
+_LONGEST_REPORT = 16_000
+
+Delegate = Callable[[str, str, dict[str, Any]], Awaitable[Result]]
+FollowUp = Callable[[str, str], Awaitable[Result]]
+
+
+class SearchAgents(Arguments):
+    """Search all agents, when none of the agent_ tools fits. The matches become tools."""
+
+    tool_name = "search_agents"
+    query: str = Field(description="Words for what the agent should do")
+
+
+class FollowUpRun(Arguments):
+    """Continue an agent's finished run, with its notebook and variables."""
+
+    tool_name = "follow_up"
+    run_id: str
+    task: str
+
+
+def tool_name(agent: str) -> str:
+    return portable_name(f"agent_{agent.replace('-', '_')}")
+
+
+def delegation_spec(agent: Definition) -> ToolSpec:
+    task = {"type": "string", "description": "What to do, with all the context it needs"}
+    parameters = parameter_schemas([parameter for parameter in agent.parameters if parameter.name != "task"])
+    schema = object_schema({"task": task, **parameters}, ["task"])
+    return ToolSpec(tool_name(agent.name), shorten(agent.description, _LONGEST_DESCRIPTION), schema)
+
+
+def split_arguments(arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A delegation's task, and its values."""
+    return str(arguments.get("task") or ""), {name: value for name, value in arguments.items() if name != "task"}
+
+
+class Team:
+    """`delegate` decides whether a call is allowed, so even a call to an agent that is not on offer goes to it."""
+
+    def __init__(
+        self,
+        on_offer: Sequence[Definition],
+        everyone: Sequence[Definition],
+        task: str,
+        delegate: Delegate,
+        follow_up: FollowUp,
+    ) -> None:
+        self._on_offer = on_offer
+        self._everyone = everyone
+        self._delegate = delegate
+        self._follow_up = follow_up
+        self._tools = {agent.name: self._tool(agent) for agent in shortlist(on_offer, task, SHORTLIST)}
+        self._helpers = [typed_tool(FollowUpRun, self._continue, parallel=True)] if on_offer else []
+        if len(on_offer) > SHORTLIST:
+            self._helpers.append(typed_tool(SearchAgents, self._search))
+
+    def offered(self) -> list[Tool]:
+        return [*self._tools.values(), *self._helpers]
+
+    def unlisted(self, name: str) -> Tool | None:
+        return next((self._tool(agent) for agent in self._everyone if tool_name(agent.name) == name), None)
+
+    def _tool(self, agent: Definition) -> Tool:
+        async def call(arguments: dict[str, Any]) -> ToolResult:
+            return _reported(await self._delegate(agent.name, *split_arguments(arguments)))
+
+        return Tool(delegation_spec(agent), call, parallel=True)
+
+    async def _continue(self, arguments: FollowUpRun) -> ToolResult:
+        return _reported(await self._follow_up(arguments.run_id, arguments.task))
+
+    async def _search(self, arguments: SearchAgents) -> ToolResult:
+        found = rank(self._on_offer, arguments.query)[:_SEARCH_RESULTS]
+        self._tools |= {agent.name: self._tool(agent) for agent in found}
+        lines = [f"{tool_name(agent.name)}: {shorten(agent.description, 200)}" for agent in found]
+        return ToolResult("\n".join(lines) or "No agent matches those words.")
+
+
+def _reported(run: Result) -> ToolResult:
+    return ToolResult(head_and_tail(prompts.report(run), _LONGEST_REPORT))

@@ -1,0 +1,62 @@
+"""The tools of the MCP servers that an agent names. Each call waits for approval."""
+
+import json
+from functools import partial
+from typing import Any
+
+from jupyter_orion.agent.context import Host
+from jupyter_orion.agent.session import Workbench
+from jupyter_orion.agent.tools.base import Tool, ToolResult, portable_name
+from jupyter_orion.agent.tools.mcp_connection import McpConnection
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import Question
+from jupyter_orion.models.base import ToolSpec
+from jupyter_orion.rendering import IMAGE_TYPES
+from jupyter_orion.utils.text import escape_markdown, fenced, head_and_tail, shorten
+
+_LONGEST_DESCRIPTION = 1000
+_UNUSED = "_unused"
+
+
+def mcp_tools(connection: McpConnection, host: Host, bench: Workbench, budget: int) -> list[Tool]:
+    async def call(tool: str, arguments: dict[str, Any]) -> ToolResult:
+        arguments = {name: value for name, value in arguments.items() if name != _UNUSED}
+        text = f"Call {tool} on the MCP server {connection.name} with these arguments?"
+        shown = json.dumps(arguments, indent=2, ensure_ascii=False)
+        answer = await host.ask(Question(kind="approval", text=text, code=shown, language="json"))
+        if answer.decision == "deny":
+            raise WrongCall(f"The user denied this, so it was not called. {answer.text}".strip())
+        host.step(f"Calling {tool} on {connection.name}")
+        result = _read(await connection.call(tool, arguments), budget)
+        record = [
+            f"Called {escape_markdown(f'{tool} on {connection.name}')} with",
+            fenced(shown, "json"),
+            fenced(result.text),
+        ]
+        await bench.note("\n\n".join(record))
+        return result
+
+    return [Tool(_spec(connection.name, tool), partial(call, tool["name"])) for tool in connection.tools]
+
+
+def _spec(server: str, tool: dict[str, Any]) -> ToolSpec:
+    schema = {key: value for key, value in tool["inputSchema"].items() if key != "$schema"}
+    # Some providers refuse a tool with no properties.
+    schema["properties"] = schema.get("properties") or {_UNUSED: {"type": "string", "description": "Leave out"}}
+    description = shorten(tool.get("description") or tool["name"], _LONGEST_DESCRIPTION)
+    return ToolSpec(portable_name(f"mcp_{server}_{tool['name']}"), description, schema)
+
+
+def _read(result: dict[str, Any], budget: int) -> ToolResult:
+    parts = result.get("content") or []
+    images = [
+        f"data:{part['mimeType']};base64,{part['data']}"
+        for part in parts
+        if part.get("mimeType") in IMAGE_TYPES and "data" in part
+    ]
+    texts = [
+        part.get("text") or part.get("resource", {}).get("text") or f"[{part.get('uri') or part['type']}]"
+        for part in parts
+    ]
+    text = "\n".join(texts) or json.dumps(result.get("structuredContent") or "The tool gave no output.")
+    return ToolResult("Error: " * bool(result.get("isError")) + head_and_tail(text, budget), images)

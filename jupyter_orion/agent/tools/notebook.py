@@ -1,0 +1,152 @@
+"""The tools that work on the run notebook. They keep the Orion IDE's names, as prompts mention them."""
+
+from typing import Annotated, Literal
+
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from jupyter_orion.agent import prompts
+from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, page, typed_tool
+from jupyter_orion.agent.workflow import Workflow
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.notebook import outputs
+from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.notebook.resume import remaining
+from jupyter_orion.utils.text import as_list
+
+CellId = Annotated[str, Field(description="A cell id", validation_alias=AliasChoices("cell", "cell_id", "id"))]
+Code = Annotated[str, Field(pattern=r"\S")]
+
+
+class ExecuteCell(Arguments):
+    """Run existing cells in order, stopping at an error."""
+
+    tool_name = "execute_cell"
+    cells: Annotated[list[str], BeforeValidator(as_list), Field(min_length=1, description="Cell ids")]
+
+
+class InsertCell(Arguments):
+    """Add a cell and run it. Variables from earlier cells are available."""
+
+    tool_name = "insert_cell"
+    source: Code
+    cell_type: Literal["code", "markdown"] = "code"
+
+
+class OverwriteCellSource(Arguments):
+    """Replace a cell's code and run it."""
+
+    tool_name = "overwrite_cell_source"
+    cell: CellId
+    source: Code
+
+
+class DeleteCell(Arguments):
+    """Retire a cell."""
+
+    tool_name = "delete_cell"
+    cell: CellId
+
+
+class ReadCellOutput(Arguments):
+    """Read a cell's output, from a character offset."""
+
+    tool_name = "read_cell_output"
+    cell: CellId
+    offset: int = Field(0, ge=0)
+
+
+class RestartNotebook(Arguments):
+    """Restart the kernel. All variables are lost."""
+
+    tool_name = "restart_notebook"
+    reason: str = ""
+
+
+class Bash(Arguments):
+    """Run a shell command in the workspace."""
+
+    tool_name = "bash"
+    command: Code
+
+
+class NotebookTools:
+    def __init__(self, workflow: Workflow, language: str, page_size: int) -> None:
+        self._workflow = workflow
+        self._notebook = workflow.notebook
+        self._language = language
+        self._page_size = page_size
+
+    def tools(self) -> list[Tool]:
+        shell = [typed_tool(Bash, self._bash)] if self._language == "python" else []
+        return [
+            typed_tool(ExecuteCell, self._execute),
+            typed_tool(InsertCell, self._insert),
+            typed_tool(OverwriteCellSource, self._overwrite),
+            typed_tool(DeleteCell, self._delete),
+            typed_tool(ReadCellOutput, self._read_output),
+            typed_tool(RestartNotebook, self._restart),
+            *shell,
+        ]
+
+    async def _execute(self, arguments: ExecuteCell) -> ToolResult:
+        return self._workflow.report(await self._workflow.run([*map(self._cell, arguments.cells)]))
+
+    async def _insert(self, arguments: InsertCell) -> ToolResult:
+        if arguments.cell_type == "markdown":
+            self._workflow.bench.edited(self._notebook.add_markdown(arguments.source))
+            return ToolResult("Added.")
+        source, notebook = arguments.source, self._notebook
+        # Models often mend a failed cell by sending all of it again as a new one.
+        failed = next((cell for cell in reversed(notebook.on_kernel) if cell.state != "ok"), None)
+        if failed and not failed.successor and notebook.is_resumable(failed):
+            source = remaining(source, failed, notebook.succeeded_since(failed), is_new_cell=True)
+        await self._workflow.approve(source, "Run this code?")
+        is_repair = failed and source != arguments.source and not failed.required
+        cell = self._replace(failed, source) if failed and is_repair else Cell(source, "model")
+        return await self._run_approved(cell, is_shortened=source != arguments.source)
+
+    async def _overwrite(self, arguments: OverwriteCellSource) -> ToolResult:
+        old, source = self._cell(arguments.cell), arguments.source
+        if self._notebook.is_resumable(old):
+            source = remaining(source, old, self._notebook.succeeded_since(old)) or "pass"
+        await self._workflow.approve(source, f"Replace {old.name.lower()} with this code, and run it?", old.source)
+        return await self._run_approved(self._replace(old, source), is_shortened=source != arguments.source)
+
+    def _replace(self, old: Cell, source: str) -> Cell:
+        new = self._notebook.replace(old, source)
+        self._workflow.bench.edited(old)
+        return new
+
+    async def _run_approved(self, cell: Cell, *, is_shortened: bool) -> ToolResult:
+        note = prompts.shortened(cell.source) if is_shortened else ""
+        result = self._workflow.report(await self._workflow.run([cell], approved=cell))
+        return ToolResult(note + result.text, result.images)
+
+    async def _delete(self, arguments: DeleteCell) -> ToolResult:
+        cell = self._cell(arguments.cell)
+        if cell in self._notebook.outstanding():
+            raise WrongCall("This workflow cell has to succeed, and deleting it is no repair.")
+        cell.retired = True
+        self._workflow.bench.edited(cell)
+        return ToolResult("Retired. What it did is not undone.")
+
+    async def _read_output(self, arguments: ReadCellOutput) -> ToolResult:
+        cell = self._cell(arguments.cell)
+        text = outputs.as_text(cell.outputs)
+        if not text:
+            return self._workflow.report([cell])
+        return ToolResult(page(text, arguments.offset, self._page_size), list(outputs.images(cell.outputs)))
+
+    async def _restart(self, _: RestartNotebook) -> ToolResult:
+        self._workflow.bench.release_kernel()
+        return ToolResult("Restarted. All variables are gone.")
+
+    async def _bash(self, arguments: Bash) -> ToolResult:
+        return await self._insert(InsertCell(source=f"%%bash\n{arguments.command}"))
+
+    def _cell(self, address: str) -> Cell:
+        cell = self._notebook.find(address)
+        if cell is None:
+            known = ", ".join(cell.id for cell in self._notebook.code if not cell.retired)
+            raise WrongCall(f"There is no code cell {address}. The ids are: {known or 'none yet'}.")
+        return cell

@@ -1,0 +1,108 @@
+"""Runs the examples that agents list."""
+
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from jupyter_orion.agent.summary import LABEL
+from jupyter_orion.definitions.catalog import scan
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.examples import Example, read_example
+from jupyter_orion.definitions.reader import read_saved
+from jupyter_orion.errors import OrionError, WrongCall
+from jupyter_orion.events import Record, Request, Result
+from jupyter_orion.notebook import outputs
+from jupyter_orion.orion import Orion
+from jupyter_orion.runs.attending import attend
+from jupyter_orion.runs.job import Job
+from jupyter_orion.runs.routing import job_for
+from jupyter_orion.utils.text import shorten
+from jupyter_orion.workspace import Workspace
+
+Verdict = Literal["passed", "failed", "skipped"]
+
+
+class Outcome(Record):
+    agent: str
+    example: int | None = None
+    """Counted from 1. None for a definition that cannot load."""
+    request: str = ""
+    outcome: Verdict
+    reason: str = ""
+    run_id: str | None = None
+
+
+@dataclass
+class Tester:
+    orion: Orion
+    names: Sequence[str]
+    yes: bool
+
+    async def outcomes(self) -> AsyncIterator[Outcome]:
+        """With no names: of the user's own agents, or of the built-ins where those have no examples."""
+        catalog = scan(self.orion.workspace)
+        agents = [catalog.get(name) for name in self.names]
+        for agent in (agent for agent in agents if not agent.options.examples):
+            raise WrongCall(f"/{agent.name} lists no examples in metadata.orion.subagent.examples.")
+        if not agents:
+            tested = [
+                agent for agent in catalog.agents.values() if agent.options.examples and not agent.options.archived
+            ]
+            agents = [agent for agent in tested if agent.source != "built-in"] or tested
+            for problem in (problem for problem in catalog.problems if problem.severity == "error"):
+                yield Outcome(agent=problem.name, outcome="failed", reason=problem.message)
+        for agent in agents:
+            for number, given in enumerate(agent.options.examples, 1):
+                outcome = Outcome(agent=agent.name, example=number, outcome="failed")
+                try:
+                    await self._try(agent, read_example(number, given), outcome)
+                except OrionError as error:
+                    outcome.reason = str(error)
+                yield outcome
+
+    async def _try(self, agent: Definition, example: Example, outcome: Outcome) -> None:
+        outcome.request = example.request or " ".join(example.files)
+        if example.routes is not None:
+            chosen, how = await self.orion.chooser.choose(example.request, self.orion.workspace)
+            if (chosen == agent.name) != example.routes:
+                outcome.reason = f"It goes to {f'/{chosen}' if chosen else 'no agent'}, by {how}."
+                return
+        if example.runs and not (self.orion.has_model(agent) or (agent.has_code and agent.run == "all")):
+            outcome.outcome, outcome.reason = "skipped", "The run needs a model, and none is connected."
+            return
+        if example.runs:
+            result = await self._run(agent, example)
+            outcome.run_id, outcome.reason = result.run_id, _fault(result, example)
+        outcome.outcome = "failed" if outcome.reason else "passed"
+
+    async def _run(self, agent: Definition, example: Example) -> Result:
+        def assign(request: Request, workspace: Workspace) -> Job:
+            return replace(job_for(agent, "picker", request.text, request, workspace), is_one_of_many=not self.names)
+
+        folder = self.orion.workspace.new_attachments_folder()
+        try:
+            for name, text in example.files.items():
+                (folder / name).write_text(text, encoding="utf-8")
+            attachments = [str(folder / name) for name in example.files]
+            request = Request(text=example.request, parameters=example.parameters, attachments=attachments)
+            return await attend(
+                self.orion, await self.orion.start(request, attended=False, yes=self.yes, assign=assign)
+            )
+        finally:
+            shutil.rmtree(folder)
+
+
+def _fault(result: Result, example: Example) -> str:
+    if result.status != "done":
+        return f"The run ended as {result.status}. {result.error or ''}".strip()
+    for text in (text for text in example.expect if text not in result.summary.removesuffix(LABEL)):
+        return f"The summary lacks “{text}”. It is: {shorten(result.summary, 300)}"
+    notebooks = (
+        read_saved(Path(run.workspace, run.notebook)) for run in result.tree() if run.notebook and example.prints
+    )
+    printed = [outputs.as_text(cell.get("outputs", [])) for notebook in notebooks for cell in notebook["cells"]]
+    for text in (text for text in example.prints if not any(text in output for output in printed)):
+        return f"No cell printed “{text}”. See {result.notebook}."
+    return ""

@@ -1,0 +1,52 @@
+"""Renames an agent, and the links that other agents have to it."""
+
+from pathlib import Path
+
+from jupyter_orion.definitions.catalog import name_of_file, scan
+from jupyter_orion.definitions.definition import SUFFIX, Definition, agent_name
+from jupyter_orion.definitions.links import named_collaborators
+from jupyter_orion.definitions.reader import read_saved
+from jupyter_orion.definitions.scaffold import require_unused, rewrite_definition
+from jupyter_orion.errors import Conflict, StorageError, WrongCall
+from jupyter_orion.runs.trust import Trust
+from jupyter_orion.workspace import BUILT_IN, Workspace
+
+
+def new_name(typed: str) -> str:
+    """The agent's name in what a person typed, with or without a file's ending."""
+    name = agent_name(typed.lower().removesuffix(".ipynb").removesuffix(".agent"))
+    if not name:
+        raise WrongCall("An agent's name needs a letter or a digit, as in paper-reviewer.")
+    return name
+
+
+def linking_to(path: Path, workspace: Workspace) -> list[Definition]:
+    """The agents that name the definition at `path` as a collaborator. Home agents serve other workspaces too."""
+    name, is_local = name_of_file(path.name), path.parent.parent.parent == workspace.root
+    agents = (agent for agent in scan(workspace).agents.values() if name in named_collaborators(agent.options))
+    return [agent for agent in agents if agent.is_from_workspace or not is_local]
+
+
+async def rename_agent(path: Path, typed: str, workspace: Workspace, trust: Trust) -> Path:
+    """Returns the new path. Each file keeps the trust that it had."""
+    if path.is_relative_to(BUILT_IN):
+        raise Conflict("A built-in agent cannot be renamed. Save a copy of it under the new name.")
+    old, name = name_of_file(path.name), new_name(typed)
+    target = path.with_name(name + SUFFIX)
+    if name != old:
+        require_unused(workspace, name)
+    if target.exists() and not target.samefile(path):
+        raise Conflict(f"/{name} already exists: {target}")
+    links = [(Path(agent.path), agent.options.collaborators) for agent in linking_to(path, workspace)]
+    async with trust.kept_through_edit(path, target):
+        try:
+            path.rename(target)
+        except OSError as error:
+            raise StorageError(f"{path.name} cannot be renamed: {error.strerror}.") from error
+    for file, collaborators in links:
+        saved = read_saved(file := target if file == path else file)
+        renamed = [name if agent_name(other) == old else other for other in collaborators]
+        saved["metadata"]["orion"]["subagent"]["collaborators"] = renamed
+        async with trust.kept_through_edit(file):
+            rewrite_definition(file, saved)
+    return target

@@ -1,0 +1,142 @@
+"""What is worth keeping of a notebook: as a new definition, or as repairs to the one that it was copied from."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from jupyter_orion.authoring.steps import steps_of
+from jupyter_orion.definitions.definition import GENERAL, Definition
+from jupyter_orion.definitions.header import read_header
+from jupyter_orion.definitions.reader import NotebookFile, as_object, tags_of
+from jupyter_orion.definitions.scaffold import code_cell, header_cells
+from jupyter_orion.errors import Conflict, WrongCall
+from jupyter_orion.events import DiffPart, Record, diff, new_id
+from jupyter_orion.notebook.cell import RECORD, RESTART, SKIP, Cell, cells_from_json
+from jupyter_orion.notebook.statements import split
+
+# These would compete with the agent that they came from.
+_NOT_INHERITED = ("keywords", "examples", "archived")
+
+
+class Repair(Record):
+    key: str
+    """Stands for exactly this change."""
+    label: str
+    is_new: bool
+    diff: list[DiffPart]
+
+
+def as_definition(
+    notebook: NotebookFile, name: str, description: str, *, is_agent: bool, leave_out: Collection[str] = ()
+) -> dict[str, Any]:
+    """`is_agent` is for a definition; a run's copy of one says so itself. `leave_out` holds the ids of steps."""
+    ran_as = as_object(notebook.metadata.get(RECORD)).get("agent")
+    steps, _ = steps_of(cells_from_json(notebook.cells), notebook.language)
+    options = as_object(as_object(notebook.metadata.get("orion")).get("subagent"))
+    for unknown in set(leave_out) - {step.id for step in steps}:
+        raise WrongCall(f"There is no cell {unknown} to leave out.")
+    prompt = None
+    if is_agent or ran_as:
+        header = read_header(notebook.cells)
+        leave_out = {*leave_out, *(cell["id"] for cell in notebook.cells[: header.cells[-1] + 1])}
+        if ran_as == GENERAL:
+            options = {}
+        else:
+            description, prompt = description or header.description, header.system_prompt
+    kept = [_saved(step) for step in steps if step.id not in leave_out]
+    inherited = {key: value for key, value in options.items() if key not in _NOT_INHERITED}
+    metadata = {key: notebook.metadata[key] for key in ("kernelspec", "language_info") if key in notebook.metadata}
+    for cell in (cell for cell in kept if cell["id"] in ("title", "description", "system-prompt")):
+        cell["id"] += "-2"
+    return {
+        "cells": [*header_cells(name, description, prompt), *kept],
+        "metadata": metadata | {"orion": {"subagent": inherited | {"run": "all"}}},
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
+
+
+def _saved(cell: Cell) -> dict[str, Any]:
+    if cell.kind == "code":
+        return code_cell(cell.id, cell.source, [tag for tag in cell.tags if tag != RESTART])
+    return cell.to_json() | {"metadata": {}}
+
+
+class Repairs:
+    """The changes that would make a definition do what one of its runs did."""
+
+    def __init__(self, run_cells: Sequence[Cell], agent: Definition) -> None:
+        steps, self.caveats = steps_of(run_cells, agent.language)
+        self._steps = [step for step in steps if step.kind == "code" and (step.took_effect or step.required)]
+        # The failed part of a cell keeps its id, and knows the part that ran.
+        self._originals = {cell.number: cell for cell in reversed(run_cells) if cell.number and not cell.is_head}
+        self._agent = agent
+
+    def offered(self) -> list[Repair]:
+        return [repair for repair, _, _ in self._changes()]
+
+    def apply(self, saved: dict[str, Any], keys: Sequence[str]) -> None:
+        """`saved` is the definition as it lies on disk."""
+        changes = [change for change in self._changes() if change[0].key in keys]
+        if len(changes) < len(set(keys)):
+            raise Conflict(f"/{self._agent.name} or the run has changed since these were shown. Look at them again.")
+        for repair, index, cell in sorted(changes, key=lambda change: change[1])[::-1]:
+            lines = cell.source.splitlines(keepends=True)
+            if repair.is_new:
+                new = code_cell(new_id(), lines, [tag for tag in cell.tags if tag not in (RESTART, "parameters")])
+                has_ids = saved.get("nbformat_minor", 0) >= 5
+                saved["cells"].insert(index, new if has_ids else {k: v for k, v in new.items() if k != "id"})
+            else:
+                saved["cells"][index] |= {"source": lines, "outputs": [], "execution_count": None}
+
+    def _changes(self) -> Iterator[tuple[Repair, int, Cell]]:
+        """Each with its place in the definition."""
+        present = [cell["source"] for cell in self._agent.cells]
+        that_run = ["" if SKIP in tags_of(cell) else cell["source"] for cell in self._agent.cells]
+        added: list[Cell] = []
+        seen: set[int] = set()
+        start = self._agent.workflow_start
+        for step in self._steps:
+            # A cell that ran twice stands for its place in the definition once, and is an addition the other time.
+            if step.number is None or step.number in seen or (step.is_head and "parameters" not in step.tags):
+                added.append(step)
+            elif (index := self._place_of(step)) is not None:
+                seen.add(step.number)
+                yield from _additions(added, that_run[start:index], index, f"Add a cell above cell {index + 1}")
+                added, start = [], index + 1
+                original = self._originals[step.number].whole_source
+                is_changed = step.state == "ok" and not _is_same(step.source, original)
+                if is_changed and _is_same(present[index], original):
+                    yield _repair(f"Change cell {index + 1}", present[index], step), index, step
+        yield from _additions(added, that_run[start:], len(present), "Add a cell at the end")
+
+    def _place_of(self, step: Cell) -> int | None:
+        """Where the definition has the step's cell now, if it still does."""
+        original, cells = self._originals.get(step.number or 0), self._agent.cells
+        if original is None:
+            return None
+        sources = (original.whole_source, step.source)
+        exact = [index for index, cell in enumerate(cells) if cell["source"] in sources]
+        alike = exact or [index for index, cell in enumerate(cells) if _is_same(cell["source"], sources[0])]
+        found = alike or [index for index, cell in enumerate(cells) if cell["id"] == original.id]
+        return min(found, key=lambda index: abs(index + 1 - (step.number or 0)), default=None)
+
+
+def _is_same(one: str, other: str) -> bool:
+    """Splitting a failed cell changes its layout and nothing else."""
+    return one == other or [s.key for s in split(one)] == [s.key for s in split(other)] != []
+
+
+def _additions(steps: list[Cell], there: list[str], index: int, label: str) -> Iterator[tuple[Repair, int, Cell]]:
+    """`there` are the sources that the definition already has in that place."""
+    for step in steps:
+        if step.source in there:
+            there.remove(step.source)
+        else:
+            yield _repair(label, None, step), index, step
+
+
+def _repair(label: str, before: str | None, cell: Cell) -> Repair:
+    key = hashlib.sha256(repr((cell.id, label, before, cell.source)).encode()).hexdigest()[:16]
+    lines = diff([] if before is None else before.split("\n"), cell.source.split("\n"))
+    return Repair(key=key, label=label, is_new=before is None, diff=lines)

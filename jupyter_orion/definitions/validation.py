@@ -1,0 +1,57 @@
+"""Problems that only show when definitions are seen together."""
+
+from collections.abc import Iterator
+
+from jupyter_orion.definitions.catalog import Catalog
+from jupyter_orion.definitions.definition import Definition, Problem
+from jupyter_orion.definitions.links import chain, cycle_through, links_of
+from jupyter_orion.definitions.search import overlaps
+from jupyter_orion.utils.text import did_you_mean
+
+
+def check(catalog: Catalog, max_depth: int) -> list[Problem]:
+    return [*_link_problems(catalog, max_depth), *_rivals(catalog)]
+
+
+def _link_problems(catalog: Catalog, max_depth: int) -> Iterator[Problem]:
+    links = links_of(catalog.agents)
+    for name, agent in catalog.agents.items():
+        if cycle := cycle_through(name, links):
+            message = f"Its collaborators lead back to it: {chain(cycle)}. Remove one of these links."
+            yield Problem(name=name, path=agent.path, severity="error", message=message)
+        elif deep := _chain_of_length(name, links, max_depth + 1):
+            yield _warning(agent, f"The chain {chain(deep)} is deeper than max_depth, {max_depth}, and would fail.")
+        for other in links[name]:
+            if other not in catalog.agents:
+                yield _warning(agent, f"Its collaborator {other} is missing.{did_you_mean(other, catalog.agents)}")
+            elif not catalog.agents[other].can_be_chosen:
+                yield _warning(agent, f"Its collaborator {other} is archived, undescribed or closed to models.")
+
+
+def _chain_of_length(start: str, links: dict[str, list[str]], hops: int) -> list[str] | None:
+    chains = {start: [start]}
+    for _ in range(hops):
+        chains = {
+            name: [*path, name]
+            for last, path in chains.items()
+            for name in links[last]
+            if name in links and name not in path
+        }
+    return next(iter(chains.values()), None)
+
+
+def _rivals(catalog: Catalog) -> Iterator[Problem]:
+    for agent, other in overlaps([agent for agent in catalog.agents.values() if agent.can_be_chosen]):
+        yield _warning(
+            agent,
+            f"Its description overlaps that of /{other.name}, so a model may confuse them. Say what sets it apart.",
+        )
+    owners: dict[str, Definition] = {}
+    for agent in catalog.agents.values():
+        for keyword in agent.options.keywords if agent.can_be_called else []:
+            if (owner := owners.setdefault(keyword.casefold(), agent)) is not agent:
+                yield _warning(agent, f"Its keyword “{keyword}” is also that of /{owner.name}, which gets it.")
+
+
+def _warning(agent: Definition, message: str) -> Problem:
+    return Problem(name=agent.name, path=agent.path, severity="warning", message=message)

@@ -1,0 +1,50 @@
+"""Matches each figure in a model's summary with where it can have come from."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from jupyter_orion.events import Figure, Origin
+from jupyter_orion.evidence.numbers import Claim, Printed, claims, printed_numbers
+from jupyter_orion.utils.text import head_and_tail
+
+_LONGEST_SOURCE = 400_000
+_MOST_FIGURES = 500
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    origin: Origin
+
+    @cached_property
+    def printed(self) -> Printed:
+        return printed_numbers(head_and_tail(self.text, _LONGEST_SOURCE))
+
+
+def evidence_for(summary: str, sources: Sequence[Source]) -> list[Figure]:
+    """Where several sources bear a figure out, the nearest number wins, and then the earliest source."""
+    figures = []
+    for claim in list(claims(summary))[:_MOST_FIGURES]:
+        fits = [(fit, number) for number, source in enumerate(sources) if (fit := _fit(claim, source)) is not None]
+        figures.append(
+            Figure(text=claim.text, start=claim.start, origin=sources[min(fits)[1]].origin if fits else None)
+        )
+    return figures
+
+
+def _fit(claim: Claim, source: Source) -> float | None:
+    """From 0, for the very number, to 1. None if the source has no number that fits."""
+    fits = []
+    for ranges, numbers in (
+        (claim.ranges, source.printed.numbers),
+        (claim.ranges_without_unit, source.printed.measures),
+    ):
+        for low, high in ranges:
+            middle = (low + high) / 2
+            first, last = bisect_left(numbers, low), bisect_right(numbers, high)
+            near = bisect_left(numbers, middle, first, last)
+            nearest = numbers[max(first, near - 1) : min(last, near + 1)]
+            fits += [round(abs(number - middle) / ((high - low) or 1), 6) for number in nearest]
+    return min(fits, default=None)

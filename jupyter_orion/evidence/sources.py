@@ -1,0 +1,72 @@
+"""What a run's summary may draw its figures from."""
+
+import asyncio
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from jupyter_orion.agent.agent import Work
+from jupyter_orion.agent.summary import LABEL
+from jupyter_orion.definitions.binding import is_table
+from jupyter_orion.events import Figure, Origin, Result
+from jupyter_orion.evidence.check import Source, evidence_for
+from jupyter_orion.notebook import outputs
+
+_TOOLS_THAT_INFORM = ("read_file", "ask_user", "load_skill", "mcp_")
+_RECENT_TURNS = 3
+# A file's name, or words such as "my sales data".
+_DATA_WORDS = re.compile(
+    r"\w\.(?:csv|tsv|txt|dat|parquet|feather|xls\w?|ods|jsonl?|ipynb|pdf|log|db|sqlite\d?|h5|nc|npy|pkl|sav|dta|rds)\b"
+    r"|\b(?:my|our|this|that|these|the)\s+(?:\w+\s+)?"
+    r"(?:data|data ?set|data ?frame|table|file|csv|column|notebook|\w*sheet)s?\b",
+    re.IGNORECASE,
+)
+
+
+async def evidence_of(run: Result, work: Work, chat: Sequence[Result]) -> list[Figure]:
+    """An answer from general knowledge has no outputs to be held against, and so is not checked."""
+
+    def check() -> list[Figure]:
+        is_about_data = work.agent.has_code or any(map(_is_about_data, [*chat[-_RECENT_TURNS:], run]))
+        return evidence_for(work.answer, list(_sources(run, work, chat))) if is_about_data else []
+
+    return await asyncio.to_thread(check) if work.answer and re.search(r"\d", work.answer) else []
+
+
+def _is_about_data(run: Result) -> bool:
+    if any(node.notebook or node.reads or node.attachments or node.variables or node.context for node in run.tree()):
+        return True
+    _, _, files = next(os.walk(Path(run.workspace, run.folder)), ("", [], []))
+    stems = {Path(name).stem.lower() for name in files if is_table(name)}
+    return bool(_DATA_WORDS.search(run.message)) or not stems.isdisjoint(re.findall(r"[\w-]+", run.message.lower()))
+
+
+def _sources(run: Result, work: Work, chat: Sequence[Result]) -> Iterator[Source]:
+    for cell in reversed(work.workflow.notebook.code):
+        # A traceback's line numbers are no findings.
+        said = [outputs.stream("", output["evalue"]) if "ename" in output else output for output in cell.outputs]
+        yield Source(outputs.as_text(said), Origin(run_id=run.run_id, cell=cell.id))
+    for child in run.children:
+        yield from _reported(child, None)
+    for earlier in chat:
+        yield from _reported(earlier, Origin())
+    informing = {call.id for said in work.messages for call in said.calls if call.name.startswith(_TOOLS_THAT_INFORM)}
+    given = [said.text for said in work.messages if said.essential or said.call_id in informing]
+    yield from (Source(text, Origin()) for text in (*given, *(turn.message for turn in chat), str(run.parameters)))
+
+
+def _reported(run: Result, origin: Origin | None) -> Iterator[Source]:
+    """Another run's summary is a source only as far as its own figures were borne out."""
+    # A run that ended before its model answered has its cells' own outputs for a summary.
+    digest, label, _ = run.summary.partition(LABEL)
+    is_digest = bool(label) and run.status != "done" and not any(figure.start < len(digest) for figure in run.evidence)
+    printed = run.summary if not run.model else digest if is_digest else ""
+    yield Source(f"{printed}\n{run.error or ''}", origin or Origin(run_id=run.run_id))
+    for child in run.children if run.status != "done" else ():
+        yield from _reported(child, origin)
+    for figure in run.evidence:
+        # A model wrote a delegated task, so a figure that came only from there has no source.
+        if figure.origin and (figure.origin.run_id or figure.text not in run.message):
+            unit = re.match(r"\s?(?:%|[^\W\d]*)", run.summary[figure.start + len(figure.text) :][:12])
+            yield Source(figure.text + (unit[0] if unit else ""), origin or figure.origin)

@@ -1,1 +1,0 @@
-"""Run notebooks, kernels and outputs."""

@@ -1,0 +1,1 @@
+"""Starting kernels, running cells on them, and ending them."""

@@ -1,0 +1,121 @@
+"""Kernels on a Kernel Gateway or an Enterprise Gateway, reached with Jupyter Server's own settings for one."""
+
+import asyncio
+import json
+import logging
+import subprocess
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_server.gateway.gateway_client import GatewayClient, gateway_request
+from jupyter_server.gateway.managers import GatewayKernelManager, GatewayKernelSpecManager
+from jupyter_server.utils import url_path_join
+from tornado.httpclient import HTTPClientError, HTTPRequest
+from tornado.web import HTTPError
+from tornado.websocket import WebSocketError
+from traitlets import TraitError
+from traitlets.config import Config
+
+from jupyter_orion.errors import KernelError
+from jupyter_orion.kernels.gateway_client import SocketClient
+from jupyter_orion.kernels.process import KernelProcess
+from jupyter_orion.kernels.specs import ChosenSpec
+
+log = logging.getLogger(__name__)
+
+_END_SECONDS = 20
+
+# Waits for the end of its input, which comes even if this process is killed.
+_REAPER = """import json, sys
+url, options = json.load(sys.stdin)
+from tornado.httpclient import HTTPClient
+HTTPClient().fetch(url, method="DELETE", **options)"""
+
+
+async def gateway_specs(config: Config) -> dict[str, KernelSpec]:
+    with _explained("list its kernels"):
+        GatewayClient.instance(config=config)
+        offered = json.loads((await gateway_request(GatewayKernelSpecManager().base_endpoint, method="GET")).body)[
+            "kernelspecs"
+        ]
+    return {
+        name: KernelSpec(display_name=found["spec"]["display_name"], language=found["spec"]["language"])
+        for name, found in offered.items()
+    }
+
+
+class GatewayProcess(KernelProcess):
+    client: SocketClient
+
+    def __init__(self, chosen: ChosenSpec) -> None:
+        super().__init__(chosen)
+        self.client = SocketClient()
+        self._manager: Any = GatewayKernelManager()
+        self._creation: asyncio.Task[None] | None = None
+        self._reaper: subprocess.Popen[bytes] | None = None
+
+    async def is_alive(self) -> bool:
+        return await self.client.is_alive()
+
+    async def interrupt(self) -> None:
+        """A gateway that cannot be reached is left to the kill that follows."""
+        await self._try(self._manager.interrupt_kernel)
+
+    async def kill(self) -> None:
+        self.client.disconnect("was shut down")
+        await self._try(self._manager.shutdown_kernel)
+
+    async def ending(self) -> str:
+        return self.client.ending or "ended"
+
+    async def end(self, *, gently: bool) -> None:
+        if self._creation:
+            await asyncio.wait([self._creation])
+        await self.kill()
+        if self._reaper:
+            self._reaper.kill()
+            await asyncio.to_thread(self._reaper.communicate)
+
+    async def _launch(self, environment: dict[str, str], workspace: Path) -> None:
+        gateway = GatewayClient.instance()
+        with _explained(f"start the kernel {self.chosen.name}"):
+            # The gateway goes on if the run is stopped here, so its answer is needed to end that kernel.
+            self._creation = asyncio.create_task(self._create(workspace))
+            await asyncio.shield(self._creation)
+            url = url_path_join(gateway.ws_url or "", gateway.kernels_endpoint, self._manager.kernel_id, "channels")
+            await self.client.connect(HTTPRequest(url, **gateway.load_connection_args()))
+
+    async def _create(self, workspace: Path) -> None:
+        await self._manager.start_kernel(kernel_name=self.chosen.name, cwd=str(workspace))
+        quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "start_new_session": True}
+        self._reaper = subprocess.Popen([sys.executable, "-P", "-c", _REAPER], stdin=subprocess.PIPE, **quiet)
+        assert self._reaper.stdin is not None
+        options = GatewayClient.instance().load_connection_args()
+        self._reaper.stdin.write(json.dumps([self._manager.kernel_url, options]).encode())
+        self._reaper.stdin.flush()
+
+    @staticmethod
+    async def _try(request: Callable[[], Awaitable[None]]) -> None:
+        """A gateway that is busy replacing a dead kernel answers with an error."""
+        for pause in (0.5, 2, None):
+            try:
+                with _explained("end or interrupt a kernel"):
+                    await asyncio.wait_for(request(), _END_SECONDS)
+                return
+            except KernelError as error:
+                if pause is None or isinstance(error.__cause__, TimeoutError):
+                    log.warning("%s", error)
+                    return
+                await asyncio.sleep(pause)
+
+
+@contextmanager
+def _explained(action: str) -> Iterator[None]:
+    try:
+        yield
+    except (HTTPError, HTTPClientError, WebSocketError, OSError, TraitError, ValueError, LookupError) as error:
+        raise KernelError(f"The gateway could not {action}: {error or type(error).__name__}") from error

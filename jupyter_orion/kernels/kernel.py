@@ -1,0 +1,127 @@
+"""Runs cells on one kernel, with deadlines and interrupts that hold."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from jupyter_orion.kernels.bootstrap import Footing
+from jupyter_orion.kernels.client import CellClient
+from jupyter_orion.kernels.process import KernelProcess
+from jupyter_orion.notebook import outputs
+from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.utils.text import head_and_tail, shorten, without_terminal_codes
+
+INTERRUPT_GRACE_SECONDS = 3
+_BACKLOG_SECONDS = 20
+
+Reply = dict[str, Any] | None
+
+
+class Kernel:
+    def __init__(self, process: KernelProcess, language_info: dict[str, Any], secrets: Sequence[str]) -> None:
+        self.process = process
+        self.alive = True
+        self.footing = Footing(process)
+        self._language_info = language_info
+        self._client = CellClient(process.client, secrets)
+
+    def notebook_metadata(self) -> dict[str, Any]:
+        chosen = self.process.chosen
+        kernelspec = {
+            "name": chosen.name,
+            "display_name": chosen.spec.display_name,
+            "language": chosen.spec.language,
+        }
+        found = {
+            "kernelspec": kernelspec,
+            "language_info": self._language_info,
+            "widgets": self._client.widgets(),
+        }
+        return {key: value for key, value in found.items() if value}
+
+    async def run(self, cell: Cell, seconds: float | None, on_output: Callable[[Cell], None]) -> None:
+        """Run `cell` and set its state. Cancelling this interrupts the cell for real."""
+        if not await self.process.is_alive():
+            self.alive = False
+            ending = await self.process.ending()
+            cell.progress = {"finished": 0, "has_begun": False, "in_own_code": False}
+            _fail(cell, "KernelDied", f"This cell did not run: after the one before it, the kernel {ending}.")
+            return
+        # nbclient takes a cancellation for a dead kernel, so it gets a task that is never cancelled by chance.
+        execution = asyncio.create_task(self._client.run(cell, on_output))
+        try:
+            finished, _ = await asyncio.wait([execution], timeout=seconds)
+            if not finished:
+                await self._interrupt(execution)
+        except asyncio.CancelledError:
+            cell.state = "stopped"
+            await self._interrupt(execution)
+            raise
+        finally:
+            if execution.done() and not execution.cancelled() and not execution.exception():
+                cell.progress = next(iter(_payloads(execution.result() or {}, "progress")), None)
+        if finished:
+            await self._judge(cell, execution.result())
+        else:
+            killed = "" if self.alive else " It ignored the interrupt, so its kernel was killed."
+            _fail(cell, "TimeoutError", f"The cell timed out after {seconds:g} s and was interrupted.{killed}")
+
+    async def _interrupt(self, execution: asyncio.Task[Reply]) -> None:
+        if not execution.done():
+            await self.process.interrupt()
+            await asyncio.wait([execution], timeout=INTERRUPT_GRACE_SECONDS)
+        if self._client.has_replied:  # It obeyed, and what it printed is still coming in.
+            await asyncio.wait([execution], timeout=_BACKLOG_SECONDS)
+        if not execution.done():
+            await self.process.kill()
+        self.alive = await asyncio.shield(execution) is not None
+
+    async def _judge(self, cell: Cell, reply: Reply) -> None:
+        if reply is None:
+            self.alive = False
+            ending = "was restarted" if self._client.saw_restart else await self.process.ending()
+            _fail(cell, "KernelDied", f"The kernel {ending}.")
+        elif any(not asked.get("keepkernel") for asked in _payloads(reply, "ask_exit")):
+            self.alive = False
+            _fail(cell, "KernelDied", "The cell told its kernel to exit.")
+        elif self.process.chosen.spec.language == "bash" and "Restarting Bash" in outputs.as_text(cell.outputs)[-99:]:
+            self.alive = False  # bash_kernel carries on in a new shell, which has none of the run's variables.
+            _fail(cell, "KernelDied", "The shell exited, as it does at `exit`, or at a failure after `set -e`.")
+        elif "raises-exception" in cell.tags:
+            cell.state = "ok"
+        elif reply.get("status") == "ok":
+            cell.state, cell.caveat = "ok", _caveat(cell, reply)
+        else:
+            shown = [output for output in cell.outputs if "ename" in output]
+            error = shown[-1] if shown and reply.get("ename") in (None, "", "NoneType") else reply
+            _fail(cell, str(error.get("ename") or error.get("status") or "Error"), str(error.get("evalue", "")))
+        if reply:
+            cell.outputs += [outputs.display(page.get("data")) for page in _payloads(reply, "page")]
+            cell.outputs += [outputs.stream("stderr", f"[{text}]\n") for text in _failed_commands(reply)]
+
+
+def _payloads(reply: dict[str, Any], source: str) -> list[dict[str, Any]]:
+    payloads = reply.get("payload")
+    found = payloads if isinstance(payloads, list) else []
+    return [payload for payload in found if isinstance(payload, dict) and payload.get("source") == source]
+
+
+def _failed_commands(reply: dict[str, Any]) -> list[str]:
+    return [
+        f"The command `{shorten(str(failed.get('command')), 80)}` ended with exit code {failed.get('code')}"
+        for failed in _payloads(reply, "exit_code")
+    ]
+
+
+def _caveat(cell: Cell, reply: dict[str, Any]) -> str | None:
+    shown = (
+        f"It showed {output['ename']}: {shorten(output['evalue'], 200)}" for output in cell.outputs if "ename" in output
+    )
+    return next(shown, None) or next(iter(_failed_commands(reply)), None)
+
+
+def _fail(cell: Cell, name: str, value: str) -> None:
+    cell.state = "failed"
+    cell.error = f"{name}: {head_and_tail(without_terminal_codes(value), 1500)}".removesuffix(": ")
+    if not any(output.get("ename") == name for output in cell.outputs):
+        cell.outputs.append(outputs.error(name, value))

@@ -1,0 +1,167 @@
+"""A kernel that is started from this machine, by its kernelspec's provisioner."""
+
+import asyncio
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import zmq.asyncio
+from jupyter_client.asynchronous.client import AsyncKernelClient
+from jupyter_client.channels import AsyncZMQSocketChannel
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+from traitlets.config import Config
+
+from jupyter_orion.errors import KernelError
+from jupyter_orion.kernels.prewarm.forkserver import MARK, ForkProvisioner, Template
+from jupyter_orion.kernels.process import KernelProcess
+from jupyter_orion.kernels.specs import ChosenSpec
+from jupyter_orion.utils.text import without_terminal_codes
+
+_SHUTDOWN_SECONDS = 10
+_BRIEF_SHUTDOWN_SECONDS = 2  # Some kernels, bash_kernel among them, agree to shut down and then stay.
+_LONGEST_SOCKET_FOLDER = 80
+# Asked to shut down, ipykernel waits half a minute for zombies, and about one time in a hundred its threads deadlock.
+_EXIT = """import os, signal
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+if hasattr(os, 'killpg') and os.getpgrp() == os.getpid():
+    os.killpg(0, signal.SIGTERM)
+loop = get_ipython().kernel.io_loop
+loop.add_callback(loop.stop)"""
+
+# Waits for the end of its input, which comes even if this process is killed.
+# A shell's children have process groups of their own, so where there is a /proc they are found by a variable.
+_REAPER = f"""read _; kill -s KILL -- "-$1"
+for file in $(grep -lsxzF "{MARK}=$2" /proc/[0-9]*/environ); do file=${{file#/proc/}}; kill -s KILL "${{file%/*}}"; done
+rm -rf -- "$2" """
+_STDERR_SECONDS = 2
+_MANAGER_CLASSES = AsyncKernelManager.section_names()
+
+
+class _FairChannel(AsyncZMQSocketChannel):
+    async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:  # type: ignore[override]
+        # A ready message is returned without yielding, so a print loop would starve the event loop.
+        await asyncio.sleep(0)
+        return await super().get_msg(timeout)
+
+
+class _WakefulChannel(AsyncZMQSocketChannel):
+    def send(self, msg: dict[str, Any]) -> None:
+        # A send, as for an Output widget, can use up the signal that a reply has come. Asking for it wakes the reader.
+        super().send(msg)
+        assert self.socket is not None
+        self.socket.get(zmq.EVENTS)
+
+
+class _Manager(AsyncKernelManager):
+    def __init__(self, chosen: ChosenSpec, template: Template | None, **traits: Any) -> None:
+        super().__init__(kernel_name=chosen.name, context=_context(), client_factory=AsyncKernelClient, **traits)
+        self._kernel_spec = chosen.spec
+        if template:
+            provisioner = self.provisioner = ForkProvisioner(kernel_id="", kernel_spec=chosen.spec, parent=self)
+            provisioner.template = template
+
+
+@cache
+def _context() -> zmq.asyncio.Context:
+    context = zmq.asyncio.Context()
+    # A kernel that is not listening yet would otherwise be tried again only after 100 ms.
+    context.setsockopt(zmq.RECONNECT_IVL, 5)
+    return context
+
+
+class LocalProcess(KernelProcess):
+    def __init__(self, chosen: ChosenSpec, template: Template | None, config: Config) -> None:
+        super().__init__(chosen)
+        self.folder = Path(tempfile.mkdtemp(prefix="orion-"))
+        self._reaper: subprocess.Popen[bytes] | None = None
+        self._trimming: asyncio.TimerHandle | None = None
+        # Socket files cannot race for a port, but only ipykernel is known to take them.
+        sockets = chosen.is_plain_ipykernel and os.name == "posix" and len(str(self.folder)) < _LONGEST_SOCKET_FOLDER
+        self.manager = _Manager(chosen, template, config=config, connection_file=str(self.folder / "kernel.json"))
+        if sockets and not any(
+            {"transport", "ip", "transport_encryption"} & set(config.get(name, {})) for name in _MANAGER_CLASSES
+        ):
+            self.manager.transport, self.manager.ip = "ipc", str(self.folder / "socket")
+
+    async def is_alive(self) -> bool:
+        return bool(await self.manager.is_alive())
+
+    async def interrupt(self) -> None:
+        await self.manager.interrupt_kernel()
+
+    async def kill(self) -> None:
+        assert self.manager.provisioner is not None
+        await self.manager.provisioner.kill()
+
+    async def _launch(self, environment: dict[str, str], workspace: Path) -> None:
+        """Python starts in an empty folder, where no file of a repository can shadow its modules."""
+        arguments = ["--HistoryManager.hist_file=:memory:"] if self.chosen.is_plain_ipykernel else []
+        if self.chosen.spec.language.lower() == "r" and not self.chosen.imports_from_workspace:
+            environment = {"R_PROFILE_USER": str(Path.home() / ".Rprofile"), **environment}  # Not the workspace's.
+        with (self.folder / "stderr").open("ab") as stderr:
+            try:
+                await self.manager.start_kernel(
+                    cwd=str(self.folder if self.chosen.is_python else workspace),
+                    env=environment | {MARK: str(self.folder)},
+                    extra_arguments=arguments,
+                    stdout=subprocess.DEVNULL,
+                    stderr=stderr,
+                )
+            except Exception as error:  # A provisioner may raise anything.
+                raise KernelError(f"The kernel {self.chosen.name} cannot start: {error}") from error
+        if isinstance(self.manager.provisioner, LocalProvisioner) and (group := self.manager.provisioner.pgid):
+            command = ["/bin/sh", "-c", _REAPER, "orion-reaper", str(group), str(self.folder)]
+            quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": {"PATH": os.defpath}}
+            self._reaper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **quiet)
+        self.client = self.manager.client(
+            shell_channel_class=_WakefulChannel, iopub_channel_class=_FairChannel, context=_context()
+        )
+        self.client.allow_stdin = False
+        self.client.start_channels(stdin=False, hb=False)
+        self._trim_stderr()
+
+    def _trim_stderr(self) -> None:
+        """It is kept only to explain a failed start, and a cell could fill the disk through it."""
+        with suppress(OSError):
+            if (self.folder / "stderr").stat().st_size > 2**20:
+                os.truncate(self.folder / "stderr", 0)
+        self._trimming = asyncio.get_running_loop().call_later(_STDERR_SECONDS, self._trim_stderr)
+
+    async def ending(self) -> str:
+        code = await self.manager.provisioner.poll() if self.manager.provisioner else None
+        if code is None or code >= 0:
+            return "exited" if code is None else f"exited with code {code}"
+        memory = ", as happens when memory runs out" if -code == 9 else ""
+        return f"was ended by signal {-code} ({signal.strsignal(-code)}){memory}"
+
+    async def end(self, *, gently: bool) -> None:
+        if gently and await self.is_alive():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_SHUTDOWN_SECONDS if self.chosen.is_python else _BRIEF_SHUTDOWN_SECONDS):
+                    if self.chosen.is_plain_ipykernel:
+                        self.client.execute(f"exec({_EXIT!r}, {{}})", silent=True)
+                    else:
+                        await self.manager.request_shutdown()
+                    while await self.is_alive():
+                        await asyncio.sleep(0.01)
+        if self._trimming:
+            self._trimming.cancel()
+            self.client.stop_channels()
+        if self.manager.has_kernel:
+            await self.kill()
+            while await self.is_alive():
+                await asyncio.sleep(0.005)
+        await self.manager.cleanup_resources()
+        if self._reaper:
+            await asyncio.to_thread(self._reaper.communicate)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _last_words(self) -> str:
+        return without_terminal_codes((self.folder / "stderr").read_text(errors="replace"))[-1500:].strip()

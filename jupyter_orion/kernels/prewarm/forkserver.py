@@ -1,0 +1,149 @@
+"""Forks kernels from a template process, as a `jupyter_client` provisioner."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from jupyter_client.connect import KernelConnectionInfo
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+
+MARK = "JUPYTER_ORION_KERNEL"
+"""The one variable that differs from kernel to kernel."""
+
+_MAIN = Path(__file__).with_name("forkserver_main.py")
+
+
+class TemplateFailed(OSError):
+    pass
+
+
+class Forked:
+    """The part of `Popen` that the provisioner uses, for a process that is the template's child and not ours."""
+
+    stdin = stdout = stderr = None
+
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+        self.returncode: int | None = None
+
+    def poll(self) -> int | None:
+        return self.returncode
+
+    wait = poll
+
+    def send_signal(self, number: int) -> None:
+        if self.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.pid, number)
+
+
+class Template:
+    """The process starts at the first fork, and ends once it is retired and its last kernel has ended."""
+
+    def __init__(self, imports: Sequence[str]) -> None:
+        self._imports = imports
+        self._process: subprocess.Popen[bytes] | None = None
+        self._ids = count()
+        self._asked: dict[int, asyncio.Future[Forked]] = {}
+        self._children: dict[int, Forked] = {}
+        self._received = b""
+        self._is_retired = False
+        self.has_ended = False
+
+    async def fork(self, command: list[str], environment: dict[str, str], cwd: str, stderr: str) -> Forked:
+        if self.has_ended:
+            raise TemplateFailed
+        module = command.index("-m")
+        process = self._process or self._start(command[:module], environment)
+        assert process.stdin is not None
+        number = next(self._ids)
+        self._asked[number] = asyncio.get_running_loop().create_future()
+        with suppress(BrokenPipeError):  # Its end is about to be read.
+            process.stdin.write(
+                json.dumps(
+                    {
+                        "id": number,
+                        "arguments": command[module + 2 :],
+                        "cwd": cwd,
+                        "stderr": stderr,
+                        "env": {MARK: environment[MARK]},
+                    }
+                ).encode()
+                + b"\n"
+            )
+        return await self._asked[number]
+
+    def retire(self) -> None:
+        self._is_retired = True
+        if not self._children and all(asked.done() for asked in self._asked.values()):
+            self._end()
+
+    def _start(self, python: list[str], environment: dict[str, str]) -> "subprocess.Popen[bytes]":
+        command = [*python, str(_MAIN), json.dumps(list(self._imports))]
+        self._process = subprocess.Popen(
+            command,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={name: value for name, value in environment.items() if name != MARK},
+            cwd=os.sep,
+            start_new_session=True,
+        )
+        assert self._process.stdout is not None
+        asyncio.get_running_loop().add_reader(self._process.stdout, self._read, self._process.stdout.fileno())
+        return self._process
+
+    def _read(self, descriptor: int) -> None:
+        if not (more := os.read(descriptor, 65536)):
+            self._end()
+            return
+        *lines, self._received = (self._received + more).split(b"\n")
+        for news in (json.loads(line) for line in lines if line.startswith(b'{"')):
+            if "id" in news:
+                child = self._children[news["pid"]] = Forked(news["pid"])
+                if (asked := self._asked.pop(news["id"])).cancelled():
+                    child.send_signal(signal.SIGKILL)
+                else:
+                    asked.set_result(child)
+            elif news["pid"] in self._children:
+                self._children.pop(news["pid"]).returncode = news["exit"]
+        if self._is_retired:
+            self.retire()
+
+    def _end(self) -> None:
+        process, self._process, self.has_ended = self._process, None, True
+        if process:
+            assert process.stdout is not None
+            asyncio.get_running_loop().remove_reader(process.stdout)
+            process.kill()
+            asyncio.get_running_loop().run_in_executor(None, process.communicate)
+        for child in self._children.values():
+            child.send_signal(signal.SIGKILL)
+            child.returncode = -signal.SIGKILL
+        for asked in self._asked.values():
+            if not asked.done():
+                asked.set_exception(TemplateFailed())
+
+
+class ForkProvisioner(LocalProvisioner):
+    template: Template
+    process: Any
+    pid: Any
+    pgid: Any
+
+    async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:
+        try:
+            self.process = await self.template.fork(cmd, kwargs["env"], kwargs["cwd"], kwargs["stderr"].name)
+        except TemplateFailed:
+            # A plain start either works or shows why Python does not.
+            return await super().launch_kernel(cmd, **kwargs)
+        self.pid = self.pgid = self.process.pid
+        return self.connection_info

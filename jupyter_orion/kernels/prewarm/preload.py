@@ -1,0 +1,90 @@
+"""Which of a notebook's imports may be loaded before its run, with no difference to the run."""
+
+import ast
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+from pathlib import Path
+
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.reader import tags_of
+
+# Importing these reads nothing from the current folder but matplotlibrc.
+_FORK_SAFE = sys.stdlib_module_names - {"antigravity", "this", "tkinter", "turtle", "idlelib", "multiprocessing"} | {
+    *("IPython", "matplotlib", "numpy", "pandas", "PIL", "scipy", "seaborn", "sklearn")
+}
+# These start threads or hold handles, or are not known not to, so each kernel loads its own.
+_AFTER_FORK = {
+    *("altair", "duckdb", "jupyter_orion", "networkx", "openpyxl", "plotly", "polars", "pyarrow", "pypdf"),
+    *("requests", "statsmodels", "sympy", "xarray", "yaml"),
+}
+# What the first plot or table would load.
+_IMPLIED = {
+    "matplotlib": ("import matplotlib.backends.backend_agg, PIL.PngImagePlugin, PIL.JpegImagePlugin",),
+    "pandas": ("import pandas.io.formats.html, pandas.io.formats.string",),
+}
+
+
+@dataclass(frozen=True)
+class Preloads:
+    """Import statements, in the notebook's order."""
+
+    shared: tuple[str, ...] = ()
+    own: tuple[str, ...] = ()
+
+
+def preloads_for(agent: Definition, workspace: Path) -> Preloads:
+    """Under `run: "model"` no cell is sure to run first, so nothing is loaded."""
+    if agent.run != "all":
+        return Preloads()
+    code = (cell for cell in agent.cells if cell["cell_type"] == "code" and "skip-execution" not in tags_of(cell))
+    imports = _leading_imports(tuple(cell["source"] for cell in code))
+    if os.path.exists(workspace / "matplotlibrc"):  # noqa: PTH110
+        imports = tuple(takewhile(lambda found: found[0] in sys.stdlib_module_names, imports))
+    statements = [statement for _, statement in imports]
+    shared = len(list(takewhile(lambda found: found[0] in _FORK_SAFE, imports)))
+    return Preloads(tuple(statements[:shared]), tuple(statements[shared:]))
+
+
+@lru_cache(maxsize=256)
+def _leading_imports(sources: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    """Each with its package. Any other statement, or an unknown package, could change how later imports go."""
+    known = takewhile(lambda found: found[0] in _FORK_SAFE | _AFTER_FORK, _imports(sources))
+    return tuple((package, line) for package, statement in known for line in (statement, *_IMPLIED.get(package, ())))
+
+
+def _imports(sources: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    for source in sources:
+        try:
+            # The back end that this magic asks for is the one in use already.
+            statements = ast.parse(
+                "\n".join(line for line in source.split("\n") if line.strip() != "%matplotlib inline")
+            ).body
+        except (SyntaxError, ValueError):
+            return
+        for statement in statements:
+            match statement:
+                case ast.Import(names=names):
+                    yield from ((alias.name.partition(".")[0], f"import {alias.name}") for alias in names)
+                case ast.ImportFrom(module="__future__"):
+                    continue
+                case ast.ImportFrom(module=str(module), level=0):
+                    yield module.partition(".")[0], ast.unparse(statement)
+                case (
+                    ast.Assign(targets=[ast.Name()], value=value)
+                    | ast.AnnAssign(target=ast.Name(), value=ast.expr() as value)
+                ) if _is_literal(value):
+                    continue
+                case _:
+                    return
+
+
+def _is_literal(value: ast.expr) -> bool:
+    try:
+        ast.literal_eval(value)
+    except (ValueError, TypeError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""The adapter for OpenAI's API and the many servers that copy it."""

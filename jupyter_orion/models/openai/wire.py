@@ -1,0 +1,94 @@
+"""What the two OpenAI wire formats have in common."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, Protocol
+
+from jupyter_orion.events import new_id
+from jupyter_orion.models.base import Message, Reply, ToolCall, ToolSpec
+
+Json = dict[str, Any]
+
+
+class Reader(Protocol):
+    """Builds a reply from the chunks of one response."""
+
+    finished: bool
+
+    def read(self, chunk: Json) -> str:
+        """Take in a chunk, and return the text that it adds."""
+
+    def reply(self, model: str) -> Reply: ...
+
+
+class Format(Protocol):
+    path: str
+
+    def request(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json: ...
+    def reader(self) -> Reader: ...
+
+
+class ErrorInStream(Exception):
+    """An error that came with the status 200."""
+
+
+@dataclass
+class PartialCall:
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+    index: int | None = None
+    echo: Json = field(default_factory=dict)
+    sent_id: str | None = None
+    """As it came, which may be that of an earlier call too."""
+    may_be_an_echo: bool = False
+    """It repeats the name of the call before it, as some servers do to close that one."""
+
+    def parsed_arguments(self) -> Json | None:
+        try:
+            parsed = json.loads(self.arguments or "{}")
+        except (ValueError, RecursionError):
+            return None
+        return parsed if isinstance(parsed, dict) else None
+
+    def finish(self) -> ToolCall:
+        call_id = self.id or f"call_{new_id()}"
+        return ToolCall(id=call_id, name=self.name, arguments=self.parsed_arguments(), echo=self.echo)
+
+
+def token_count(usage: Json, *keys: str) -> int:
+    """0 where the server gave none that makes sense."""
+    found: Any = usage
+    for key in keys:
+        found = found.get(key) if isinstance(found, dict) else None
+    return int(found) if isinstance(found, int | float) and 0 < found < 2**40 else 0
+
+
+def arguments_text(call: ToolCall) -> str:
+    """Broken arguments are never replayed: some servers refuse the whole conversation for them."""
+    return json.dumps(call.arguments or {}, ensure_ascii=False)
+
+
+def well_formed_turns(messages: Sequence[Message]) -> Iterator[Message]:
+    """Some chat templates insist that roles alternate, so the user never speaks twice in a row."""
+    for role, group in groupby(_images_after_tools(messages), key=lambda message: message.role):
+        if role == "user":
+            parts = list(group)
+            images = [image for part in parts for image in part.images]
+            yield Message(role="user", text="\n\n".join(part.text for part in parts), images=images)
+        else:
+            yield from group
+
+
+def _images_after_tools(messages: Sequence[Message]) -> Iterator[Message]:
+    """Providers take images from the user only, and nothing may come between a turn's tool replies."""
+    images: list[str] = []
+    for message, following in zip(messages, [*messages[1:], None], strict=True):
+        yield message
+        if message.role == "tool":
+            images += message.images
+            if images and (following is None or following.role != "tool"):
+                yield Message(role="user", text="These are the plots from those cells.", images=images)
+                images = []

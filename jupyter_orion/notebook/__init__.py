@@ -1,0 +1,1 @@
+"""The run notebook: its cells, their outputs, and how it is saved."""

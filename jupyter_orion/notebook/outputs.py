@@ -1,0 +1,100 @@
+"""Cell outputs in the forms that models, summaries and the panel need."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from jupyter_orion.notebook.messages import bundle
+from jupyter_orion.rendering import IMAGE_TYPES, image_of
+from jupyter_orion.utils.text import fenced, head_and_tail, without_terminal_codes
+
+Output = dict[str, Any]
+
+_PLOT_TYPES = (*IMAGE_TYPES, "image/svg+xml")
+_PREVIEW_TEXT = 20_000
+_PREVIEW_RICH = 4_000_000
+_PREVIEW_OUTPUTS = 50
+
+
+def has_plot(output: Output) -> bool:
+    return any(kind in output.get("data", {}) for kind in _PLOT_TYPES)
+
+
+def data_size(output: Output) -> int:
+    """In characters."""
+    return sum(len(str(value)) for value in output.get("data", {}).values())
+
+
+def as_text(outputs: list[Output]) -> str:
+    parts = ("[image]" if has_plot(output) else _text(output) for output in outputs)
+    return "\n".join(part for part in parts if part)
+
+
+def as_markdown(outputs: list[Output], budget: int) -> str:
+    """Printed text stays text, in a code block. Plots, warnings and tracebacks are left out."""
+    parts = []
+    for output in outputs:
+        if (
+            not has_plot(output)
+            and output.get("name") != "stderr"
+            and "ename" not in output
+            and (text := _text(output))
+        ):
+            text = head_and_tail(text, budget)
+            parts.append(text if "text/markdown" in output.get("data", {}) else fenced(text))
+    return "\n\n".join(parts)
+
+
+def images(outputs: list[Output]) -> Iterator[str]:
+    """Each plot as a data URL."""
+    return (f"data:{kind};base64,{data}" for kind, data in filter(None, map(image_of, outputs)))
+
+
+def preview(outputs: list[Output]) -> list[Output]:
+    """Enough to show in a chat; the run notebook has the rest."""
+    if len(outputs) > _PREVIEW_OUTPUTS:
+        half = _PREVIEW_OUTPUTS // 2
+        gap = stream("stdout", f"[… {len(outputs) - 2 * half:,} outputs are in the notebook …]\n")
+        outputs = [*outputs[:half], gap, *outputs[-half:]]
+    previews, room = [], _PREVIEW_RICH
+    for output in outputs:
+        previews.append(_preview(output, room))
+        room -= data_size(previews[-1])
+    return previews
+
+
+def stream(name: str, text: str) -> Output:
+    return {"output_type": "stream", "name": name, "text": text}
+
+
+def display(data: Any) -> Output:
+    return {"output_type": "display_data", "data": bundle(data), "metadata": {}}
+
+
+def error(name: str, value: str) -> Output:
+    return {"output_type": "error", "ename": name, "evalue": value, "traceback": [f"{name}: {value}"]}
+
+
+def _preview(output: Output, room: int) -> Output:
+    if output["output_type"] == "stream":
+        return {**output, "text": head_and_tail(output["text"], _PREVIEW_TEXT)}
+    if output["output_type"] == "error":
+        traceback = head_and_tail("\n".join(output["traceback"]), _PREVIEW_TEXT)
+        return {**output, "evalue": head_and_tail(output["evalue"], _PREVIEW_TEXT), "traceback": [traceback]}
+    data = {kind: value for kind, value in output["data"].items() if len(str(value)) <= room}
+    data["text/plain"] = head_and_tail(output["data"].get("text/plain", "[in the notebook]"), _PREVIEW_TEXT)
+    return {**output, "data": data}
+
+
+def _text(output: Output) -> str:
+    if output["output_type"] == "stream":
+        text = output["text"]
+    elif output["output_type"] == "error":
+        text = "\n".join(output["traceback"]) or f"{output['ename']}: {output['evalue']}"
+    else:
+        data = output["data"]
+        kinds = ["text/markdown", "text/plain", "text/latex", "text/html", "application/json"]
+        if data.get("text/plain", "").startswith("<IPython.core.display."):
+            kinds.remove("text/plain")
+        text = next((data[kind] for kind in kinds if kind in data), f"[{', '.join(data)}]" if data else "")
+    return without_terminal_codes(text if isinstance(text, str) else json.dumps(text)).rstrip()

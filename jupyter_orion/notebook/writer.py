@@ -1,0 +1,100 @@
+"""Keeps a run notebook on disk, whole at every moment."""
+
+import asyncio
+import json
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from jupyter_orion.errors import StorageError
+from jupyter_orion.notebook.cell import RECORD, SETUP, Cell
+from jupyter_orion.notebook.replay import way_to_workspace, with_setup_cell
+from jupyter_orion.notebook.run_notebook import EDITED, RunNotebook
+from jupyter_orion.utils.debounce import Saver
+from jupyter_orion.utils.files import atomic_write
+from jupyter_orion.utils.redaction import redacted
+from jupyter_orion.workspace import make_scratch_folder
+
+_OPENING = b'{"cells": [\n'
+# A run's notebook is saved just before its end is noted. A file server's clock may differ a little from ours.
+_SAVE_SLACK_SECONDS = 2
+_LARGE = 100_000
+_QUICKLY_SAVED_BYTES = 300_000
+
+
+class NotebookWriter:
+    def __init__(self, notebook: RunNotebook, path: Path, workspace: Path, secrets: Sequence[str]) -> None:
+        self._secrets = secrets
+        self.path = path
+        self._way_to_workspace = way_to_workspace(path, workspace, notebook.language)
+        self._notebook = notebook
+        self._saver = Saver(self._save, patience=0.02)
+        self._size = 0
+        self._is_final = False
+        # Only changed cells are encoded again, so a long notebook is not paid for at every cell.
+        self._encoded: dict[Cell, list[bytes]] = {}
+
+    def changed(self, cell: Cell) -> None:
+        self._encoded.pop(cell, None)
+        self._saver.changed()
+
+    async def flush(self) -> None:
+        await self._saver.flush()
+
+    async def checkpoint(self, seconds_of_work: float) -> None:
+        """Save before the next cell, unless that would cost more than a tenth of the work that it keeps."""
+        if self._size < _QUICKLY_SAVED_BYTES or seconds_of_work > 10 * self._saver.took:
+            await self.flush()
+
+    async def close(self) -> None:
+        self._is_final = True
+        await self.flush()
+
+    async def _save(self) -> None:
+        cells: list[bytes] = []
+        if is_final := self._is_final:  # Cells that never ran, or were undone, are now tagged to be skipped.
+            self._encoded = {cell: encoded for cell, encoded in self._encoded.items() if cell.took_effect}
+        language = self._notebook.language
+        for cell in with_setup_cell(self._notebook.cells, self._way_to_workspace, language, run_has_ended=is_final):
+            if (encoded := self._encoded.get(cell)) is None:
+                encoded = self._encoded[cell] = []
+                for piece in _pieces(cell.to_json(run_has_ended=is_final), () if cell.id == SETUP else self._secrets):
+                    encoded.append(piece)
+                    if len(piece) > _LARGE:
+                        await asyncio.sleep(0)  # A cell with large outputs must not hold up the event loop.
+            cells += [b",\n", *encoded] if cells else encoded
+        try:
+            await asyncio.to_thread(self._write, cells, _encode(redacted(self._notebook.metadata, self._secrets)))
+        except OSError as error:
+            raise StorageError(f"The run notebook cannot be saved in {self.path.parent}: {error.strerror}.") from error
+
+    def _write(self, cells: list[bytes], metadata: bytes) -> None:
+        make_scratch_folder(self.path.parent, self.path.parent.parent)
+        pieces = [_OPENING, *cells, b'\n],\n"metadata": ', metadata, b',\n"nbformat": 4, "nbformat_minor": 5}\n']
+        atomic_write(self.path, pieces)
+        self._size = sum(map(len, pieces))
+
+
+def is_edited(path: Path, ended: datetime | None) -> bool:
+    """Whether its user has changed a run notebook. An interrupted run has no end, but no editor has our layout."""
+    saved = path.read_bytes()
+    if not saved.startswith(_OPENING) or (ended and path.stat().st_mtime > ended.timestamp() + _SAVE_SLACK_SECONDS):
+        return True
+    return _encode({RECORD: {EDITED: True}})[1:-2] in saved
+
+
+def _pieces(cell: dict[str, Any], secrets: Sequence[str]) -> Iterator[bytes]:
+    """Outputs had their secrets blanked as they came from the kernel."""
+    rest = redacted({key: value for key, value in cell.items() if key != "outputs"}, secrets)
+    if "outputs" not in cell:
+        yield _encode(rest)
+        return
+    outputs = list(cell["outputs"])
+    yield _encode(rest)[:-1] + b', "outputs": ['
+    yield from (b"," * bool(number) + _encode(output) for number, output in enumerate(outputs))
+    yield b"]}"
+
+
+def _encode(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")

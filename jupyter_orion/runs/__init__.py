@@ -1,0 +1,1 @@
+"""Routing a message, and the life of its runs."""

@@ -1,0 +1,139 @@
+"""One agent on many files, each in a run of its own."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from jupyter_orion.definitions.mentions import mentioned_files
+from jupyter_orion.errors import OrionError, WrongCall
+from jupyter_orion.events import Answer, Question, Request, Result
+from jupyter_orion.runs.attending import Ask, attend
+from jupyter_orion.runs.job import Job
+from jupyter_orion.runs.routing import route
+from jupyter_orion.runs.run import new_result
+
+if TYPE_CHECKING:
+    from jupyter_orion.orion import Orion
+
+_STEM = "{stem}"
+_ONE_OUTPUT = "Each run would overwrite the same {name}. Put the input file's name in it, as in {name}={example}"
+
+
+@dataclass
+class Batch:
+    orion: "Orion"
+    request: Request
+    files: Sequence[str]
+    _at_work: set[str] = field(default_factory=set)
+    _is_stopped: bool = False
+    _refusal: str = ""
+
+    async def run(
+        self, *, yes: bool, ask: Ask | None = None, on_result: Callable[[str, Result], None] = lambda *_: None
+    ) -> list[Result]:
+        """A result for each file, in their order. A call that is wrong for all of them raises before any runs."""
+        if not self.files:
+            return []
+        job = self._check(next(filter(self.orion.workspace.find_file, self.files), self.files[0]))
+        room = asyncio.Semaphore(self.orion.settings.max_kernels)
+
+        async def one(file: str) -> Result:
+            async with room:
+                result = await self._run(file, job, yes, ask)
+            on_result(file, result)
+            return result
+
+        # The agent may write to any file that all the runs are given, so one run shows first whether it does.
+        shared = self._shared_files(job)
+        before = list(map(_version, shared.values()))
+        first = [await one(self.files[0])] if shared and len(self.files) > 1 else []
+        for (name, path), version in zip(shared.items(), before, strict=True):
+            if first and _version(path) != version:
+                self._refusal = _ONE_OUTPUT.format(name=name, example=path.with_stem(f"{path.stem}-{_STEM}").name)
+        return [*first, *await asyncio.gather(*map(one, self.files[len(first) :]))]
+
+    async def stop(self) -> None:
+        self._is_stopped = True
+        await asyncio.gather(*map(self.orion.stop, self._at_work))
+
+    async def _run(self, file: str, job: Job, yes: bool, ask: Ask | None) -> Result:
+        unrun = new_result(job, self.request.text, self.orion.workspace, None).model_copy(
+            update={"attachments": [file]}
+        )
+        if self._is_stopped:
+            return unrun.model_copy(update={"status": "stopped", "error": "The batch was stopped before this file."})
+        if self._refusal:
+            return unrun.model_copy(update={"status": "failed", "error": self._refusal})
+        try:
+            started = await self.orion.start(self._request_for(file), attended=bool(ask), yes=yes)
+        except OrionError as error:
+            return unrun.model_copy(update={"status": "failed", "error": str(error)})
+        self._at_work.add(started.run_id)
+        if self._is_stopped:
+            await self.orion.stop(started.run_id)
+
+        def ask_about_file(question: Question) -> Awaitable[Answer]:
+            assert ask is not None
+            return ask(question.model_copy(update={"text": f"For {file}: {question.text}"}))
+
+        result = await attend(self.orion, started, ask_about_file if ask else None)
+        self._at_work.remove(started.run_id)
+        return result
+
+    def _request_for(self, file: str) -> Request:
+        stem = Path(file).stem
+        changes = {
+            "attachments": [file, *self.request.attachments],
+            "text": re.sub(
+                r"(\w=)([^\s\"']*\{stem}\S*)", lambda m: f'{m[1]}"{m[2]}"' if " " in stem else m[0], self.request.text
+            ).replace(_STEM, stem),
+            "parameters": {
+                name: str(value).replace(_STEM, stem)
+                if _STEM in str(value) and isinstance(value, str | PurePath)
+                else value
+                for name, value in self.request.parameters.items()
+            },
+        }
+        return self.request.model_copy(update=changes)
+
+    def _shared_files(self, job: Job) -> dict[str, Path]:
+        """By parameter, the files that every run is given alike. Raises WrongCall if one is an output."""
+        given = job.binding.values
+        is_templated = _STEM in f"{self.request.text}{self.request.parameters}"
+        stems = [Path(file).stem for file in self.files]
+        if is_templated and len(set(stems)) < len(stems):
+            raise WrongCall(
+                f"Several files are called {max(stems, key=stems.count)}, so {_STEM} would not tell them apart."
+            )
+        other = self._check(self.files[-1]).binding.values if is_templated and len(stems) > 1 else given
+        shared = {}
+        for parameter in job.agent.parameters:
+            value = given.get(parameter.name, None if parameter.computed else parameter.default)
+            is_own = value == job.binding.attachments[0] or given.get(parameter.name) != other.get(parameter.name)
+            if isinstance(value, str) and re.fullmatch(r".*\w\.[A-Za-z]\w{0,7}", value) and not is_own:
+                shared[parameter.name] = path = self.orion.workspace.root / value
+                if parameter.is_output and len(self.files) > 1:
+                    example = path.with_stem(f"{path.stem}-{_STEM}").name
+                    raise WrongCall(_ONE_OUTPUT.format(name=parameter.name, example=example))
+        return shared
+
+    def _check(self, file: str) -> Job:
+        job = route(self._request_for(file), self.orion.workspace, use_router=False)
+        inputs = [parameter.name for parameter in job.agent.parameters if parameter.is_input_path]
+        # A file that the message mentions comes before the attachments.
+        taken = len(mentioned_files(self.request.text, self.orion.workspace))
+        if inputs and (taken >= len(inputs) or job.binding.attachments[0] not in job.binding.values.values()):
+            raise WrongCall(f"The files would go unread, as the call already gives {' and '.join(inputs)} a value.")
+        if not inputs and not self.orion.has_model(job.agent):
+            raise WrongCall(f"/{job.agent.name} has no input path for the files. Give it a parameter called path.")
+        return job
+
+
+def _version(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,148 @@
+"""The workspace, and the folders that hold definitions."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self
+
+from jupyter_orion.errors import NotFound, StorageError, WrongCall
+from jupyter_orion.events import Result, new_id
+from jupyter_orion.utils.secret_files import is_visible_within
+
+Source = Literal["built-in", "home-agents", "home-orion", "agents", "orion"]
+
+ATTACHMENTS = "_attachments"
+
+# Left in the runs folder where `.agents` was there first, so that an empty one which a person made still counts.
+_MADE_BY_A_PERSON = ".workspace"
+_making_folders = threading.Lock()
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the built-ins; an editable install reads them from the checkout.
+BUILT_IN = (_PACKAGE / "built_in" if (_PACKAGE / "built_in").is_dir() else _PACKAGE.parent / ".agents") / "subagents"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    current: Path
+    """The folder that the user is looking at, where file names are tried first."""
+    picked: tuple[str, ...] = ()
+    """Files that the user has already chosen, as `find_file` gives them. A name that fits one means that one."""
+
+    @classmethod
+    def at(cls, root: Path, current: Path | None = None) -> Self:
+        if not root.is_dir():
+            raise NotFound(f"The folder {root} does not exist.")
+        return cls(_tidy(root), _tidy(current or root))
+
+    @classmethod
+    def around(cls, current: Path, ceiling: Path | None = None) -> Self:
+        """The nearest project at or above `current`, and not above `ceiling`."""
+        home = Path.home().resolve()
+        for folder in (current, *current.parents):
+            if folder.resolve() != home and _is_project(folder):
+                return cls.at(folder, current)
+            if folder == ceiling:
+                break
+        return cls.at(current)
+
+    def seen_by_model(self, attachments: Sequence[str]) -> Self:
+        """A model knows files by their place in the workspace, wherever the user was looking, or as attachments."""
+        return replace(self, current=self.root, picked=tuple(attachments))
+
+    def agent_folders(self) -> dict[Source, Path]:
+        """Lowest precedence first."""
+        home = Path.home()
+        return {
+            "built-in": BUILT_IN,
+            "home-agents": home / ".agents/subagents",
+            "home-orion": home / ".orion/subagents",
+            "agents": self.root / ".agents/subagents",
+            "orion": self.root / ".orion/subagents",
+        }
+
+    def runs_folder(self, source: Source) -> Path:
+        return self.agent_folders()["orion" if source == "orion" else "agents"] / "tmp"
+
+    def run_notebook(self, source: Source, run: Result) -> Path:
+        return self.runs_folder(source) / run.agent / f"{run.started.astimezone():%Y%m%d-%H%M%S}-{run.run_id}.ipynb"
+
+    def new_attachments_folder(self) -> Path:
+        """Beside the run notebooks, where git ignores it. No agent's name has an underscore."""
+        folder = self.runs_folder("agents") / ATTACHMENTS / new_id()
+        try:
+            make_scratch_folder(folder, self.runs_folder("agents"))
+            folder.chmod(0o700)
+        except OSError as error:
+            raise StorageError(f"Attachments cannot be kept in {folder.parent}: {error.strerror}.") from error
+        return folder
+
+    def find_file(self, name: str) -> str | None:
+        """The file that the user means by `name`, as a kernel in the workspace can open it."""
+        # Unlike pathlib, os.path takes any word without raising: too long, a NUL, `~nobody`.
+        name = os.path.expanduser(name)  # noqa: PTH111
+        places = [self.relative(_tidy(base / name)) for base in dict.fromkeys((self.current, self.root))]
+        same_name = [file for file in set(self.picked) if file.endswith(f"/{name}")]
+        picked = [place for place in places if place in self.picked] or (same_name if len(same_name) == 1 else [])
+        return next((place for place in picked[:1] or places if os.path.isfile(self.root / place)), None)  # noqa: PTH113
+
+    def relative(self, path: Path) -> str:
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+    def is_plainly_inside(self, name: str) -> bool:
+        """Whether the path is in the workspace and neither hidden nor secret, once links are followed."""
+        return not name.startswith("~") and is_visible_within(self.root / name, self.root)
+
+    def rules(self) -> str:
+        path = self.root / "AGENTS.md"
+        return read_markdown(path) if path.resolve().is_relative_to(self.root.resolve()) else ""
+
+
+def _is_project(folder: Path) -> bool:
+    return os.path.exists(folder / ".git") or any(_is_made_by_a_person(folder / name) for name in (".agents", ".orion"))  # noqa: PTH110
+
+
+def _is_made_by_a_person(folder: Path) -> bool:
+    """False for one that holds nothing but runs and uploads, since those are kept wherever a message is sent."""
+    try:
+        is_only_runs = _visible_names(folder) == ["subagents"] and _visible_names(folder / "subagents") == ["tmp"]
+        return not is_only_runs or (folder / "subagents/tmp" / _MADE_BY_A_PERSON).exists()
+    except OSError:
+        return False
+
+
+def _visible_names(folder: Path) -> list[str]:
+    return [path.name for path in folder.iterdir() if not path.name.startswith(".")]
+
+
+def _tidy(path: Path) -> Path:
+    """Links are not followed: a project that is linked under the server's root is known by its place there."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def find_run_notebook(run: Result) -> str | None:
+    """For a run whose process died before it could note where its notebook is."""
+    found = Path(run.workspace).glob(f".*/subagents/tmp/{run.agent}/*-{run.run_id}.ipynb")
+    return next((path.relative_to(run.workspace).as_posix() for path in found), None)
+
+
+def make_scratch_folder(folder: Path, runs_folder: Path) -> None:
+    with _making_folders:
+        is_marked = not runs_folder.exists() and _is_made_by_a_person(runs_folder.parent.parent)
+        folder.mkdir(parents=True, exist_ok=True)
+        if is_marked:
+            (runs_folder / _MADE_BY_A_PERSON).touch()
+        if not (runs_folder / ".gitignore").exists():
+            (runs_folder / ".gitignore").write_text("*\n")
+
+
+def read_markdown(path: Path) -> str:
+    """Empty if there is no such file, or if it is a link that would send some other kind to a model."""
+    if not (path.is_file() and path.resolve().suffix.lower() == ".md"):
+        return ""
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        raise WrongCall(f"{path} cannot be read: {error.strerror}.") from None
