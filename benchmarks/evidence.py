@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from jupyter_orion.events import Origin
-from jupyter_orion.evidence.check import Source, evidence_for
+from jupyter_orion.evidence.check import EvidenceSource, evidence_for
 
 LABEL = re.compile(r"\{\{(true|altered):(.*?)\}\}")
 
@@ -28,7 +28,7 @@ def measure(name: str) -> tuple[Counter[str], Counter[str]]:
             summary += before + figure
             labels += [""] * len(before) + [label] * len(figure)
             total[label] += 1
-        figures = evidence_for(summary, [Source(text, Origin()) for text in (*case["outputs"], case["task"])])
+        figures = evidence_for(summary, [EvidenceSource(text, Origin()) for text in (*case["outputs"], case["task"])])
         marked.update(labels[figure.start + len(figure.text) - 1] for figure in figures if not figure.origin)
     return total, marked
 

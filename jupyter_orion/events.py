@@ -32,11 +32,11 @@ def root_id(run_id: str) -> str:
     return run_id.partition("-")[0]
 
 
-class Record(BaseModel):
+class BaseSchema(BaseModel):
     model_config = ConfigDict(json_schema_serialization_defaults_required=True, defer_build=True)
 
 
-class Usage(Record):
+class Usage(BaseSchema):
     model_calls: int = 0
     tool_calls: int = 0
     input_tokens: int = 0
@@ -64,7 +64,7 @@ class UsageRow(Usage):
     model: str
 
 
-class DiffPart(Record):
+class DiffPart(BaseSchema):
     change: Literal["same", "removed", "added"]
     text: str
 
@@ -77,14 +77,14 @@ def diff(before: Sequence[str], after: Sequence[str]) -> list[DiffPart]:
     return parts
 
 
-class Snippet(Record):
+class Snippet(BaseSchema):
     """Text that goes with a message, such as a cell or a selection."""
 
     label: str
     text: str
 
 
-class Variable(Record):
+class Variable(BaseSchema):
     """A copy of a variable in the user's kernel. A table is a Parquet file, and is pickled too only if it must be."""
 
     name: str = Field(pattern=r"^\w+$")
@@ -95,7 +95,7 @@ class Variable(Record):
     kernel_id: str | None = None
 
 
-class Question(Record):
+class Question(BaseSchema):
     """What a waiting run needs from the user: leave to run `code`, to trust or save a definition, or words."""
 
     id: str = Field(default_factory=new_id)
@@ -108,7 +108,7 @@ class Question(Record):
     """For an edit: from the cell as it is to `code`, by lines."""
 
 
-class Answer(Record):
+class Answer(BaseSchema):
     """`text` is the reason for a denial, or the answer in words."""
 
     decision: Decision
@@ -125,14 +125,14 @@ class Answer(Record):
         return cls(decision="deny", text="" if words.lower() in ("n", "no") else words)
 
 
-class Origin(Record):
+class Origin(BaseSchema):
     """The cell that printed a figure. With no cell, the agent was given it: in its task, a file or a tool's answer."""
 
     run_id: str | None = None
     cell: str | None = None
 
 
-class Figure(Record):
+class Figure(BaseSchema):
     """A number that a model's summary states, `start` characters in."""
 
     text: str
@@ -141,7 +141,7 @@ class Figure(Record):
     """None if nothing that the run printed or was given bears it out."""
 
 
-class Result(Record):
+class Result(BaseSchema):
     """A run as it stands, finished or not."""
 
     run_id: str = Field(default_factory=new_id)
@@ -237,7 +237,7 @@ class Result(Record):
             yield from child.tree()
 
 
-class CellView(Record):
+class CellView(BaseSchema):
     """A cell of the run notebook, with outputs cut to the size of a preview."""
 
     id: str
@@ -249,13 +249,13 @@ class CellView(Record):
     outputs: list[dict[str, Any]]
 
 
-class RunChanged(Record):
+class RunChanged(BaseSchema):
     type: Literal["run"] = "run"
     seq: int = 0
     run: Result
 
 
-class CellChanged(Record):
+class CellChanged(BaseSchema):
     type: Literal["cell"] = "cell"
     seq: int = 0
     run_id: str
@@ -264,7 +264,7 @@ class CellChanged(Record):
     cell: CellView
 
 
-class TextAdded(Record):
+class TextAdded(BaseSchema):
     """A piece of a model's reply. A new `draft` number starts the text afresh."""
 
     type: Literal["text"] = "text"
@@ -277,19 +277,19 @@ class TextAdded(Record):
 Event = Annotated[RunChanged | CellChanged | TextAdded, Field(discriminator="type")]
 
 
-class EventPage(Record):
+class EventPage(BaseSchema):
     events: list[Event]
     live: bool
 
 
-class Chat(Record):
+class Chat(BaseSchema):
     id: str = Field(default_factory=new_id)
     title: str
     workspace: str
     updated: datetime = Field(default_factory=now)
 
 
-class Request(Record):
+class Request(BaseSchema):
     """A message to run. Without `agent`, its text decides who answers."""
 
     model_config = ConfigDict(extra="forbid")

@@ -19,7 +19,7 @@ from jupyter_orion.orion import Orion
 from jupyter_orion.rendering import plots
 from jupyter_orion.runs.routing import called_by_model
 from jupyter_orion.utils.redaction import redacted
-from jupyter_orion.utils.text import did_you_mean, fenced, visible
+from jupyter_orion.utils.text import did_you_mean, escape_control_characters, fenced
 
 Context = ServerRequestContext[Any]
 
@@ -37,16 +37,18 @@ class AgentTools:
             await server.run(reading, writing, server.create_initialization_options())
 
     async def _list(self, context: Context, _: object) -> types.ListToolsResult:
-        agents = [agent for agent in scan(self._orion.workspace).agents.values() if agent.can_be_chosen]
+        agents = [
+            definition for definition in scan(self._orion.workspace).agents.values() if definition.model_invocable
+        ]
         return types.ListToolsResult(
             tools=[
                 types.Tool(
                     name=spec.name,
-                    title=agent.title,
+                    title=definition.title,
                     description=redacted(spec.description, self._orion.secrets),
                     input_schema=redacted(spec.parameters, self._orion.secrets) | {"required": []},
                 )
-                for agent, spec in zip(agents, map(delegation_spec, agents), strict=True)
+                for definition, spec in zip(agents, map(delegation_spec, agents), strict=True)
             ]
         )
 
@@ -70,7 +72,7 @@ class AgentTools:
         task, values = split_arguments(call.arguments or {})
         request = Request(text=task, agent=names[call.name], parameters=values)
         can_ask = getattr(context.session.client_capabilities, "elicitation", None) is not None
-        return (await self._orion.start(request, attended=can_ask, assign=called_by_model)).run_id
+        return (await self._orion.start(request, interactive=can_ask, assign=called_by_model)).run_id
 
     async def _resume(self, call: types.CallToolRequestParams) -> str:
         run_id = str(call.request_state)
@@ -110,7 +112,7 @@ def _form(question: Question) -> types.ElicitRequestFormParams:
     )
     fields = {"answer": {"type": "string", "title": "Your answer"}} if question.kind == "words" else {}
     return types.ElicitRequestFormParams(
-        message=visible(message), requested_schema={"type": "object", "properties": fields}
+        message=escape_control_characters(message), requested_schema={"type": "object", "properties": fields}
     )
 
 

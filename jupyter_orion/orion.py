@@ -10,26 +10,26 @@ from typing import Any, Self
 
 from jupyter_client.kernelspec import KernelSpecManager
 
-from jupyter_orion.authoring.manager import Authoring
+from jupyter_orion.authoring.manager import AuthoringManager
 from jupyter_orion.authoring.promote import Keeper
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Definition, slash_command
 from jupyter_orion.errors import Conflict
 from jupyter_orion.events import Answer, Chat, Event, EventPage, Request, Result, UsageRow, now, root_id
 from jupyter_orion.kernels.pool import KernelPool
-from jupyter_orion.models.registry import Models
+from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.models.setup import ModelSetup
-from jupyter_orion.runs.approvals import Questions
+from jupyter_orion.runs.approvals import ApprovalManager
 from jupyter_orion.runs.attending import attend
 from jupyter_orion.runs.batch import Batch
 from jupyter_orion.runs.chooser import Chooser
 from jupyter_orion.runs.conversations import Threads
-from jupyter_orion.runs.event_log import Journal
+from jupyter_orion.runs.event_log import EventLog
 from jupyter_orion.runs.intake import Intake
-from jupyter_orion.runs.job import Job
-from jupyter_orion.runs.run import Run, Tree, new_result
+from jupyter_orion.runs.run import Run, RunGroup, new_result
 from jupyter_orion.runs.runner import Runner
 from jupyter_orion.runs.services import Services
+from jupyter_orion.runs.spec import RunSpec
 from jupyter_orion.runs.suggestions import matching
 from jupyter_orion.runs.trust import Trust
 from jupyter_orion.settings import OrionSettings, load_settings
@@ -54,21 +54,21 @@ class Orion:
         if isinstance(root, Workspace):
             self.workspace = root
         else:
-            self.workspace = Workspace.around(Path.cwd()) if root is None else Workspace.at(Path(root))
+            self.workspace = Workspace.discover(Path.cwd()) if root is None else Workspace.from_root(Path(root))
         self.settings = settings = settings or load_settings()
-        self._models = Models(settings)
+        self._models = ModelRegistry(settings)
         self.secrets = self._models.secrets
         self.store = Store(Path(settings.data_dir), self.secrets)
         self.store.folders.see(self.workspace.root)
         self.trust = Trust(self.store.permissions)
-        self._trees: dict[str, Tree] = {}
-        self._journals: dict[str, Journal] = {}
+        self._trees: dict[str, RunGroup] = {}
+        self._journals: dict[str, EventLog] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._kernels = KernelPool(settings, kernel_specs, self._models.providers.key_variables(), self._models.secrets)
         self._threads = Threads(self.store, self._journals, self.secrets)
         self._intake = Intake(settings, self._models, self._threads)
         self.model_setup = ModelSetup(self._models)
-        self.authoring = Authoring(settings, self._models, self.trust, self.store.usage)
+        self.authoring = AuthoringManager(settings, self._models, self.trust, self.store.usage)
         self.keeper = Keeper(self._threads, self.trust, self.authoring)
         self.chooser = Chooser(settings, self._models, self.store.usage)
         self._services = Services(
@@ -127,17 +127,17 @@ class Orion:
 
     def rank(self, text: str) -> list[str]:
         """The names of the agents that match `text`, best first. No model is called."""
-        return [agent.name for agent in matching(scan(self.workspace), text)]
+        return [definition.name for definition in matching(scan(self.workspace), text)]
 
-    def has_model(self, agent: Definition) -> bool:
-        return self._models.choose(agent.model).endpoint is not None
+    def has_model(self, definition: Definition) -> bool:
+        return self._models.choose(definition.model).endpoint is not None
 
     async def warm(self, name: str, workspace: Workspace | None = None) -> None:
         """Get a kernel ready for an agent that is likely to be run. Nothing is done for one that is not trusted."""
         workspace = workspace or self.workspace
-        agent = scan(workspace).get(name)
-        if agent.has_code and await self.trust.holds_for(agent):
-            await self._kernels.warm(agent, workspace.root)
+        definition = scan(workspace).get(name)
+        if definition.has_code and await self.trust.holds_for(definition):
+            await self._kernels.warm(definition, workspace.root)
 
     async def new_chat(self, title: str, workspace: Workspace | None = None) -> Chat:
         """Messages sent with its id share a history, and keep its workspace."""
@@ -160,9 +160,9 @@ class Orion:
         request: Request,
         workspace: Workspace | None = None,
         *,
-        attended: bool = True,
+        interactive: bool = True,
         yes: bool = False,
-        assign: Callable[[Request, Workspace], Job] | None = None,
+        assign: Callable[[Request, Workspace], RunSpec] | None = None,
     ) -> Result:
         """Start a run and return its result so far. An attended run waits for `answer` when it has a question.
 
@@ -171,32 +171,32 @@ class Orion:
         chat = await self.store.chat(request.chat_id) if request.chat_id else None
         workspace = workspace or self.workspace
         if chat and chat.workspace != str(workspace.root):
-            workspace = replace(Workspace.at(Path(chat.workspace), workspace.current), picked=workspace.picked)
+            workspace = replace(Workspace.from_root(Path(chat.workspace), workspace.current), picked=workspace.picked)
         request = self._intake.completed(request, workspace)
-        job, workspace = (
-            (assign(request, workspace), workspace) if assign else await self._intake.job(request, workspace)
+        spec, workspace = (
+            (assign(request, workspace), workspace) if assign else await self._intake.spec(request, workspace)
         )
-        self._models.choose(job.agent.model)  # A model that is set up wrongly is refused before anything runs.
-        result = new_result(job, request.text, workspace, request.chat_id)
+        self._models.choose(spec.agent.model)  # A model that is set up wrongly is refused before anything runs.
+        result = new_result(spec, request.text, workspace, request.chat_id)
         result.context, result.variables = request.context, request.variables
-        journal = Journal(self.store, result, self.secrets)
-        questions = Questions(self.store, result, attended=attended, yes=yes)
-        run = Run(job, result, Tree(request, workspace, journal, questions, self.store.usage))
+        event_log = EventLog(self.store, result, self.secrets)
+        questions = ApprovalManager(self.store, result, interactive=interactive, yes=yes)
+        run = Run(spec, result, RunGroup(request, workspace, event_log, questions, self.store.usage))
         run.step("Starting")
         if chat:
             await self.store.save_chat(chat.model_copy(update={"updated": now()}))
         try:
-            await journal.flush()
+            await event_log.flush()
         except asyncio.CancelledError:
             run.stop()  # It is being stored all the same, so it has to be brought to an end.
             self._launch(run)
             raise
         self._launch(run)
-        return journal.result
+        return event_log.result
 
     def _launch(self, run: Run) -> None:
-        self._trees[run.result.run_id], self._journals[run.result.run_id] = run.tree, run.tree.journal
-        task = asyncio.create_task(self._carry_out(run))
+        self._trees[run.result.run_id], self._journals[run.result.run_id] = run.tree, run.tree.event_log
+        task = asyncio.create_task(self._execute(run))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
@@ -210,8 +210,8 @@ class Orion:
 
     async def events(self, run_id: str, after: int = 0, wait: float = 0) -> EventPage:
         """The events of the run's tree past the number `after`, waiting up to `wait` seconds for one."""
-        if journal := self._journals.get(root_id(run_id)):
-            return await journal.read(after, wait)
+        if event_log := self._journals.get(root_id(run_id)):
+            return await event_log.read(after, wait)
         state = await self.store.run(run_id)
         if state.run.live and state.seq <= after:
             await self._news(run_id, wait)
@@ -259,16 +259,16 @@ class Orion:
         return result
 
     def live_results(self) -> list[Result]:
-        return [run for journal in self._journals.values() for run in journal.result.tree() if run.live]
+        return [run for event_log in self._journals.values() for run in event_log.result.tree() if run.live]
 
     async def _complete(self, request: Request, attachments: Files, yes: bool) -> Result:
         request.attachments = _paths(attachments)
-        return await attend(self, await self.start(request, attended=False, yes=yes))
+        return await attend(self, await self.start(request, interactive=False, yes=yes))
 
-    async def _carry_out(self, run: Run) -> None:
+    async def _execute(self, run: Run) -> None:
         await Runner(self._services, run).carry_out()
-        await self.store.usage.settle()
-        is_stored = await run.tree.journal.close()
+        await self.store.usage.flush()
+        is_stored = await run.tree.event_log.close()
         del self._trees[run.result.run_id]
         if is_stored:
             del self._journals[run.result.run_id]
@@ -280,8 +280,8 @@ class Orion:
 
     async def _news(self, run_id: str, seconds: float) -> None:
         """A run of another process gives no signal, so it is polled."""
-        if journal := self._journals.get(root_id(run_id)):
-            await journal.news(min(seconds, 3600))
+        if event_log := self._journals.get(root_id(run_id)):
+            await event_log.news(min(seconds, 3600))
         else:
             await asyncio.sleep(min(seconds, _POLL_SECONDS))
 

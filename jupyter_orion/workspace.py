@@ -11,7 +11,7 @@ from jupyter_orion.errors import NotFound, StorageError, WrongCall
 from jupyter_orion.events import Result, new_id
 from jupyter_orion.utils.secret_files import is_visible_within
 
-Source = Literal["built-in", "home-agents", "home-orion", "agents", "orion"]
+DefinitionScope = Literal["built-in", "home-agents", "home-orion", "agents", "orion"]
 
 ATTACHMENTS = "_attachments"
 
@@ -32,27 +32,27 @@ class Workspace:
     """Files that the user has already chosen, as `find_file` gives them. A name that fits one means that one."""
 
     @classmethod
-    def at(cls, root: Path, current: Path | None = None) -> Self:
+    def from_root(cls, root: Path, current: Path | None = None) -> Self:
         if not root.is_dir():
             raise NotFound(f"The folder {root} does not exist.")
         return cls(_tidy(root), _tidy(current or root))
 
     @classmethod
-    def around(cls, current: Path, ceiling: Path | None = None) -> Self:
+    def discover(cls, current: Path, ceiling: Path | None = None) -> Self:
         """The nearest project at or above `current`, and not above `ceiling`."""
         home = Path.home().resolve()
         for folder in (current, *current.parents):
             if folder.resolve() != home and _is_project(folder):
-                return cls.at(folder, current)
+                return cls.from_root(folder, current)
             if folder == ceiling:
                 break
-        return cls.at(current)
+        return cls.from_root(current)
 
     def seen_by_model(self, attachments: Sequence[str]) -> Self:
         """A model knows files by their place in the workspace, wherever the user was looking, or as attachments."""
         return replace(self, current=self.root, picked=tuple(attachments))
 
-    def agent_folders(self) -> dict[Source, Path]:
+    def agent_folders(self) -> dict[DefinitionScope, Path]:
         """Lowest precedence first."""
         home = Path.home()
         return {
@@ -63,10 +63,10 @@ class Workspace:
             "orion": self.root / ".orion/subagents",
         }
 
-    def runs_folder(self, source: Source) -> Path:
+    def runs_folder(self, source: DefinitionScope) -> Path:
         return self.agent_folders()["orion" if source == "orion" else "agents"] / "tmp"
 
-    def run_notebook(self, source: Source, run: Result) -> Path:
+    def run_notebook(self, source: DefinitionScope, run: Result) -> Path:
         return self.runs_folder(source) / run.agent / f"{run.started.astimezone():%Y%m%d-%H%M%S}-{run.run_id}.ipynb"
 
     def new_attachments_folder(self) -> Path:
@@ -91,7 +91,7 @@ class Workspace:
     def relative(self, path: Path) -> str:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
-    def is_plainly_inside(self, name: str) -> bool:
+    def is_visible_workspace_path(self, name: str) -> bool:
         """Whether the path is in the workspace and neither hidden nor secret, once links are followed."""
         return not name.startswith("~") and is_visible_within(self.root / name, self.root)
 

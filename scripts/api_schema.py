@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from jupyter_orion.authoring.promote import Offer, SavePreview
+from jupyter_orion.authoring.promote import RepairProposal, SavePreview
 from jupyter_orion.definitions.drafts import DraftReport
 from jupyter_orion.definitions.listing import Listing, Overview
 from jupyter_orion.events import EventPage
-from jupyter_orion.models.forms import ModelForm, ModelState, Verdict
+from jupyter_orion.models.forms import CheckResult, ModelForm, ModelState
 from jupyter_orion.server.agents import Rewrite
 from jupyter_orion.server.chats import ChatContents
 from jupyter_orion.server.runs import AnswerRequest, RunRequest
@@ -31,10 +31,10 @@ _, schema = models_json_schema(
         (Overview, "serialization"),
         (DraftReport, "serialization"),
         (Rewrite, "serialization"),
-        (Offer, "serialization"),
+        (RepairProposal, "serialization"),
         (SavePreview, "serialization"),
         (ModelState, "serialization"),
-        (Verdict, "serialization"),
+        (CheckResult, "serialization"),
         (ModelForm, "validation"),
         (EventPage, "serialization"),
         (ChatContents, "serialization"),

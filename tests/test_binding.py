@@ -24,7 +24,7 @@ def bound(root):
 
     def bind_to(message="", given=(), attachments=(), source=SOURCE, current=root):
         write_agent(root, "a", parameters(source))
-        workspace = Workspace.at(root, current)
+        workspace = Workspace.from_root(root, current)
         return bind(scan(workspace).get("a"), workspace, message, dict(given), attachments)
 
     return bind_to
@@ -123,7 +123,7 @@ def test_a_value_is_a_literal_and_never_code(bound, text):
 def test_a_value_arrives_with_the_type_that_its_author_meant(root, bound, declared, given, arrives):
     values = bound(given={"x": given}, source=declared).values
     names = {}
-    exec(assignments(values, "python", scan(Workspace.at(root)).get("a").parameters), names)
+    exec(assignments(values, "python", scan(Workspace.from_root(root)).get("a").parameters), names)
     assert names["x"] == arrives
     assert type(names["x"]) is type(arrives)
 
@@ -149,7 +149,7 @@ def test_which_chosen_values_need_approval(root, home, value, risk):
     (root / "link").symlink_to(home)
     (root / "my data (1).csv").touch()
     write_agent(root, "a", parameters("x = 'a; b'"), "print(x)")
-    (parameter,) = scan(workspace := Workspace.at(root)).get("a").parameters
+    (parameter,) = scan(workspace := Workspace.from_root(root)).get("a").parameters
     found = risk_of(parameter, value, workspace, "Keep the rows with year > 2008.")
     assert risk in found if risk else found is None
 
@@ -169,7 +169,7 @@ def test_which_chosen_values_need_approval(root, home, value, risk):
 def test_a_file_that_exists_needs_approval_where_it_may_be_written(root, name, cell, asks):
     (root / "data.csv").touch()
     write_agent(root, "a", parameters(f"{name} = ''"), cell)
-    workspace = Workspace.at(root).seen_by_model(["data.csv"])
+    workspace = Workspace.from_root(root).seen_by_model(["data.csv"])
     (parameter,) = scan(workspace).get("a").parameters
     assert ("overwritten" in str(risk_of(parameter, "data.csv", workspace, "Use data.csv"))) == asks
 

@@ -13,7 +13,7 @@ HEADER = ("# Title", "Finds things.", "Be brief.")
 
 
 def catalog_of(root):
-    return scan(Workspace.at(root))
+    return scan(Workspace.from_root(root))
 
 
 def save(root, *cells, name="a.agent.ipynb"):
@@ -158,9 +158,9 @@ def test_the_workspace_is_the_nearest_project_but_not_home_or_above_the_ceiling(
     (home / "repo/.git").mkdir(parents=True)
     (home / "repo/src/deep").mkdir(parents=True)
     (home / "loose").mkdir()
-    assert Workspace.around(home / "repo/src/deep").root == home / "repo"
-    assert Workspace.around(home / "loose").root == home / "loose"
-    assert Workspace.around(home / "repo/src/deep", ceiling=home / "repo/src").root == home / "repo/src/deep"
+    assert Workspace.discover(home / "repo/src/deep").root == home / "repo"
+    assert Workspace.discover(home / "loose").root == home / "loose"
+    assert Workspace.discover(home / "repo/src/deep", ceiling=home / "repo/src").root == home / "repo/src/deep"
 
 
 def test_settings_typed_as_strings_and_unknown_keys(root):
@@ -186,7 +186,7 @@ def test_a_wrong_setting_is_an_error(root, options):
 def test_what_the_orion_ide_accepts_loads_and_lets_the_model_choose(root):
     write_agent(root, "a", code("1", orion={"id": "x"}), model=3, disable_model_invocation="maybe")
     agent = catalog_of(root).get("a")
-    assert (agent.run, agent.model, agent.can_be_chosen) == ("model", None, False)
+    assert (agent.run, agent.model, agent.model_invocable) == ("model", None, False)
 
 
 def test_parameters_give_names_types_defaults_and_help(root):

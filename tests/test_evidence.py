@@ -5,14 +5,14 @@ from support.model_server import call, refuse, say
 from support.notebooks import write_agent
 
 from jupyter_orion.events import Origin
-from jupyter_orion.evidence.check import Source, evidence_for
+from jupyter_orion.evidence.check import EvidenceSource, evidence_for
 
 OUTPUT = """n=4201.75 share 0.2957 change -3.21 p=2.1e-05 bytes 1572864
 total 1,234,567 on 2024-03-17 rate 12.5% gaps 11 married 23"""
 
 
 def marked(summary, output=OUTPUT):
-    return [figure.text for figure in evidence_for(summary, [Source(output, Origin())]) if not figure.origin]
+    return [figure.text for figure in evidence_for(summary, [EvidenceSource(output, Origin())]) if not figure.origin]
 
 
 @pytest.mark.parametrize(

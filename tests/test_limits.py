@@ -19,7 +19,7 @@ def test_a_definition_past_a_limit_hides_no_other(root):
     (folder / "deep.agent.ipynb").write_text("[" * 100_000)
     os.mkfifo(folder / "pipe.agent.ipynb")
     write_agent(root, "fine")
-    catalog = scan(Workspace.at(root))
+    catalog = scan(Workspace.from_root(root))
     assert "fine" in catalog.agents
     assert {problem.name: problem.message.partition(".")[0] for problem in catalog.problems} == {
         "long": "It has 20,003 cells, and the limit is 20,000",

@@ -15,7 +15,7 @@ from jupyter_orion import limits
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.models.base import Message
 from jupyter_orion.models.connections import Connections
-from jupyter_orion.models.providers import Provider, Providers, presets
+from jupyter_orion.models.providers import Provider, ProviderRegistry, presets
 from jupyter_orion.settings import OrionSettings
 
 PLOT = "display({'image/png': 'iVBORw0KGgo='}, raw=True)"
@@ -201,7 +201,9 @@ async def test_a_provider_gets_its_own_key_and_no_other(open_orion, model, monke
 
 
 def test_a_model_that_cannot_be_called_is_explained():
-    providers = Providers(OrionSettings(providers={"openai": {"base_url": "https://api.openai.com/v1"}}), Connections())
+    providers = ProviderRegistry(
+        OrionSettings(providers={"openai": {"base_url": "https://api.openai.com/v1"}}), Connections()
+    )
     with pytest.raises(WrongCall, match="Set ANTHROPIC_API_KEY"):
         providers.endpoint("anthropic/claude")
     with pytest.raises(WrongCall, match="Did you mean ollama"):
@@ -311,7 +313,7 @@ async def test_a_request_is_minimal_and_well_formed(root, assisted, model):
 def test_a_long_reply_is_read_in_little_memory():
     message = Message(role="assistant", text="word " * 2_000_000)
     tracemalloc.start()
-    assert message.conclusion == message.text
+    assert message.text_without_thinking == message.text
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3 * len(message.text)

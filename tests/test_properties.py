@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from support.model_server import delta
 from support.notebooks import markdown, parameters
 
-from jupyter_orion.agent.limits import Budget
+from jupyter_orion.agent.limits import UsageLimiter
 from jupyter_orion.definitions.binding import bind
 from jupyter_orion.definitions.drafts import parse_draft
 from jupyter_orion.definitions.options import Limits, Options
@@ -105,7 +105,7 @@ words = (
 @given(st.lists(words, max_size=8).map("".join), st.dictionaries(st.sampled_from(list(TYPES)), json_values, max_size=2))
 def test_bound_values_have_their_types_and_are_injected_as_the_same_literals(root, message, given_values):
     try:
-        values = bind(definition(parameters(TYPED)), Workspace.at(root), message, given_values, []).values
+        values = bind(definition(parameters(TYPED)), Workspace.from_root(root), message, given_values, []).values
     except WrongCall:
         return
     assert all(isinstance(value, TYPES[name]) for name, value in values.items())
@@ -165,11 +165,11 @@ class Unrecorded:
 )
 def test_a_call_is_granted_exactly_when_every_budget_above_it_has_room(ceiling, tree, callers):
     user = OrionSettings(max_model_calls=ceiling)
-    budgets, lineages, room = [Budget(user, Limits(), Unrecorded())], [[0]], [ceiling]
+    budgets, lineages, room = [UsageLimiter(user, Limits(), Unrecorded())], [[0]], [ceiling]
     for parent, limit in tree:
         parent %= len(budgets)
         lineages.append([*lineages[parent], len(budgets)])
-        budgets.append(Budget(user, Limits(**{"model-calls": limit}), Unrecorded(), budgets[parent]))
+        budgets.append(UsageLimiter(user, Limits(**{"model-calls": limit}), Unrecorded(), budgets[parent]))
         room.append(min(ceiling, limit or ceiling))
     callers = [caller % len(budgets) for caller in callers]
 

@@ -98,7 +98,7 @@ async def test_clean_keeps_an_upload_that_is_in_use(root, tmp_path, orion, how):
             "rename": lambda _: root.rename(other),
             "copy": lambda _: shutil.copytree(root, other),
         }[how](root)
-    await cleanup.clean(orion.store, Workspace.at(other), 0 if how == "edit" else 30, dry_run=False)
+    await cleanup.clean(orion.store, Workspace.from_root(other), 0 if how == "edit" else 30, dry_run=False)
     assert (other / upload.relative_to(root)).exists()
 
 

@@ -57,7 +57,7 @@ def kernels_and_templates():
 )
 def test_only_imports_that_nothing_could_affect_are_preloaded(root, cells, shared, own):
     write_agent(root, "a", *cells)
-    preloads = preloads_for(scan(Workspace.at(root)).get("a"), root)
+    preloads = preloads_for(scan(Workspace.from_root(root)).get("a"), root)
     assert (preloads.shared, preloads.own) == (shared, own)
 
 

@@ -23,10 +23,10 @@ async def test_only_a_folder_that_a_person_made_marks_a_workspace(root, home):
     for name in ("plain", "marked"):
         async with Orion(root / name, settings=OrionSettings(waiting_kernels=0)) as orion:
             await orion.run("a")
-    assert Workspace.around(root / "plain").root == root
-    assert Workspace.around(root / "marked").root == root / "marked"
+    assert Workspace.discover(root / "plain").root == root
+    assert Workspace.discover(root / "marked").root == root / "marked"
     write_agent(root / "plain", "mine")
-    assert Workspace.around(root / "plain").root == root / "plain"
+    assert Workspace.discover(root / "plain").root == root / "plain"
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ async def used(root, orion):
     await orion.store.permissions.grant(str(root))
 
     async def what_holds_in(folder):
-        trusted = await orion.trust.holds_for(scan(Workspace.at(folder)).get("a"))
+        trusted = await orion.trust.holds_for(scan(Workspace.from_root(folder)).get("a"))
         granted = await orion.store.permissions.is_granted(None, str(folder))
         return {"trusted": trusted, "granted": granted, "runs": len(await orion.store.runs_in_workspace(folder, 9))}
 
@@ -117,7 +117,9 @@ async def test_a_model_gets_the_file_that_the_user_named_in_their_folder(root, h
     (root / "data.csv").write_text("of the root")
     (root / "sub/data.csv").write_text("of the subfolder")
     model.script(orion=[call("read_file", path="data.csv"), call("agent_a", **arguments), say("Done.")], a=[say("A.")])
-    async with Orion(Workspace.at(root, root / "sub"), settings=OrionSettings(model="m", waiting_kernels=0)) as orion:
+    async with Orion(
+        Workspace.from_root(root, root / "sub"), settings=OrionSettings(model="m", waiting_kernels=0)
+    ) as orion:
         result = await orion.ask("What is in data.csv?")
     assert result.reads == ["sub/data.csv"]
     assert result.children[0].parameters == {"path": "sub/data.csv"}
@@ -187,7 +189,7 @@ def test_renaming_an_agent_updates_the_links_to_it(root, cli):
     for name in ("boss", "old-name"):
         cli("trust", name)
     assert cli("rename", "old-name", "Counter").returncode == 0
-    agents = scan(Workspace.at(root)).agents
+    agents = scan(Workspace.from_root(root)).agents
     assert "old-name" not in agents
     assert agents["boss"].options.collaborators == ["counter", "other"]
     assert "already exists" in cli("rename", "counter", "General").stderr

@@ -7,9 +7,9 @@ from jupyter_orion.agent import prompts
 from jupyter_orion.agent.context import Host
 from jupyter_orion.agent.inputs import Inputs
 from jupyter_orion.agent.loop import converse
-from jupyter_orion.agent.model_client import Caller
+from jupyter_orion.agent.model_client import ModelClient
 from jupyter_orion.agent.summary import digest
-from jupyter_orion.agent.tools.base import Toolbox
+from jupyter_orion.agent.tools.base import ToolManager
 from jupyter_orion.agent.workflow import Workflow
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import NeedsModel, WorkflowFailed
@@ -20,12 +20,12 @@ from jupyter_orion.settings import OrionSettings
 
 
 @dataclass
-class Work:
+class Agent:
     agent: Definition
     inputs: Inputs
     workflow: Workflow
-    call_model: Caller | None
-    toolbox: Toolbox
+    call_model: ModelClient | None
+    toolbox: ToolManager
     settings: OrionSettings
     host: Host
     messages: list[Message]
@@ -56,7 +56,7 @@ class Work:
             self.host.notice("No cell ran: this answer comes from the model alone.")
 
     async def resume(self, values: dict[str, Any]) -> None:
-        self.workflow.bench.files = self.inputs.files(values)
+        self.workflow.session.files = self.inputs.files(values)
         if loader := self.workflow.notebook.inject("", self.inputs.variables):
             await self.workflow.run([loader])
         await self._converse()
@@ -79,7 +79,7 @@ class Work:
         loaded = self.inputs.variables_to_load(values)
         notebook.inject(assignments(values, self.agent.language, self.agent.parameters), loaded)
         defaults = {parameter.name: parameter.default for parameter in self.agent.parameters}
-        self.workflow.bench.files = self.inputs.files(defaults | values)
+        self.workflow.session.files = self.inputs.files(defaults | values)
         copies = {variable.name: f"@{variable.name}" for variable in loaded}
         self.host.planned(defaults | values | copies, len(notebook.outstanding()))
 

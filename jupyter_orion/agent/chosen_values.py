@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from jupyter_orion.agent.context import Host
-from jupyter_orion.agent.model_client import Caller
+from jupyter_orion.agent.model_client import ModelClient
 from jupyter_orion.agent.tools.base import object_schema
 from jupyter_orion.definitions.binding import convert
 from jupyter_orion.definitions.definition import Definition
@@ -43,18 +43,18 @@ def _as_json(parameter: Parameter) -> str:
 
 
 async def values_in_prose(
-    agent: Definition,
+    definition: Definition,
     workspace: Workspace,
     unset: Sequence[Parameter],
     text: str,
-    call_model: Caller,
+    call_model: ModelClient,
     host: Host,
 ) -> dict[str, Any]:
     """One model call, which may well find nothing."""
     spec = ToolSpec("set_parameters", "Set the agent's parameters.", object_schema(parameter_schemas(unset), []))
     prompt = Message(role="system", text=_FILL, essential=True)
     reply = await call_model([prompt, Message(role="user", text=text, essential=True)], [spec])
-    host.draft_started()
+    host.reset_stream()
     proposed = next((call.arguments or {} for call in reply.calls if call.name == spec.name), {})
     values = {}
     for parameter in unset:
@@ -62,22 +62,22 @@ async def values_in_prose(
         is_guessed_output = parameter.is_output and isinstance(value, str) and "." in value and value not in text
         if value not in (None, "", parameter.default) and not is_guessed_output:
             try:
-                values[parameter.name] = convert(agent, workspace, parameter.name, value)
+                values[parameter.name] = convert(definition, workspace, parameter.name, value)
             except WrongCall as error:
                 raise WrongCall(f"The model misread the message. {error} Give it as {parameter.name}=VALUE.") from None
     return values
 
 
 async def approve_values(
-    agent: Definition, workspace: Workspace, values: dict[str, Any], users_words: str, host: Host
+    definition: Definition, workspace: Workspace, values: dict[str, Any], users_words: str, host: Host
 ) -> bool:
     """Returns whether they needed approval. Raises Denied if they did not get it."""
-    chosen = (parameter for parameter in agent.parameters if parameter.name in values)
+    chosen = (parameter for parameter in definition.parameters if parameter.name in values)
     risks = [risk for one in chosen if (risk := risk_of(one, values[one.name], workspace, users_words))]
     if risks:
         text = f"The model chose these values, and {' and '.join(risks)}. Use them?"
-        code = assignments(values, agent.language)
-        answer = await host.ask(Question(kind="approval", text=text, code=code, language=agent.language))
+        code = assignments(values, definition.language)
+        answer = await host.ask(Question(kind="approval", text=text, code=code, language=definition.language))
         if answer.decision == "deny":
             raise Denied(f"The values that the model chose were denied, so nothing ran. {answer.text}".strip())
     return bool(risks)

@@ -4,9 +4,9 @@ from typing import Any, Protocol
 
 from jupyter_orion.agent.session import Observer
 from jupyter_orion.events import Answer, Question
-from jupyter_orion.models.base import Listener
+from jupyter_orion.models.base import StreamHandler
 
 
-class Host(Observer, Listener, Protocol):
+class Host(Observer, StreamHandler, Protocol):
     async def ask(self, question: Question) -> Answer: ...
     def planned(self, values: dict[str, Any], cells: int) -> None: ...

@@ -10,7 +10,7 @@ from typing import Any
 
 from jupyter_orion.agent.chosen_values import approve_values, values_in_prose
 from jupyter_orion.agent.context import Host
-from jupyter_orion.agent.model_client import Caller
+from jupyter_orion.agent.model_client import ModelClient
 from jupyter_orion.agent.table_copies import with_readable_tables, without_format
 from jupyter_orion.definitions.binding import Binding, is_table
 from jupyter_orion.definitions.definition import Definition
@@ -29,7 +29,7 @@ class Inputs:
     users_words: str
     """The message, if a person wrote it."""
 
-    async def values(self, call_model: Caller | None, host: Host) -> tuple[dict[str, Any], bool]:
+    async def values(self, call_model: ModelClient | None, host: Host) -> tuple[dict[str, Any], bool]:
         """Those that were given and those that a model reads from the prose; and whether any needed approval."""
         values, prose = self.binding.values, self.binding.prose
         chosen = {name: values[name] for name in self.binding.chosen_by_model}
@@ -72,7 +72,7 @@ class Inputs:
             names = (name for name in as_list(values.get(parameter.name)) if isinstance(name, str))
             paths = (Path(os.path.normpath(path)) for name in names if exists(path := self.workspace.root / name))
             relative = (self.workspace.relative(path) for path in paths if path != self.workspace.root)
-            found += filter(self.workspace.is_plainly_inside, relative)
+            found += filter(self.workspace.is_visible_workspace_path, relative)
         return found
 
     def _paths(self, values: dict[str, Any]) -> set[Path]:

@@ -27,7 +27,7 @@ class Ledger(Protocol):
     async def tokens_today(self) -> int: ...
 
 
-class Budget:
+class UsageLimiter:
     """What is spent here counts against every budget above it too."""
 
     def __init__(self, settings: OrionSettings, limits: Limits, ledger: Ledger, above: Self | None = None) -> None:

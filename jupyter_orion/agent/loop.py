@@ -3,8 +3,8 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from jupyter_orion.agent.model_client import Caller
-from jupyter_orion.agent.tools.base import Toolbox
+from jupyter_orion.agent.model_client import ModelClient
+from jupyter_orion.agent.tools.base import ToolManager
 from jupyter_orion.errors import ModelError
 from jupyter_orion.models.base import Message
 
@@ -16,9 +16,9 @@ _CALL_AS_TEXT = re.compile(
 
 
 async def converse(
-    call_model: Caller,
+    call_model: ModelClient,
     messages: list[Message],
-    toolbox: Toolbox,
+    toolbox: ToolManager,
     after_tools: Callable[[Message], Awaitable[None]],
     objection: Callable[[], str | None],
 ) -> str:
@@ -33,7 +33,7 @@ async def converse(
             messages.append(reply)
             await toolbox.answer(reply.calls, messages)
             await after_tools(messages[-1])
-        elif fault := _unusable(reply.conclusion):
+        elif fault := _unusable(reply.text_without_thinking):
             if was_unusable:
                 raise ModelError(f"The model twice sent {fault}. It may be too small, or served without tool calling.")
             was_unusable = True
@@ -41,7 +41,7 @@ async def converse(
         else:
             messages.append(reply)
             if not (complaint := objection()):
-                return reply.conclusion.strip()
+                return reply.text_without_thinking.strip()
             messages.append(Message(role="user", text=complaint))
 
 

@@ -5,37 +5,37 @@ from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 from jupyter_orion.agent.compaction import CHARACTERS_PER_TOKEN, compact, size
-from jupyter_orion.agent.limits import Budget
+from jupyter_orion.agent.limits import UsageLimiter
 from jupyter_orion.errors import ContextOverflow, ModelError, ModelUnavailable, ToolsRefused
 from jupyter_orion.events import Usage
-from jupyter_orion.models.base import Listener, Message, Model, Reply, ToolSpec
+from jupyter_orion.models.base import Message, Model, Reply, StreamHandler, ToolSpec
 from jupyter_orion.models.choice import replaced
 from jupyter_orion.models.providers import Endpoint
-from jupyter_orion.models.registry import Models
+from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.settings import OrionSettings
 
 _COMPACTIONS = 6
 _SMALLEST_CONTEXT = 2048
 
 
-class Audience(Listener, Protocol):
+class Audience(StreamHandler, Protocol):
     def step(self, text: str) -> None: ...
 
     def notice(self, text: str) -> None: ...
 
 
 @dataclass
-class Caller:
-    models: Models
+class ModelClient:
+    models: ModelRegistry
     endpoint: Endpoint
     fallback: Endpoint | None
-    budget: Budget
+    budget: UsageLimiter
     host: Audience
     context_tokens: int
     must_delegate: bool = False
 
     @classmethod
-    def for_router(cls, models: Models, settings: OrionSettings, budget: Budget, host: Audience) -> Self:
+    def for_router(cls, models: ModelRegistry, settings: OrionSettings, budget: UsageLimiter, host: Audience) -> Self:
         endpoint = models.providers.endpoint(settings.router_model or models.default)
         return cls(models, endpoint, None, budget, host, settings.context_tokens)
 

@@ -27,8 +27,8 @@ VARIABLES_GONE = "The earlier kernel has ended, so its variables are gone. No ce
 KERNEL_GONE = "The kernel ended, so its variables are gone. The next cell starts a new one."
 
 
-def system(agent: Definition, workspace: Workspace, skills: Sequence[Skill]) -> Message:
-    parts = [agent.system_prompt, _GROUND_RULES.format(language=agent.language)]
+def system(definition: Definition, workspace: Workspace, skills: Sequence[Skill]) -> Message:
+    parts = [definition.system_prompt, _GROUND_RULES.format(language=definition.language)]
     if rules := workspace.rules():
         parts.append(f"Rules of this workspace (AGENTS.md):\n{head_and_tail(rules, _LONGEST_TEXT)}")
     parts += map(skill, skills)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import OrionError
 from jupyter_orion.findings import listed
-from jupyter_orion.kernels.file_transfer import Copies
+from jupyter_orion.kernels.file_transfer import FileTransfer
 from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.notebook.cell import RESTART, Cell, gaps_in
 from jupyter_orion.notebook.restarts import mark_undone
@@ -33,10 +33,10 @@ class Observer(Protocol):
     def cell_changed(self, cell: Cell) -> None: ...
 
 
-class Workbench:
+class NotebookSession:
     def __init__(
         self,
-        agent: Definition,
+        definition: Definition,
         notebook: RunNotebook,
         path: Path,
         workspace: Path,
@@ -44,7 +44,7 @@ class Workbench:
         observer: Observer,
     ) -> None:
         self.notebook = notebook
-        self._agent = agent
+        self._definition = definition
         self._workspace = workspace
         self._pool = pool
         self._observer = observer
@@ -152,7 +152,7 @@ class Workbench:
         self.notebook.add_markdown("\n\n".join([closing_words, *gaps]), tag=SUMMARY)
         await self._writer.close()
 
-    async def _fetch(self, copies: Copies) -> None:
+    async def _fetch(self, copies: FileTransfer) -> None:
         folder = self._writer.path.with_suffix(".files")
         try:
             if names := await asyncio.wait_for(copies.fetch(folder), _FETCH_SECONDS):
@@ -161,12 +161,12 @@ class Workbench:
             self._observer.notice(f"Files that the run wrote on its kernel's disk are lost. {error}")
 
     async def _start(self) -> "Kernel":
-        chosen = await self._pool.specs.choose(self._agent)
+        chosen = await self._pool.specs.choose(self._definition)
         if self.may_import:
             chosen = replace(chosen, imports_from_workspace=True)
         if chosen.notice:
             self._observer.notice(chosen.notice)
-        self._kernel = await self._pool.take(self._agent, chosen, self._workspace, self._observer.step)
+        self._kernel = await self._pool.take(self._definition, chosen, self._workspace, self._observer.step)
         self.notebook.metadata |= self._kernel.notebook_metadata()
         # No cell runs unless its record can be kept.
         await self._writer.flush()

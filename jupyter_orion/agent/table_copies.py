@@ -16,10 +16,12 @@ def without_format(path: Path) -> Path:
     return path.with_suffix("") if path.stem.endswith(".variable") else path
 
 
-def with_readable_tables(values: dict[str, Any], agent: Definition, workspace: Workspace) -> dict[str, Any]:
+def with_readable_tables(values: dict[str, Any], definition: Definition, workspace: Workspace) -> dict[str, Any]:
     """An agent whose code shows no sign of reading Parquet gets a CSV file."""
     copies = {name: value for name, value in values.items() if isinstance(value, str) and value.endswith(_TYPED)}
-    if not copies or any(_READS_PARQUET.search(cell["source"]) for cell in agent.cells if cell["cell_type"] == "code"):
+    if not copies or any(
+        _READS_PARQUET.search(cell["source"]) for cell in definition.cells if cell["cell_type"] == "code"
+    ):
         return values
     return values | {name: workspace.relative(_as_csv(workspace.root / file)) for name, file in copies.items()}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from jupyter_orion.agent import prompts
 from jupyter_orion.agent.context import Host
-from jupyter_orion.agent.session import Workbench
+from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.tools.base import ToolResult
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import WrongCall
@@ -16,18 +16,18 @@ from jupyter_orion.settings import OrionSettings
 class Workflow:
     def __init__(
         self,
-        agent: Definition,
-        bench: Workbench,
+        definition: Definition,
+        session: NotebookSession,
         settings: OrionSettings,
         host: Host,
         *,
         started_by_name: bool,
     ) -> None:
-        self.bench = bench
-        self.notebook = bench.notebook
+        self.session = session
+        self.notebook = session.notebook
         self.ran: list[Cell] = []
         self.has_approved_values = False
-        self._agent = agent
+        self._definition = definition
         self._settings = settings
         self._host = host
         self._started_by_name = started_by_name
@@ -60,7 +60,7 @@ class Workflow:
         """Raises WrongCall, which the model reads, if the user says no."""
         changes = diff(replaces.split("\n"), source.split("\n")) if replaces else []
         answer = await self._host.ask(
-            Question(kind="approval", text=question, code=source, language=self._agent.language, diff=changes)
+            Question(kind="approval", text=question, code=source, language=self._definition.language, diff=changes)
         )
         if answer.decision == "deny":
             raise WrongCall(f"The user denied this, so it did not run. {answer.text}".strip())
@@ -70,7 +70,7 @@ class Workflow:
         return ToolResult("\n\n".join([*parts, *self.advice()]), prompts.plots(cells))
 
     def advice(self) -> list[str]:
-        gone = [prompts.KERNEL_GONE] if self.ran and not self.bench.has_kernel else []
+        gone = [prompts.KERNEL_GONE] if self.ran and not self.session.has_kernel else []
         return gone + [prompts.repair(cell) for cell in self.notebook.outstanding()[:1] if cell.state == "failed"]
 
     def _with_parameters(self, cells: Sequence[Cell]) -> Iterator[Cell]:
@@ -89,14 +89,14 @@ class Workflow:
     async def _run_one(self, cell: Cell) -> bool:
         asked_for, cell = cell, self.notebook.to_run(cell)
         if asked_for is not cell:
-            self.bench.edited(asked_for)
+            self.session.edited(asked_for)
         try:
-            await self.bench.run(cell, self._deadline(cell))
+            await self.session.run(cell, self._deadline(cell))
         finally:
             self.ran += [one for one in (cell, cell.successor) if one and one.state != "pending"]
         return cell.state == "ok" and not cell.is_head
 
     def _deadline(self, cell: Cell) -> float | None:
-        if by_author := self._agent.options.limits.cell_seconds:
+        if by_author := self._definition.options.limits.cell_seconds:
             return by_author
         return None if self._started_by_name and cell.author != "model" else self._settings.cell_seconds

@@ -8,7 +8,7 @@ from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.search import shortlist
 from jupyter_orion.errors import ModelError
 from jupyter_orion.events import Usage
-from jupyter_orion.models.base import Message, Model, Unheard
+from jupyter_orion.models.base import Message, Model, NullStreamHandler
 from jupyter_orion.utils.text import head_and_tail, shorten
 
 _WORDS = range(75, 151)
@@ -21,20 +21,20 @@ _PROMPT = (
 
 
 async def better_description(
-    agent: Definition, others: Sequence[Definition], model: Model, spent: Callable[[Usage], None]
+    definition: Definition, others: Sequence[Definition], model: Model, spent: Callable[[Usage], None]
 ) -> str:
     rivals = "\n".join(
-        f"- {other.name}: {shorten(other.description, 400)}" for other in shortlist(others, agent.description, 12)
+        f"- {other.name}: {shorten(other.description, 400)}" for other in shortlist(others, definition.description, 12)
     )
-    cells = head_and_tail("\n\n".join(cell["source"] for cell in agent.cells), 8000)
+    cells = head_and_tail("\n\n".join(cell["source"] for cell in definition.cells), 8000)
     messages = [
         Message(role="system", text=_PROMPT),
-        Message(role="user", text=f"The other agents:\n{rivals or 'none'}\n\nThe agent {agent.name}:\n{cells}"),
+        Message(role="user", text=f"The other agents:\n{rivals or 'none'}\n\nThe agent {definition.name}:\n{cells}"),
     ]
     for _ in range(_ATTEMPTS):
-        reply = await model.reply(messages, [], Unheard())
+        reply = await model.reply(messages, [], NullStreamHandler())
         spent(usage_of(model, reply, size(messages)))
-        words = reply.message.conclusion.split()
+        words = reply.message.text_without_thinking.split()
         if len(words) in _WORDS:
             return " ".join(words)
         again = Message(role="user", text=f"That has {len(words)} words. Write it again in 75 to 150.")

@@ -12,24 +12,24 @@ from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.examples import Example, read_example
 from jupyter_orion.definitions.reader import read_saved
 from jupyter_orion.errors import OrionError, WrongCall
-from jupyter_orion.events import Record, Request, Result
+from jupyter_orion.events import BaseSchema, Request, Result
 from jupyter_orion.notebook import outputs
 from jupyter_orion.orion import Orion
 from jupyter_orion.runs.attending import attend
-from jupyter_orion.runs.job import Job
-from jupyter_orion.runs.routing import job_for
+from jupyter_orion.runs.routing import spec_for
+from jupyter_orion.runs.spec import RunSpec
 from jupyter_orion.utils.text import shorten
 from jupyter_orion.workspace import Workspace
 
-Verdict = Literal["passed", "failed", "skipped"]
+TestStatus = Literal["passed", "failed", "skipped"]
 
 
-class Outcome(Record):
+class Outcome(BaseSchema):
     agent: str
     example: int | None = None
     """Counted from 1. None for a definition that cannot load."""
     request: str = ""
-    outcome: Verdict
+    outcome: TestStatus
     reason: str = ""
     run_id: str | None = None
 
@@ -44,42 +44,46 @@ class Tester:
         """With no names: of the user's own agents, or of the built-ins where those have no examples."""
         catalog = scan(self.orion.workspace)
         agents = [catalog.get(name) for name in self.names]
-        for agent in (agent for agent in agents if not agent.options.examples):
-            raise WrongCall(f"/{agent.name} lists no examples in metadata.orion.subagent.examples.")
+        for definition in (definition for definition in agents if not definition.options.examples):
+            raise WrongCall(f"/{definition.name} lists no examples in metadata.orion.subagent.examples.")
         if not agents:
             tested = [
-                agent for agent in catalog.agents.values() if agent.options.examples and not agent.options.archived
+                definition
+                for definition in catalog.agents.values()
+                if definition.options.examples and not definition.options.archived
             ]
-            agents = [agent for agent in tested if agent.source != "built-in"] or tested
+            agents = [definition for definition in tested if definition.source != "built-in"] or tested
             for problem in (problem for problem in catalog.problems if problem.severity == "error"):
                 yield Outcome(agent=problem.name, outcome="failed", reason=problem.message)
-        for agent in agents:
-            for number, given in enumerate(agent.options.examples, 1):
-                outcome = Outcome(agent=agent.name, example=number, outcome="failed")
+        for definition in agents:
+            for number, given in enumerate(definition.options.examples, 1):
+                outcome = Outcome(agent=definition.name, example=number, outcome="failed")
                 try:
-                    await self._try(agent, read_example(number, given), outcome)
+                    await self._try(definition, read_example(number, given), outcome)
                 except OrionError as error:
                     outcome.reason = str(error)
                 yield outcome
 
-    async def _try(self, agent: Definition, example: Example, outcome: Outcome) -> None:
+    async def _try(self, definition: Definition, example: Example, outcome: Outcome) -> None:
         outcome.request = example.request or " ".join(example.files)
         if example.routes is not None:
             chosen, how = await self.orion.chooser.choose(example.request, self.orion.workspace)
-            if (chosen == agent.name) != example.routes:
+            if (chosen == definition.name) != example.routes:
                 outcome.reason = f"It goes to {f'/{chosen}' if chosen else 'no agent'}, by {how}."
                 return
-        if example.runs and not (self.orion.has_model(agent) or (agent.has_code and agent.run == "all")):
+        if example.runs and not (self.orion.has_model(definition) or (definition.has_code and definition.run == "all")):
             outcome.outcome, outcome.reason = "skipped", "The run needs a model, and none is connected."
             return
         if example.runs:
-            result = await self._run(agent, example)
+            result = await self._run(definition, example)
             outcome.run_id, outcome.reason = result.run_id, _fault(result, example)
         outcome.outcome = "failed" if outcome.reason else "passed"
 
-    async def _run(self, agent: Definition, example: Example) -> Result:
-        def assign(request: Request, workspace: Workspace) -> Job:
-            return replace(job_for(agent, "picker", request.text, request, workspace), is_one_of_many=not self.names)
+    async def _run(self, definition: Definition, example: Example) -> Result:
+        def assign(request: Request, workspace: Workspace) -> RunSpec:
+            return replace(
+                spec_for(definition, "picker", request.text, request, workspace), is_one_of_many=not self.names
+            )
 
         folder = self.orion.workspace.new_attachments_folder()
         try:
@@ -88,7 +92,7 @@ class Tester:
             attachments = [str(folder / name) for name in example.files]
             request = Request(text=example.request, parameters=example.parameters, attachments=attachments)
             return await attend(
-                self.orion, await self.orion.start(request, attended=False, yes=self.yes, assign=assign)
+                self.orion, await self.orion.start(request, interactive=False, yes=self.yes, assign=assign)
             )
         finally:
             shutil.rmtree(folder)

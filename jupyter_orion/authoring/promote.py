@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jupyter_orion.authoring.manager import Authoring
+from jupyter_orion.authoring.manager import AuthoringManager
 from jupyter_orion.authoring.repairs import Repair, Repairs, as_definition
 from jupyter_orion.authoring.steps import steps_of
 from jupyter_orion.definitions.catalog import name_of_file, scan
@@ -16,7 +16,7 @@ from jupyter_orion.definitions.parser import is_parameters_cell
 from jupyter_orion.definitions.reader import NotebookFile, notebook_from, read_notebook, read_saved
 from jupyter_orion.definitions.scaffold import code_cell, rewrite_definition
 from jupyter_orion.errors import Conflict, WrongCall
-from jupyter_orion.events import Record, Result
+from jupyter_orion.events import BaseSchema, Result
 from jupyter_orion.notebook.cell import RECORD, cells_from_json
 from jupyter_orion.runs.conversations import Threads
 from jupyter_orion.runs.trust import Trust
@@ -34,13 +34,13 @@ def _located(path, folder):
     return type(path)(os.path.join(folder, os.path.expanduser(path))) if is_local else path"""
 
 
-class Step(Record):
+class Step(BaseSchema):
     id: str
     label: str
     source: str
 
 
-class SavePreview(Record):
+class SavePreview(BaseSchema):
     """The code that an agent saved from a run would have."""
 
     language: str
@@ -48,7 +48,7 @@ class SavePreview(Record):
     caveats: list[str]
 
 
-class Offer(Record):
+class RepairProposal(BaseSchema):
     agent: str
     definition: str
     is_built_in: bool
@@ -61,7 +61,7 @@ class Offer(Record):
 class Keeper:
     threads: Threads
     trust: Trust
-    authoring: Authoring
+    authoring: AuthoringManager
 
     async def preview(self, run_id: str) -> SavePreview:
         return preview_of((await self._finished(run_id))[1])
@@ -72,7 +72,7 @@ class Keeper:
         """The run's workspace, and a definition to create there."""
         run, notebook = await self._finished(run_id)
         definition = as_definition(notebook, name, description, is_agent=True, leave_out=leave_out)
-        return Workspace.at(Path(run.workspace)), definition
+        return Workspace.from_root(Path(run.workspace)), definition
 
     def from_notebook(
         self, workspace: Workspace, path: Path, name: str, description: str = "", content: Any = None
@@ -88,12 +88,12 @@ class Keeper:
             _keep_folder(definition, workspace.relative(path.parent), parse_draft(path, definition)[0])
         return definition
 
-    async def offer(self, run_id: str) -> Offer:
-        _, agent, repairs = await self._repairs(run_id)
-        is_built_in = agent.source == "built-in"
-        return Offer(
-            agent=agent.name,
-            definition=agent.path,
+    async def offer(self, run_id: str) -> RepairProposal:
+        _, definition, repairs = await self._repairs(run_id)
+        is_built_in = definition.source == "built-in"
+        return RepairProposal(
+            agent=definition.name,
+            definition=definition.path,
             is_built_in=is_built_in,
             repairs=repairs.offered(),
             caveats=repairs.caveats,
@@ -101,20 +101,20 @@ class Keeper:
 
     async def apply(self, run_id: str, keys: Sequence[str]) -> Path:
         """`keys` are those of the offered repairs that the user has accepted."""
-        workspace, agent, repairs = await self._repairs(run_id)
+        workspace, definition, repairs = await self._repairs(run_id)
         if not keys:
             raise WrongCall("No repair was chosen.")
-        saved = read_saved(path := Path(agent.path))
+        saved = read_saved(path := Path(definition.path))
         repairs.apply(saved, keys)
-        if agent.source == "built-in":
-            return await self.authoring.create(workspace, agent.name, saved, is_override=True)
+        if definition.source == "built-in":
+            return await self.authoring.create(workspace, definition.name, saved, is_override=True)
         async with self.trust.kept_through_edit(path):
             rewrite_definition(path, saved)
         return path
 
     async def _repairs(self, run_id: str) -> tuple[Workspace, Definition, Repairs]:
         run, notebook = await self._finished(run_id)
-        workspace = Workspace.at(Path(run.workspace))
+        workspace = Workspace.from_root(Path(run.workspace))
         agent = scan(workspace).get(run.agent)
         return workspace, agent, Repairs(cells_from_json(notebook.cells), agent)
 

@@ -23,8 +23,10 @@ def new_name(typed: str) -> str:
 def linking_to(path: Path, workspace: Workspace) -> list[Definition]:
     """The agents that name the definition at `path` as a collaborator. Home agents serve other workspaces too."""
     name, is_local = name_of_file(path.name), path.parent.parent.parent == workspace.root
-    agents = (agent for agent in scan(workspace).agents.values() if name in named_collaborators(agent.options))
-    return [agent for agent in agents if agent.is_from_workspace or not is_local]
+    agents = (
+        definition for definition in scan(workspace).agents.values() if name in named_collaborators(definition.options)
+    )
+    return [definition for definition in agents if definition.is_from_workspace or not is_local]
 
 
 async def rename_agent(path: Path, typed: str, workspace: Workspace, trust: Trust) -> Path:
@@ -37,7 +39,7 @@ async def rename_agent(path: Path, typed: str, workspace: Workspace, trust: Trus
         require_unused(workspace, name)
     if target.exists() and not target.samefile(path):
         raise Conflict(f"/{name} already exists: {target}")
-    links = [(Path(agent.path), agent.options.collaborators) for agent in linking_to(path, workspace)]
+    links = [(Path(definition.path), definition.options.collaborators) for definition in linking_to(path, workspace)]
     async with trust.kept_through_edit(path, target):
         try:
             path.rename(target)

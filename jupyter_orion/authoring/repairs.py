@@ -10,7 +10,7 @@ from jupyter_orion.definitions.header import read_header
 from jupyter_orion.definitions.reader import NotebookFile, as_object, tags_of
 from jupyter_orion.definitions.scaffold import code_cell, header_cells
 from jupyter_orion.errors import Conflict, WrongCall
-from jupyter_orion.events import DiffPart, Record, diff, new_id
+from jupyter_orion.events import BaseSchema, DiffPart, diff, new_id
 from jupyter_orion.notebook.cell import RECORD, RESTART, SKIP, Cell, cells_from_json
 from jupyter_orion.notebook.statements import split
 
@@ -18,7 +18,7 @@ from jupyter_orion.notebook.statements import split
 _NOT_INHERITED = ("keywords", "examples", "archived")
 
 
-class Repair(Record):
+class Repair(BaseSchema):
     key: str
     """Stands for exactly this change."""
     label: str
@@ -65,12 +65,12 @@ def _saved(cell: Cell) -> dict[str, Any]:
 class Repairs:
     """The changes that would make a definition do what one of its runs did."""
 
-    def __init__(self, run_cells: Sequence[Cell], agent: Definition) -> None:
-        steps, self.caveats = steps_of(run_cells, agent.language)
+    def __init__(self, run_cells: Sequence[Cell], definition: Definition) -> None:
+        steps, self.caveats = steps_of(run_cells, definition.language)
         self._steps = [step for step in steps if step.kind == "code" and (step.took_effect or step.required)]
         # The failed part of a cell keeps its id, and knows the part that ran.
         self._originals = {cell.number: cell for cell in reversed(run_cells) if cell.number and not cell.is_head}
-        self._agent = agent
+        self._definition = definition
 
     def offered(self) -> list[Repair]:
         return [repair for repair, _, _ in self._changes()]
@@ -79,7 +79,9 @@ class Repairs:
         """`saved` is the definition as it lies on disk."""
         changes = [change for change in self._changes() if change[0].key in keys]
         if len(changes) < len(set(keys)):
-            raise Conflict(f"/{self._agent.name} or the run has changed since these were shown. Look at them again.")
+            raise Conflict(
+                f"/{self._definition.name} or the run has changed since these were shown. Look at them again."
+            )
         for repair, index, cell in sorted(changes, key=lambda change: change[1])[::-1]:
             lines = cell.source.splitlines(keepends=True)
             if repair.is_new:
@@ -91,11 +93,11 @@ class Repairs:
 
     def _changes(self) -> Iterator[tuple[Repair, int, Cell]]:
         """Each with its place in the definition."""
-        present = [cell["source"] for cell in self._agent.cells]
-        that_run = ["" if SKIP in tags_of(cell) else cell["source"] for cell in self._agent.cells]
+        present = [cell["source"] for cell in self._definition.cells]
+        that_run = ["" if SKIP in tags_of(cell) else cell["source"] for cell in self._definition.cells]
         added: list[Cell] = []
         seen: set[int] = set()
-        start = self._agent.workflow_start
+        start = self._definition.workflow_start
         for step in self._steps:
             # A cell that ran twice stands for its place in the definition once, and is an addition the other time.
             if step.number is None or step.number in seen or (step.is_head and "parameters" not in step.tags):
@@ -112,7 +114,7 @@ class Repairs:
 
     def _place_of(self, step: Cell) -> int | None:
         """Where the definition has the step's cell now, if it still does."""
-        original, cells = self._originals.get(step.number or 0), self._agent.cells
+        original, cells = self._originals.get(step.number or 0), self._definition.cells
         if original is None:
             return None
         sources = (original.whole_source, step.source)

@@ -22,8 +22,8 @@ def list_agents(workspace: Workspace, as_json: bool) -> None:
         print_json(found)
         return
     rows: list[tuple[str, str, str]] = [
-        (agent.name, "archived" if agent.options.archived else agent.source, agent.description)
-        for agent in found.agents
+        (definition.name, "archived" if definition.options.archived else definition.source, definition.description)
+        for definition in found.agents
     ]
     rows += [(skill.name, "skill", skill.description) for skill in found.skills]
     room = max(40, shutil.get_terminal_size().columns - max((len(row[0]) for row in rows), default=0) - 16)
@@ -37,19 +37,19 @@ def list_agents(workspace: Workspace, as_json: bool) -> None:
 @click.argument("name")
 def show(workspace: Workspace, as_json: bool, name: str) -> None:
     """Show an agent's description, parameters, settings and prompt."""
-    agent = scan(workspace).get(name)
+    definition = scan(workspace).get(name)
     if as_json:
-        print_json(agent.in_full())
+        print_json(definition.in_full())
         return
-    settings = {"run": agent.run, **agent.options.model_dump(exclude_defaults=True)}
-    say(f"/{agent.name}: {agent.title}\n{agent.path}\n\n{agent.description}\n\nSettings")
+    settings = {"run": definition.run, **definition.options.model_dump(exclude_defaults=True)}
+    say(f"/{definition.name}: {definition.title}\n{definition.path}\n\n{definition.description}\n\nSettings")
     print_table([("", key, str(value)) for key, value in settings.items()])
-    if agent.parameters:
+    if definition.parameters:
         say("\nParameters")
         print_table(
-            [("", p.name, p.type, p.default if p.computed else repr(p.default), p.help) for p in agent.parameters]
+            [("", p.name, p.type, p.default if p.computed else repr(p.default), p.help) for p in definition.parameters]
         )
-    say(f"\nSystem prompt\n{agent.system_prompt}")
+    say(f"\nSystem prompt\n{definition.system_prompt}")
 
 
 @command("check")
@@ -106,13 +106,13 @@ async def rename(workspace: Workspace, as_json: bool, name: str, new_name: str) 
 @click.argument("name")
 async def trust(workspace: Workspace, as_json: bool, name: str) -> None:
     """Let a workspace agent run, as it is now, when a keyword or a model picks it."""
-    agent = scan(workspace).get(name)
+    definition = scan(workspace).get(name)
     async with open_orion(workspace) as orion:
-        await orion.trust.grant(agent)
+        await orion.trust.grant(definition)
     if as_json:
-        print_json({"name": agent.name, "path": agent.path, "trusted": True})
+        print_json({"name": definition.name, "path": definition.path, "trusted": True})
     else:
-        say(f"Trusted {agent.path}")
+        say(f"Trusted {definition.path}")
 
 
 def _described(problem: Problem, workspace: Workspace) -> str:

@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from jupyter_orion.cli.agents import print_created
-from jupyter_orion.cli.base import command, is_attended, open_orion, print_json, say
+from jupyter_orion.cli.base import command, is_interactive, open_orion, print_json, say
 from jupyter_orion.definitions.reader import read_notebook
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.utils.text import plural, visible
+from jupyter_orion.utils.text import escape_control_characters, plural
 from jupyter_orion.workspace import Workspace
 
 _MARKS = {"same": " ", "removed": "-", "added": "+"}
@@ -54,9 +54,9 @@ async def apply(workspace: Workspace, as_json: bool, run_id: str, yes: bool) -> 
         offer, accepted = await orion.keeper.offer(run_id), []
         _print_caveats(offer.caveats)
         for repair in offer.repairs:
-            lines = (f"{_MARKS[part.change]} {visible(part.text)}" for part in repair.diff)
+            lines = (f"{_MARKS[part.change]} {escape_control_characters(part.text)}" for part in repair.diff)
             say("\n".join([f"{repair.label}:", *lines, ""]), err=as_json)
-            if yes or (is_attended() and click.confirm("Apply this?", err=True)):
+            if yes or (is_interactive() and click.confirm("Apply this?", err=True)):
                 accepted.append(repair.key)
         path = await orion.keeper.apply(run_id, accepted) if accepted else None
     if as_json:

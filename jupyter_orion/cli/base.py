@@ -49,7 +49,7 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
         def run(root: Path | None, as_json: bool, **arguments: Any) -> None:
             root = root or click.get_current_context().find_root().params.get("root")
             try:
-                workspace = Workspace.at(root, Path.cwd()) if root else Workspace.around(Path.cwd())
+                workspace = Workspace.from_root(root, Path.cwd()) if root else Workspace.discover(Path.cwd())
                 status = function(workspace=workspace, as_json=as_json, **arguments)
                 sys.exit(asyncio.run(status) if inspect.iscoroutine(status) else status)
             except OrionError as error:
@@ -77,7 +77,7 @@ def open_orion(workspace: Workspace, gateway_url: str | None = None, *, stays_op
     return orion
 
 
-def is_attended() -> bool:
+def is_interactive() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from jupyter_orion.cli.base import is_attended, on_interrupt, print_json, say
-from jupyter_orion.cli.questions import put_to_user
+from jupyter_orion.cli.base import is_interactive, on_interrupt, print_json, say
+from jupyter_orion.cli.questions import prompt_user
 from jupyter_orion.cli.report import print_result
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Answer, Question, Request, Result
 from jupyter_orion.orion import Orion
 from jupyter_orion.runs.batch import Batch
-from jupyter_orion.utils.text import scrubbed
+from jupyter_orion.utils.text import sanitize_json
 
 
 def matching_files(patterns: Sequence[str], orion: Orion) -> list[str]:
@@ -60,19 +60,19 @@ async def run_each(orion: Orion, request: Request, patterns: Sequence[str], *, a
             if allows_all and question.kind == "approval":
                 return Answer(decision="once")
             progress.stop()
-            answer = await put_to_user(question)
+            answer = await prompt_user(question)
             progress.start()
             allows_all = allows_all or answer.decision in ("chat", "workspace")
             return answer
 
     on_interrupt(batch.stop)
     with progress:
-        results = await batch.run(yes=yes, ask=ask if is_attended() else None, on_result=on_result)
+        results = await batch.run(yes=yes, ask=ask if is_interactive() else None, on_result=on_result)
     if as_json:
         print_json(
             {
                 "results": [
-                    {"input": scrubbed(file), **dict(result)} for file, result in zip(files, results, strict=True)
+                    {"input": sanitize_json(file), **dict(result)} for file, result in zip(files, results, strict=True)
                 ]
             }
         )

@@ -9,7 +9,7 @@ from jupyter_core.paths import jupyter_path
 from jupyter_orion.cli.base import command, open_orion, print_json, say
 from jupyter_orion.definitions.listing import listing
 from jupyter_orion.errors import NeedsModel, OrionError
-from jupyter_orion.models.forms import Verdict
+from jupyter_orion.models.forms import CheckResult
 from jupyter_orion.utils.text import plural
 from jupyter_orion.workspace import Workspace
 
@@ -31,20 +31,20 @@ async def doctor(workspace: Workspace, as_json: bool) -> int:
     return 0 if all(check["ok"] for check in checks) else 1
 
 
-async def _verdicts(orion: "Orion") -> AsyncIterator[tuple[str, Verdict]]:
+async def _verdicts(orion: "Orion") -> AsyncIterator[tuple[str, CheckResult]]:
     panel = next((path for path in jupyter_path("labextensions", "jupyter-orion") if Path(path).is_dir()), None)
-    yield "panel", Verdict(ok=bool(panel), message=panel or "It is not in Jupyter's data folders. Install again.")
+    yield "panel", CheckResult(ok=bool(panel), message=panel or "It is not in Jupyter's data folders. Install again.")
 
     found = listing(orion.workspace)
     broken = sum(problem.severity == "error" for problem in found.problems)
     trouble = f"; {plural(broken, 'file')} cannot load, see `jupyter orion check`" if broken else ""
-    yield "agents", Verdict(ok=not broken, message=f"{len(found.agents)} in {found.workspace}{trouble}")
+    yield "agents", CheckResult(ok=not broken, message=f"{len(found.agents)} in {found.workspace}{trouble}")
 
     try:
         await orion.usage(days=1)
-        yield "store", Verdict(ok=True, message=orion.settings.data_dir)
+        yield "store", CheckResult(ok=True, message=orion.settings.data_dir)
     except OrionError as error:
-        yield "store", Verdict(ok=False, message=str(error))
+        yield "store", CheckResult(ok=False, message=str(error))
 
     state = orion.model_setup.state()
     if state.model:
@@ -53,7 +53,10 @@ async def _verdicts(orion: "Orion") -> AsyncIterator[tuple[str, Verdict]]:
         keys = "".join(
             f" A key for {provider.name} is there, unused." for provider in state.providers if provider.has_key
         )
-        yield "model", Verdict(ok=True, message=f"None is connected, and agents run without.{keys} {NeedsModel.HOW}")
+        yield (
+            "model",
+            CheckResult(ok=True, message=f"None is connected, and agents run without.{keys} {NeedsModel.HOW}"),
+        )
 
 
 COMMANDS = (doctor,)

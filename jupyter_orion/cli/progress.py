@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from jupyter_orion.cli.base import say
-from jupyter_orion.cli.questions import put_to_user
+from jupyter_orion.cli.questions import prompt_user
 from jupyter_orion.events import Event, Result, RunChanged, TextAdded
 from jupyter_orion.orion import Orion
 from jupyter_orion.runs.attending import attend
@@ -67,6 +67,6 @@ async def follow(orion: Orion, started: Result) -> Result:
             display.show(root, draft)
 
     try:
-        return await attend(orion, started, put_to_user, show)
+        return await attend(orion, started, prompt_user, show)
     finally:
         display.clear()

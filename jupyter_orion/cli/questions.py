@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import Future
 
 from jupyter_orion.events import Answer, Decision, Question
-from jupyter_orion.utils.text import visible
+from jupyter_orion.utils.text import escape_control_characters
 
 _PROMPTS = {
     "approval": "[y]es, [a]ll code of this call, always in this [w]orkspace, or [N]o (any other text is the reason): ",
@@ -18,7 +18,7 @@ _PROMPTS = {
 _STANDING: dict[str, Decision] = {"a": "chat", "w": "workspace"}
 
 
-async def put_to_user(question: Question) -> Answer:
+async def prompt_user(question: Question) -> Answer:
     from rich.console import Console
     from rich.syntax import Syntax
 
@@ -27,9 +27,17 @@ async def put_to_user(question: Question) -> Answer:
         import termios
 
         termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before this question is no answer to it.
-    console.print(f"\n/{question.agent}: {visible(question.text)}", style="bold")
+    console.print(f"\n/{question.agent}: {escape_control_characters(question.text)}", style="bold")
     if question.code:
-        console.print(Syntax(visible(question.code), question.language, theme="ansi_dark", word_wrap=True, padding=1))
+        console.print(
+            Syntax(
+                escape_control_characters(question.code),
+                question.language,
+                theme="ansi_dark",
+                word_wrap=True,
+                padding=1,
+            )
+        )
     console.print(_PROMPTS[question.kind], end="")
     typed = await _read_line()
     if question.kind == "approval" and typed.lower() in _STANDING:

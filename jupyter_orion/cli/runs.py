@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jupyter_orion.cli.base import command, gateway_option, is_attended, on_interrupt, open_orion, yes_option
+from jupyter_orion.cli.base import command, gateway_option, is_interactive, on_interrupt, open_orion, yes_option
 from jupyter_orion.cli.report import print_result
 from jupyter_orion.definitions.definition import slash_command
 from jupyter_orion.errors import WrongCall
@@ -51,7 +51,7 @@ async def run(
             raise WrongCall("The shell has expanded the pattern, so only its first file would run. Put it in quotes.")
         async with open_orion(workspace, gateway_url) as orion:
             return await run_each(orion, request, patterns, as_json=as_json, yes=yes)
-    return await _carry_out(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
+    return await _execute(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
 
 
 @command("ask")
@@ -73,7 +73,7 @@ async def ask(
 ) -> int:
     """Send a message, and let the right agents answer it."""
     request = Request(text=_message(text), agent=agent, follow_up=follow_up, attachments=list(attachments))
-    return await _carry_out(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
+    return await _execute(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
 
 
 def _message(words: Sequence[str]) -> str:
@@ -83,11 +83,11 @@ def _message(words: Sequence[str]) -> str:
     return " ".join(re.sub(r'\A(\w+=)([^"=]* [^"=]*)\Z', r'\1"\2"', word) for word in words)
 
 
-async def _carry_out(request: Request, orion: "Orion", *, as_json: bool, yes: bool) -> int:
+async def _execute(request: Request, orion: "Orion", *, as_json: bool, yes: bool) -> int:
     from jupyter_orion.cli.progress import follow
 
     async with orion:
-        started = await orion.start(request, attended=is_attended(), yes=yes)
+        started = await orion.start(request, interactive=is_interactive(), yes=yes)
         on_interrupt(lambda: orion.stop(started.run_id))
         result = await follow(orion, started)
         print_result(result, as_json=as_json)

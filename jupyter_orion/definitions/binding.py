@@ -37,7 +37,7 @@ class Binding:
 
 
 def bind(
-    agent: Definition,
+    definition: Definition,
     workspace: Workspace,
     message: str,
     given: Mapping[str, Any],
@@ -46,7 +46,7 @@ def bind(
     *,
     by_model: bool = False,
 ) -> Binding:
-    parameters = {parameter.name: parameter for parameter in agent.parameters}
+    parameters = {parameter.name: parameter for parameter in definition.parameters}
     values: dict[str, Any] = {}
     words: list[str] = []
     tightened = _SPACED_VALUE.sub(lambda match: f"{match[1]}=" if match[1] in parameters else match[0], message)
@@ -54,12 +54,12 @@ def bind(
         text = word["quoted"][1:-1] if word["quoted"] else word["bare"]
         if word["name"] and nearest(word["name"], parameters, cutoff=0.7):
             is_listed = word["bare"] and len(text) > 1 and text[-1] in ",;"
-            values[word["name"]] = convert(agent, workspace, word["name"], text[:-1] if is_listed else text)
+            values[word["name"]] = convert(definition, workspace, word["name"], text[:-1] if is_listed else text)
         else:
             words.append(word[0] if word["name"] else text)
-    values |= {name: convert(agent, workspace, name, value) for name, value in given.items()}
+    values |= {name: convert(definition, workspace, name, value) for name, value in given.items()}
 
-    inputs = [parameter.name for parameter in agent.parameters if parameter.is_input_path]
+    inputs = [parameter.name for parameter in definition.parameters if parameter.is_input_path]
     for given_file in (values[name] for name in inputs if name in values):
         words = _without_file(words, given_file, workspace)
 
@@ -69,7 +69,7 @@ def bind(
     files = sorted((file for file in attached if file not in values.values()), key=lambda file: file not in named)
     unfilled = [name for name in inputs if name not in values]
     if by_model and unfilled:
-        files = _meant_by_model(agent, unfilled, files, named)
+        files = _meant_by_model(definition, unfilled, files, named)
     for name in unfilled:
         if found := files.pop(0) if files else _take_file(words, workspace):
             values[name] = found
@@ -82,18 +82,18 @@ def bind(
             words = _without_file(words, file, workspace)
         attached += further
         if not words:
-            _refuse_second_table(agent, [values.get(name) for name in inputs], [*files, *further])
+            _refuse_second_table(definition, [values.get(name) for name in inputs], [*files, *further])
     if "task" in parameters and message.strip():
         values.setdefault("task", message)
     return Binding(values, attached, " ".join(words))
 
 
 def bind_delegated(
-    agent: Definition, workspace: Workspace, task: str, given: Mapping[str, Any], attachments: Sequence[str]
+    definition: Definition, workspace: Workspace, task: str, given: Mapping[str, Any], attachments: Sequence[str]
 ) -> Binding:
     """The caller's typed values need no second reading, so nothing is left as prose."""
     stated = {name: value for name, value in given.items() if value not in (None, "")}
-    bound = bind(agent, workspace.seen_by_model(attachments), task, stated, attachments, by_model=True)
+    bound = bind(definition, workspace.seen_by_model(attachments), task, stated, attachments, by_model=True)
     return Binding(bound.values, bound.attachments, "", tuple(bound.values))
 
 
@@ -108,24 +108,24 @@ def named_files(text: str, workspace: Workspace) -> list[str]:
     return list(dict.fromkeys(filter(None, map(workspace.find_file, filter(_FILE_LIKE.fullmatch, names)))))
 
 
-def _meant_by_model(agent: Definition, unfilled: list[str], attached: list[str], named: list[str]) -> list[str]:
+def _meant_by_model(definition: Definition, unfilled: list[str], attached: list[str], named: list[str]) -> list[str]:
     """The files for a delegation's inputs. Raises WrongCall where there are more tables to choose from than inputs."""
     files = [file for file in attached if file in named] or [*attached, *filter(is_table, named)]
     if len(tables := list(filter(is_table, files))) > len(unfilled):
         raise WrongCall(
-            f"Give {' and '.join(unfilled)}, as {agent.name} could be meant to read any of {', '.join(tables)}."
+            f"Give {' and '.join(unfilled)}, as {definition.name} could be meant to read any of {', '.join(tables)}."
         )
     return list(dict.fromkeys([*files, *attached]))
 
 
-def _refuse_second_table(agent: Definition, taken: list[Any], left: list[str]) -> None:
+def _refuse_second_table(definition: Definition, taken: list[Any], left: list[str]) -> None:
     """With no words that ask for anything else, a table beyond the agent's inputs would go unread."""
-    code = "\n".join(cell["source"] for cell in agent.cells)
+    code = "\n".join(cell["source"] for cell in definition.cells)
     unread = [file for file in left if is_table(file) and Path(file).name not in code and not _is_variable(file, code)]
     if unread and any(isinstance(file, str) and is_table(file) for file in taken):
         names = ", ".join(Path(file).name.replace(".variable.parquet", "") for file in unread)
         raise WrongCall(
-            f"/{agent.name} reads {plural(len(taken), 'file')} at a time, so {names} would go unread. "
+            f"/{definition.name} reads {plural(len(taken), 'file')} at a time, so {names} would go unread. "
             "Send a message for each, or use --each in a shell."
         )
 
@@ -135,9 +135,9 @@ def _is_variable(file: str, code: str) -> bool:
     return bool(is_copy and re.search(rf"\b{re.escape(name)}\b", code))
 
 
-def brought_inside(binding: Binding, agent: Definition, workspace: Workspace) -> Binding:
+def link_external_files(binding: Binding, definition: Definition, workspace: Workspace) -> Binding:
     """Links outside files into the workspace, since a kernel with its own disk gets copies at the same places."""
-    inputs = [binding.values.get(parameter.name) for parameter in agent.parameters if parameter.is_input_path]
+    inputs = [binding.values.get(parameter.name) for parameter in definition.parameters if parameter.is_input_path]
     files = [name for name in (*binding.attachments, *inputs) if isinstance(name, str) and workspace.find_file(name)]
     links = {}
     for name in filter(os.path.isabs, dict.fromkeys(files)):
@@ -159,8 +159,8 @@ def _without_file(words: list[str], file: str, workspace: Workspace) -> list[str
     return [word for word in words if not (_FILE_LIKE.fullmatch(word) and workspace.find_file(word) == file)]
 
 
-def convert(agent: Definition, workspace: Workspace, name: str, given: Any) -> Any:
-    parameter = _parameter(agent, name)
+def convert(definition: Definition, workspace: Workspace, name: str, given: Any) -> Any:
+    parameter = _parameter(definition, name)
     if parameter.is_input_path and isinstance(given, str | os.PathLike):
         return workspace.find_file(name := os.fspath(given)) or _unless_picked(name, workspace)
     return parameter.convert(given)
@@ -172,11 +172,11 @@ def _unless_picked(name: str, workspace: Workspace) -> str:
     return _refuse_missing(name, workspace) if is_gone else name
 
 
-def _parameter(agent: Definition, name: str) -> Parameter:
-    parameters = {parameter.name: parameter for parameter in agent.parameters}
+def _parameter(definition: Definition, name: str) -> Parameter:
+    parameters = {parameter.name: parameter for parameter in definition.parameters}
     if name not in parameters:
         known = f" It takes {', '.join(parameters)}." if parameters else " It takes none."
-        raise WrongCall(f"/{agent.name} has no parameter {name}.{did_you_mean(name, parameters) or known}")
+        raise WrongCall(f"/{definition.name} has no parameter {name}.{did_you_mean(name, parameters) or known}")
     return parameters[name]
 
 

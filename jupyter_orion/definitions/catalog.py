@@ -12,7 +12,7 @@ from jupyter_orion.definitions.parser import parse_definition
 from jupyter_orion.definitions.reader import read_notebook
 from jupyter_orion.errors import NotFound, WrongCall
 from jupyter_orion.utils.text import nearest
-from jupyter_orion.workspace import Source, Workspace
+from jupyter_orion.workspace import DefinitionScope, Workspace
 
 
 @dataclass(eq=False)
@@ -65,7 +65,7 @@ def _versioned(entry: os.DirEntry[str]) -> tuple[str, int, int]:
 
 
 @lru_cache(maxsize=8)
-def _catalog(folders: tuple[tuple[Source, Path, _Contents], ...]) -> Catalog:
+def _catalog(folders: tuple[tuple[DefinitionScope, Path, _Contents], ...]) -> Catalog:
     catalog = Catalog()
     for source, folder, contents in folders:
         if isinstance(contents, str):
@@ -76,7 +76,7 @@ def _catalog(folders: tuple[tuple[Source, Path, _Contents], ...]) -> Catalog:
     return catalog
 
 
-def _add_folder(catalog: Catalog, source: Source, versions: dict[str, tuple[object, ...]]) -> None:
+def _add_folder(catalog: Catalog, source: DefinitionScope, versions: dict[str, tuple[object, ...]]) -> None:
     for name, paths in _by_name(versions).items():
         # A broken override blocks its name: the lower definition must not run in its place.
         lower = catalog.agents.pop(name, None)
@@ -109,7 +109,9 @@ def name_of_file(file_name: str) -> str | None:
 
 
 @lru_cache(maxsize=8192)
-def _load(name: str, path: str, source: Source, version: tuple[object, ...]) -> tuple[Definition | None, list[Problem]]:
+def _load(
+    name: str, path: str, source: DefinitionScope, version: tuple[object, ...]
+) -> tuple[Definition | None, list[Problem]]:
     """`version` is only part of the cache key, so that an edit counts at once."""
     try:
         definition, warnings = parse_definition(name, Path(path), source, read_notebook(Path(path)))

@@ -8,9 +8,9 @@ from pydantic import ConfigDict, Field
 
 from jupyter_orion.definitions.options import Options, RunMode
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.events import Record
+from jupyter_orion.events import BaseSchema
 from jupyter_orion.parameters.parameter import Parameter
-from jupyter_orion.workspace import Source
+from jupyter_orion.workspace import DefinitionScope
 
 SUFFIX = ".agent.ipynb"
 GENERAL = "general"
@@ -33,7 +33,7 @@ def _commented(text: str) -> str:
     return "\n".join(f"# {line.lstrip('# ')}" for line in text.splitlines() if line.strip())
 
 
-class Problem(Record):
+class Problem(BaseSchema):
     """An error keeps the agent from running; a warning does not."""
 
     name: str
@@ -42,7 +42,7 @@ class Problem(Record):
     message: str
 
 
-class Definition(Record):
+class Definition(BaseSchema):
     model_config = ConfigDict(frozen=True)
 
     name: str
@@ -50,7 +50,7 @@ class Definition(Record):
     icon: str
     description: str
     path: str
-    source: Source
+    source: DefinitionScope
     model: str | None
     run: RunMode
     options: Options
@@ -86,17 +86,17 @@ class Definition(Record):
         return self.source in ("agents", "orion")
 
     @property
-    def can_be_chosen(self) -> bool:
+    def model_invocable(self) -> bool:
         """Whether a model may pick it."""
         return bool(self.description) and not (self.options.archived or self.options.disable_model_invocation)
 
     def require_open_to_models(self) -> None:
-        if not self.can_be_chosen:
+        if not self.model_invocable:
             raise WrongCall(
                 f"{self.name} is {'archived' if self.options.archived else 'not open to calls from a model'}."
             )
 
     @property
-    def can_be_called(self) -> bool:
+    def user_invocable(self) -> bool:
         """Whether a person may."""
         return self.options.user_invocable and not self.options.archived

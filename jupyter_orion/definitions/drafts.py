@@ -9,10 +9,10 @@ from jupyter_orion.definitions.parser import parse_definition
 from jupyter_orion.definitions.reader import notebook_from
 from jupyter_orion.definitions.validation import check
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.events import Record
+from jupyter_orion.events import BaseSchema
 
 
-class DraftReport(Record):
+class DraftReport(BaseSchema):
     agent: Definition | None
     header_cells: list[int]
     """Where the title, the description and the system prompt are."""
@@ -27,14 +27,14 @@ def parse_draft(path: Path, notebook: Any) -> tuple[Definition, list[str]]:
 def report_on(catalog: Catalog, path: Path, notebook: Any, max_depth: int) -> DraftReport:
     """What `check` would say once it is saved."""
     name = name_of_file(path.name) or ""
-    others = [agent for agent in catalog.agents.values() if agent.name != name]
+    others = [definition for definition in catalog.agents.values() if definition.name != name]
     try:
-        agent, warnings = parse_draft(path, notebook)
+        definition, warnings = parse_draft(path, notebook)
     except WrongCall as error:
         problem = Problem(name=name, path=str(path), severity="error", message=str(error))
         return DraftReport(agent=None, header_cells=[0, 1, 2], problems=[problem], others=others)
     problems = [Problem(name=name, path=str(path), severity="warning", message=text) for text in warnings]
     problems += [
-        problem for problem in check(Catalog({**catalog.agents, name: agent}), max_depth) if problem.name == name
+        problem for problem in check(Catalog({**catalog.agents, name: definition}), max_depth) if problem.name == name
     ]
-    return DraftReport(agent=agent, header_cells=list(agent.header_cells), problems=problems, others=others)
+    return DraftReport(agent=definition, header_cells=list(definition.header_cells), problems=problems, others=others)

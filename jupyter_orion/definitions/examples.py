@@ -5,13 +5,13 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.events import Record
+from jupyter_orion.events import BaseSchema
 from jupyter_orion.utils.text import as_list, did_you_mean
 
 Texts = Annotated[list[str], BeforeValidator(as_list)]
 
 
-class Example(Record):
+class Example(BaseSchema):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     request: str = ""

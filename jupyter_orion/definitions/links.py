@@ -12,15 +12,15 @@ def named_collaborators(options: Options) -> list[str]:
     return list(dict.fromkeys(agent_name(name) for name in options.collaborators if name != EVERYONE))
 
 
-def collaborators(agent: Definition, agents: Mapping[str, Definition]) -> list[Definition]:
+def collaborators(definition: Definition, agents: Mapping[str, Definition]) -> list[Definition]:
     """Whether or not a model may choose them just now."""
-    if EVERYONE in agent.options.collaborators:
+    if EVERYONE in definition.options.collaborators:
         return list(agents.values())
-    return [agents[name] for name in named_collaborators(agent.options) if name in agents]
+    return [agents[name] for name in named_collaborators(definition.options) if name in agents]
 
 
 def links_of(agents: Mapping[str, Definition]) -> dict[str, list[str]]:
-    return {name: named_collaborators(agent.options) for name, agent in agents.items()}
+    return {name: named_collaborators(definition.options) for name, definition in agents.items()}
 
 
 def chain(names: list[str]) -> str:

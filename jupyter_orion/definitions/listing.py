@@ -7,29 +7,29 @@ from pydantic_core import to_json
 from jupyter_orion.definitions.catalog import Catalog, scan
 from jupyter_orion.definitions.definition import Definition, Problem
 from jupyter_orion.definitions.skills import Skill, scan_skills
-from jupyter_orion.events import Record, Usage
-from jupyter_orion.workspace import Source, Workspace
+from jupyter_orion.events import BaseSchema, Usage
+from jupyter_orion.workspace import DefinitionScope, Workspace
 
 
-class Listing(Record):
+class Listing(BaseSchema):
     workspace: str
     agents: list[Definition]
     skills: list[Skill]
     problems: list[Problem]
 
 
-class Standing(Record):
+class AgentStatus(BaseSchema):
     agent: Definition
-    overrides: Source | None
+    overrides: DefinitionScope | None
     trusted: bool
     usage: Usage
 
 
-class Overview(Record):
+class Overview(BaseSchema):
     """What the Agents view shows."""
 
     workspace: str
-    agents: list[Standing]
+    agents: list[AgentStatus]
     problems: list[Problem]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.events import Record
+from jupyter_orion.events import BaseSchema
 from jupyter_orion.utils.text import as_list, did_you_mean
 
 RunMode = Literal["all", "model"]
@@ -31,7 +31,7 @@ Names = Annotated[list[str], BeforeValidator(_split_at_commas)]
 Switch = Annotated[bool, BeforeValidator(_lower)]
 
 
-class _Hyphenated(Record):
+class _Hyphenated(BaseSchema):
     model_config = ConfigDict(
         alias_generator=lambda name: name.replace("_", "-"),
         serialize_by_alias=True,
@@ -85,7 +85,7 @@ def read_options(metadata: dict[str, Any]) -> tuple[Options, list[str]]:
     return options, warnings + _unknown_keys(given.get("limits", {}), Limits, "limits.")
 
 
-def _unknown_keys(given: dict[str, Any], shape: type[Record], prefix: str) -> list[str]:
+def _unknown_keys(given: dict[str, Any], shape: type[BaseSchema], prefix: str) -> list[str]:
     known = [str(field.alias) for field in shape.model_fields.values()]
     return [
         f"The setting {prefix}{key} is unknown and ignored.{did_you_mean(key, known)}"

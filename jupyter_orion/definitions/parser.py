@@ -13,12 +13,14 @@ from jupyter_orion.definitions.reader import NotebookFile, as_object, tags_of
 from jupyter_orion.parameters.file_use import file_use
 from jupyter_orion.parameters.parameter import Parameter
 from jupyter_orion.parameters.translators import LANGUAGES, unread_assignments
-from jupyter_orion.workspace import Source
+from jupyter_orion.workspace import DefinitionScope
 
 PLACEHOLDER = "Say here what this agent does, and when to delegate to it."
 
 
-def parse_definition(name: str, path: Path, source: Source, notebook: NotebookFile) -> tuple[Definition, list[str]]:
+def parse_definition(
+    name: str, path: Path, source: DefinitionScope, notebook: NotebookFile
+) -> tuple[Definition, list[str]]:
     """The definition and its warnings. Raises WrongCall, with the fix, where it cannot load."""
     header = read_header(notebook.cells)
     options, warnings = read_options(notebook.metadata)

@@ -12,7 +12,7 @@ from typing import Any
 from jupyter_orion import limits
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import new_id
-from jupyter_orion.utils.text import scrubbed
+from jupyter_orion.utils.text import sanitize_json
 
 _CELL_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _UNWIELDY = "Its JSON is nested too deeply, or holds a number with too many digits. Mend it in a text editor."
@@ -160,7 +160,7 @@ def _is_bundle(value: Any) -> bool:
 
 def _plain(parsed: dict[str, Any]) -> dict[str, Any]:
     try:
-        return dict(scrubbed(parsed))
+        return dict(sanitize_json(parsed))
     except RecursionError:
         raise WrongCall(_UNWIELDY) from None
 

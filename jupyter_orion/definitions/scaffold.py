@@ -46,9 +46,9 @@ def header_cells(title: str, description: str, system_prompt: str | None) -> lis
 
 def require_unused(workspace: Workspace, title: str) -> None:
     """A new agent must not take the place of another by chance."""
-    if agent := scan(workspace).agents.get(_name(title)):
-        how = "" if agent.is_from_workspace else " To change that agent, choose Edit in the Agents view."
-        raise Conflict(f"/{agent.name} already exists: {agent.path}. Choose another name.{how}")
+    if definition := scan(workspace).agents.get(_name(title)):
+        how = "" if definition.is_from_workspace else " To change that agent, choose Edit in the Agents view."
+        raise Conflict(f"/{definition.name} already exists: {definition.path}. Choose another name.{how}")
 
 
 def free_path(workspace: Workspace, title: str) -> Path:

@@ -51,7 +51,7 @@ _index = lru_cache(maxsize=4)(_Index)
 
 def rank(agents: Sequence[Definition], text: str) -> list[Definition]:
     """The agents that share a word with `text`, best first."""
-    index = _index(tuple((agent.name, agent.description) for agent in agents))
+    index = _index(tuple((definition.name, definition.description) for definition in agents))
     return [agents[number] for number in index.scores(_with_what_is_asked_for(text))]
 
 
@@ -59,25 +59,25 @@ def shortlist(agents: Sequence[Definition], text: str, length: int) -> list[Defi
     """The best `length` in their own order, so that the same choice gives the same prompt."""
     if len(agents) <= length:
         return list(agents)
-    names = list(dict.fromkeys(agent.name for agent in (*rank(agents, text), *agents)))[:length]
-    return [agent for agent in agents if agent.name in names]
+    names = list(dict.fromkeys(definition.name for definition in (*rank(agents, text), *agents)))[:length]
+    return [definition for definition in agents if definition.name in names]
 
 
 def overlaps(agents: Sequence[Definition]) -> Iterator[tuple[Definition, Definition]]:
     """Each agent with its closest rival, where it has one."""
     # BM25 gives no weight to a word in half of all texts, so blanks keep a small catalogue's words rare.
-    index = _Index((*(("", agent.description) for agent in agents), *[("", "")] * 50))
-    scores = [index.scores(agent.description, limit=8) for agent in agents]
+    index = _Index((*(("", definition.description) for definition in agents), *[("", "")] * 50))
+    scores = [index.scores(definition.description, limit=8) for definition in agents]
 
     def share(one: int, other: int) -> float:
         return scores[one].get(other, 0) / (scores[one].get(one) or max(scores[one].values(), default=1))
 
-    for one, agent in enumerate(agents):
+    for one, definition in enumerate(agents):
         rivals = (
             other for other in scores[one] if other != one and min(share(one, other), share(other, one)) >= _OVERLAP
         )
         if (other := next(rivals, None)) is not None:
-            yield agent, agents[other]
+            yield definition, agents[other]
 
 
 def _with_what_is_asked_for(text: str) -> str:

@@ -9,18 +9,18 @@ from pydantic import Field
 from jupyter_orion.definitions.definition import Problem, agent_name
 from jupyter_orion.definitions.reader import as_object
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.events import Record
+from jupyter_orion.events import BaseSchema
 from jupyter_orion.utils.secret_files import is_visible_within
 from jupyter_orion.workspace import Workspace, read_markdown
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
-class Skill(Record):
+class Skill(BaseSchema):
     name: str
     description: str
     folder: str
-    can_be_chosen: bool = Field(exclude=True)
+    model_invocable: bool = Field(exclude=True)
     body: str = Field(exclude=True)
 
     def holds(self, path: Path) -> bool:
@@ -53,7 +53,7 @@ def _read_skill(name: str, path: Path) -> Skill:
         name=name,
         description=str(settings.get("description") or body.partition("\n")[0].lstrip("# ")).strip(),
         folder=str(path.parent),
-        can_be_chosen=str(settings.get("disable-model-invocation")).lower() != "true",
+        model_invocable=str(settings.get("disable-model-invocation")).lower() != "true",
         body=body,
     )
 

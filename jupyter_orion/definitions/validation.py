@@ -15,17 +15,19 @@ def check(catalog: Catalog, max_depth: int) -> list[Problem]:
 
 def _link_problems(catalog: Catalog, max_depth: int) -> Iterator[Problem]:
     links = links_of(catalog.agents)
-    for name, agent in catalog.agents.items():
+    for name, definition in catalog.agents.items():
         if cycle := cycle_through(name, links):
             message = f"Its collaborators lead back to it: {chain(cycle)}. Remove one of these links."
-            yield Problem(name=name, path=agent.path, severity="error", message=message)
+            yield Problem(name=name, path=definition.path, severity="error", message=message)
         elif deep := _chain_of_length(name, links, max_depth + 1):
-            yield _warning(agent, f"The chain {chain(deep)} is deeper than max_depth, {max_depth}, and would fail.")
+            yield _warning(
+                definition, f"The chain {chain(deep)} is deeper than max_depth, {max_depth}, and would fail."
+            )
         for other in links[name]:
             if other not in catalog.agents:
-                yield _warning(agent, f"Its collaborator {other} is missing.{did_you_mean(other, catalog.agents)}")
-            elif not catalog.agents[other].can_be_chosen:
-                yield _warning(agent, f"Its collaborator {other} is archived, undescribed or closed to models.")
+                yield _warning(definition, f"Its collaborator {other} is missing.{did_you_mean(other, catalog.agents)}")
+            elif not catalog.agents[other].model_invocable:
+                yield _warning(definition, f"Its collaborator {other} is archived, undescribed or closed to models.")
 
 
 def _chain_of_length(start: str, links: dict[str, list[str]], hops: int) -> list[str] | None:
@@ -41,17 +43,19 @@ def _chain_of_length(start: str, links: dict[str, list[str]], hops: int) -> list
 
 
 def _rivals(catalog: Catalog) -> Iterator[Problem]:
-    for agent, other in overlaps([agent for agent in catalog.agents.values() if agent.can_be_chosen]):
+    for definition, other in overlaps(
+        [definition for definition in catalog.agents.values() if definition.model_invocable]
+    ):
         yield _warning(
-            agent,
+            definition,
             f"Its description overlaps that of /{other.name}, so a model may confuse them. Say what sets it apart.",
         )
     owners: dict[str, Definition] = {}
-    for agent in catalog.agents.values():
-        for keyword in agent.options.keywords if agent.can_be_called else []:
-            if (owner := owners.setdefault(keyword.casefold(), agent)) is not agent:
-                yield _warning(agent, f"Its keyword “{keyword}” is also that of /{owner.name}, which gets it.")
+    for definition in catalog.agents.values():
+        for keyword in definition.options.keywords if definition.user_invocable else []:
+            if (owner := owners.setdefault(keyword.casefold(), definition)) is not definition:
+                yield _warning(definition, f"Its keyword “{keyword}” is also that of /{owner.name}, which gets it.")
 
 
-def _warning(agent: Definition, message: str) -> Problem:
-    return Problem(name=agent.name, path=agent.path, severity="warning", message=message)
+def _warning(definition: Definition, message: str) -> Problem:
+    return Problem(name=definition.name, path=definition.path, severity="warning", message=message)

@@ -14,7 +14,7 @@ _MOST_FIGURES = 500
 
 
 @dataclass(frozen=True)
-class Source:
+class EvidenceSource:
     text: str
     origin: Origin
 
@@ -23,7 +23,7 @@ class Source:
         return printed_numbers(head_and_tail(self.text, _LONGEST_SOURCE))
 
 
-def evidence_for(summary: str, sources: Sequence[Source]) -> list[Figure]:
+def evidence_for(summary: str, sources: Sequence[EvidenceSource]) -> list[Figure]:
     """Where several sources bear a figure out, the nearest number wins, and then the earliest source."""
     figures = []
     for claim in list(claims(summary))[:_MOST_FIGURES]:
@@ -34,7 +34,7 @@ def evidence_for(summary: str, sources: Sequence[Source]) -> list[Figure]:
     return figures
 
 
-def _fit(claim: Claim, source: Source) -> float | None:
+def _fit(claim: Claim, source: EvidenceSource) -> float | None:
     """From 0, for the very number, to 1. None if the source has no number that fits."""
     fits = []
     for ranges, numbers in (

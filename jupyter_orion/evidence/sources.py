@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from jupyter_orion.agent.agent import Work
+from jupyter_orion.agent.agent import Agent
 from jupyter_orion.agent.summary import LABEL
 from jupyter_orion.definitions.binding import is_table
 from jupyter_orion.events import Figure, Origin, Result
-from jupyter_orion.evidence.check import Source, evidence_for
+from jupyter_orion.evidence.check import EvidenceSource, evidence_for
 from jupyter_orion.notebook import outputs
 
 _TOOLS_THAT_INFORM = ("read_file", "ask_user", "load_skill", "mcp_")
@@ -24,7 +24,7 @@ _DATA_WORDS = re.compile(
 )
 
 
-async def evidence_of(run: Result, work: Work, chat: Sequence[Result]) -> list[Figure]:
+async def evidence_of(run: Result, work: Agent, chat: Sequence[Result]) -> list[Figure]:
     """An answer from general knowledge has no outputs to be held against, and so is not checked."""
 
     def check() -> list[Figure]:
@@ -42,31 +42,33 @@ def _is_about_data(run: Result) -> bool:
     return bool(_DATA_WORDS.search(run.message)) or not stems.isdisjoint(re.findall(r"[\w-]+", run.message.lower()))
 
 
-def _sources(run: Result, work: Work, chat: Sequence[Result]) -> Iterator[Source]:
+def _sources(run: Result, work: Agent, chat: Sequence[Result]) -> Iterator[EvidenceSource]:
     for cell in reversed(work.workflow.notebook.code):
         # A traceback's line numbers are no findings.
         said = [outputs.stream("", output["evalue"]) if "ename" in output else output for output in cell.outputs]
-        yield Source(outputs.as_text(said), Origin(run_id=run.run_id, cell=cell.id))
+        yield EvidenceSource(outputs.as_text(said), Origin(run_id=run.run_id, cell=cell.id))
     for child in run.children:
         yield from _reported(child, None)
     for earlier in chat:
         yield from _reported(earlier, Origin())
     informing = {call.id for said in work.messages for call in said.calls if call.name.startswith(_TOOLS_THAT_INFORM)}
     given = [said.text for said in work.messages if said.essential or said.call_id in informing]
-    yield from (Source(text, Origin()) for text in (*given, *(turn.message for turn in chat), str(run.parameters)))
+    yield from (
+        EvidenceSource(text, Origin()) for text in (*given, *(turn.message for turn in chat), str(run.parameters))
+    )
 
 
-def _reported(run: Result, origin: Origin | None) -> Iterator[Source]:
+def _reported(run: Result, origin: Origin | None) -> Iterator[EvidenceSource]:
     """Another run's summary is a source only as far as its own figures were borne out."""
     # A run that ended before its model answered has its cells' own outputs for a summary.
     digest, label, _ = run.summary.partition(LABEL)
     is_digest = bool(label) and run.status != "done" and not any(figure.start < len(digest) for figure in run.evidence)
     printed = run.summary if not run.model else digest if is_digest else ""
-    yield Source(f"{printed}\n{run.error or ''}", origin or Origin(run_id=run.run_id))
+    yield EvidenceSource(f"{printed}\n{run.error or ''}", origin or Origin(run_id=run.run_id))
     for child in run.children if run.status != "done" else ():
         yield from _reported(child, origin)
     for figure in run.evidence:
         # A model wrote a delegated task, so a figure that came only from there has no source.
         if figure.origin and (figure.origin.run_id or figure.text not in run.message):
             unit = re.match(r"\s?(?:%|[^\W\d]*)", run.summary[figure.start + len(figure.text) :][:12])
-            yield Source(figure.text + (unit[0] if unit else ""), origin or figure.origin)
+            yield EvidenceSource(figure.text + (unit[0] if unit else ""), origin or figure.origin)

@@ -29,7 +29,7 @@ found = {{path.relative_to({folder!r}).as_posix(): [path.stat().st_mtime_ns, pat
 """
 
 
-class Copies:
+class FileTransfer:
     def __init__(self, process: KernelProcess, workspace: Path, folder: str) -> None:
         self._process = process
         self._workspace = workspace

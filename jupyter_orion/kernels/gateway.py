@@ -23,7 +23,7 @@ from traitlets.config import Config
 from jupyter_orion.errors import KernelError
 from jupyter_orion.kernels.gateway_client import SocketClient
 from jupyter_orion.kernels.process import KernelProcess
-from jupyter_orion.kernels.specs import ChosenSpec
+from jupyter_orion.kernels.specs import KernelLaunchSpec
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ async def gateway_specs(config: Config) -> dict[str, KernelSpec]:
 class GatewayProcess(KernelProcess):
     client: SocketClient
 
-    def __init__(self, chosen: ChosenSpec) -> None:
+    def __init__(self, chosen: KernelLaunchSpec) -> None:
         super().__init__(chosen)
         self.client = SocketClient()
         self._manager: Any = GatewayKernelManager()

@@ -17,9 +17,9 @@ def importable_names(workspace: Path) -> set[str]:
     return packages | {name.partition(".")[0] for name in files if name.endswith((".py", ".so", ".pyd"))}
 
 
-def wanted_modules(agent: Definition, workspace: Path) -> list[str]:
+def wanted_modules(definition: Definition, workspace: Path) -> list[str]:
     """What the agent imports by name that the workspace has, and that is not installed."""
-    code = "\n".join(cell["source"] for cell in agent.cells if cell["cell_type"] == "code")
+    code = "\n".join(cell["source"] for cell in definition.cells if cell["cell_type"] == "code")
     listed = (item for found in _IMPORT.findall(code) for item in "".join(found).split(","))
     names = {re.split(r"[. ]", item.strip())[0] for item in listed} - {""}
     present = (name for name in names if any(os.path.exists(workspace / f"{name}{end}") for end in ("", ".py")))  # noqa: PTH110

@@ -61,7 +61,7 @@ class Kernel:
             if execution.done() and not execution.cancelled() and not execution.exception():
                 cell.progress = next(iter(_payloads(execution.result() or {}, "progress")), None)
         if finished:
-            await self._judge(cell, execution.result())
+            await self._set_cell_state(cell, execution.result())
         else:
             killed = "" if self.alive else " It ignored the interrupt, so its kernel was killed."
             _fail(cell, "TimeoutError", f"The cell timed out after {seconds:g} s and was interrupted.{killed}")
@@ -76,7 +76,7 @@ class Kernel:
             await self.process.kill()
         self.alive = await asyncio.shield(execution) is not None
 
-    async def _judge(self, cell: Cell, reply: Reply) -> None:
+    async def _set_cell_state(self, cell: Cell, reply: Reply) -> None:
         if reply is None:
             self.alive = False
             ending = "was restarted" if self._client.saw_restart else await self.process.ending()

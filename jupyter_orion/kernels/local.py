@@ -19,9 +19,9 @@ from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 from traitlets.config import Config
 
 from jupyter_orion.errors import KernelError
-from jupyter_orion.kernels.prewarm.forkserver import MARK, ForkProvisioner, Template
+from jupyter_orion.kernels.prewarm.forkserver import MARK, ForkProvisioner, ForkServer
 from jupyter_orion.kernels.process import KernelProcess
-from jupyter_orion.kernels.specs import ChosenSpec
+from jupyter_orion.kernels.specs import KernelLaunchSpec
 from jupyter_orion.utils.text import without_terminal_codes
 
 _SHUTDOWN_SECONDS = 10
@@ -60,12 +60,12 @@ class _WakefulChannel(AsyncZMQSocketChannel):
 
 
 class _Manager(AsyncKernelManager):
-    def __init__(self, chosen: ChosenSpec, template: Template | None, **traits: Any) -> None:
+    def __init__(self, chosen: KernelLaunchSpec, fork_server: ForkServer | None, **traits: Any) -> None:
         super().__init__(kernel_name=chosen.name, context=_context(), client_factory=AsyncKernelClient, **traits)
         self._kernel_spec = chosen.spec
-        if template:
+        if fork_server:
             provisioner = self.provisioner = ForkProvisioner(kernel_id="", kernel_spec=chosen.spec, parent=self)
-            provisioner.template = template
+            provisioner.fork_server = fork_server
 
 
 @cache
@@ -77,14 +77,14 @@ def _context() -> zmq.asyncio.Context:
 
 
 class LocalProcess(KernelProcess):
-    def __init__(self, chosen: ChosenSpec, template: Template | None, config: Config) -> None:
+    def __init__(self, chosen: KernelLaunchSpec, fork_server: ForkServer | None, config: Config) -> None:
         super().__init__(chosen)
         self.folder = Path(tempfile.mkdtemp(prefix="orion-"))
         self._reaper: subprocess.Popen[bytes] | None = None
         self._trimming: asyncio.TimerHandle | None = None
         # Socket files cannot race for a port, but only ipykernel is known to take them.
         sockets = chosen.is_plain_ipykernel and os.name == "posix" and len(str(self.folder)) < _LONGEST_SOCKET_FOLDER
-        self.manager = _Manager(chosen, template, config=config, connection_file=str(self.folder / "kernel.json"))
+        self.manager = _Manager(chosen, fork_server, config=config, connection_file=str(self.folder / "kernel.json"))
         if sockets and not any(
             {"transport", "ip", "transport_encryption"} & set(config.get(name, {})) for name in _MANAGER_CLASSES
         ):
@@ -163,5 +163,5 @@ class LocalProcess(KernelProcess):
             await asyncio.to_thread(self._reaper.communicate)
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _last_words(self) -> str:
+    def _stderr_tail(self) -> str:
         return without_terminal_codes((self.folder / "stderr").read_text(errors="replace"))[-1500:].strip()

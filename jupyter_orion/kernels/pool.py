@@ -12,9 +12,9 @@ from jupyter_client.kernelspec import KernelSpecManager
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import KernelError
-from jupyter_orion.kernels.prewarm.pool import Reserve
+from jupyter_orion.kernels.prewarm.pool import WarmPool
 from jupyter_orion.kernels.prewarm.preload import preloads_for
-from jupyter_orion.kernels.specs import ChosenSpec, KernelSpecs
+from jupyter_orion.kernels.specs import KernelLaunchSpec, KernelSpecs
 from jupyter_orion.settings import OrionSettings
 
 if TYPE_CHECKING:
@@ -34,21 +34,21 @@ class KernelPool:
         self._settings = settings
         self.secrets = secrets
         self.specs = KernelSpecs(settings.config, specs)
-        self._reserve = Reserve(settings, key_variables, secrets, self._is_crowded)
+        self._reserve = WarmPool(settings, key_variables, secrets, self._is_crowded)
         self._busy: set[object] = set()
         self._kept: dict[str, tuple[Kernel, asyncio.TimerHandle]] = {}
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
         self._last_taken = 0.0
 
-    async def warm(self, agent: Definition, workspace: Path) -> None:
+    async def warm(self, definition: Definition, workspace: Path) -> None:
         """Have a kernel ready with the agent's imports loaded. The agent must be trusted."""
-        if not self.specs.uses_gateway(agent):
+        if not self.specs.uses_gateway(definition):
             with suppress(KernelError):  # Its run will say so.
-                self._reserve.warm(await self.specs.choose(agent), preloads_for(agent, workspace), workspace)
+                self._reserve.warm(await self.specs.choose(definition), preloads_for(definition, workspace), workspace)
 
     async def take(
-        self, agent: Definition, chosen: ChosenSpec, workspace: Path, on_step: Callable[[str], None]
+        self, definition: Definition, chosen: KernelLaunchSpec, workspace: Path, on_step: Callable[[str], None]
     ) -> "Kernel":
         if len(self._busy) >= self._settings.max_kernels:
             on_step("Waiting for a free kernel")
@@ -57,7 +57,7 @@ class KernelPool:
             self._busy.add(place := object())
         try:
             on_step("Starting a kernel")
-            preloads = preloads_for(agent, workspace)
+            preloads = preloads_for(definition, workspace)
             kernel = await self._reserve.take(chosen, preloads, workspace)
             self._busy.add(kernel.process)
             self._last_taken = time.monotonic()

@@ -12,13 +12,13 @@ from typing import Any
 from jupyter_client.asynchronous.client import AsyncKernelClient
 
 from jupyter_orion.errors import KernelError
-from jupyter_orion.kernels.specs import ChosenSpec
+from jupyter_orion.kernels.specs import KernelLaunchSpec
 
 
 class KernelProcess(ABC):
     client: AsyncKernelClient
 
-    def __init__(self, chosen: ChosenSpec) -> None:
+    def __init__(self, chosen: KernelLaunchSpec) -> None:
         self.chosen = chosen
 
     async def start(self, environment: dict[str, str], workspace: Path, seconds: float) -> dict[str, Any]:
@@ -80,7 +80,7 @@ class KernelProcess(ABC):
     @abstractmethod
     async def _launch(self, environment: dict[str, str], workspace: Path) -> None: ...
 
-    def _last_words(self) -> str:
+    def _stderr_tail(self) -> str:
         return ""
 
     async def _ready(self) -> dict[str, Any]:
@@ -98,7 +98,7 @@ class KernelProcess(ABC):
         raise self._start_error(await self.ending())
 
     def _start_error(self, what: str) -> KernelError:
-        said = self._last_words()
+        said = self._stderr_tail()
         return KernelError(
             f"The kernel {self.chosen.name} {what} at start-up." + (f" It said:\n{said}" if said else "")
         )

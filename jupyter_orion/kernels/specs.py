@@ -19,7 +19,7 @@ _LOCAL_PROVISIONER = "local-provisioner"
 
 
 @dataclass(frozen=True)
-class ChosenSpec:
+class KernelLaunchSpec:
     name: str
     spec: KernelSpec
     imports_from_workspace: bool = True
@@ -47,31 +47,31 @@ class KernelSpecs:
         self._manager = manager or KernelSpecManager(config=config)
         self._has_gateway = bool(config.get("GatewayClient", {}).get("url") or os.environ.get("JUPYTER_GATEWAY_URL"))
 
-    def uses_gateway(self, agent: Definition) -> bool:
+    def uses_gateway(self, definition: Definition) -> bool:
         """A built-in's cells are the product's own code, which a gateway's kernels do not have."""
-        return self._has_gateway and not (agent.source == "built-in" and agent.has_code)
+        return self._has_gateway and not (definition.source == "built-in" and definition.has_code)
 
-    async def choose(self, agent: Definition) -> ChosenSpec:
+    async def choose(self, definition: Definition) -> KernelLaunchSpec:
         """Only a workspace's own agents import from it, so that a cloned `pandas.py` is not run by chance."""
-        chosen = replace(await self._find(agent), imports_from_workspace=agent.is_from_workspace)
+        chosen = replace(await self._find(definition), imports_from_workspace=definition.is_from_workspace)
         provisioner = self._config.get("KernelProvisionerFactory", {}).get("default_provisioner_name")
         provisioner = provisioner or os.environ.get("JUPYTER_DEFAULT_PROVISIONER_NAME") or _LOCAL_PROVISIONER
         if provisioner != _LOCAL_PROVISIONER and not chosen.may_be_remote:
             chosen.spec.metadata = {**chosen.spec.metadata, "kernel_provisioner": {"provisioner_name": provisioner}}
         return chosen
 
-    async def _find(self, agent: Definition) -> ChosenSpec:
-        if self.uses_gateway(agent):
+    async def _find(self, definition: Definition) -> KernelLaunchSpec:
+        if self.uses_gateway(definition):
             gateway = await asyncio.to_thread(import_module, "jupyter_orion.kernels.gateway")
-            return _among(await gateway.gateway_specs(self._config), agent, is_on_gateway=True)
-        if agent.source == "built-in":
+            return _among(await gateway.gateway_specs(self._config), definition, is_on_gateway=True)
+        if definition.source == "built-in":
             argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
             own = KernelSpec(argv=argv, display_name="Python 3 (ipykernel)", language="python")
-            return ChosenSpec(NATIVE_KERNEL_NAME, own)
-        if agent.kernel_name and (spec := self._installed(agent.kernel_name)):
-            return ChosenSpec(agent.kernel_name, spec)
+            return KernelLaunchSpec(NATIVE_KERNEL_NAME, own)
+        if definition.kernel_name and (spec := self._installed(definition.kernel_name)):
+            return KernelLaunchSpec(definition.kernel_name, spec)
         installed = {name: spec for name in self._manager.find_kernel_specs() if (spec := self._installed(name))}
-        return _among(installed, agent, is_on_gateway=False)
+        return _among(installed, definition, is_on_gateway=False)
 
     def _installed(self, name: str) -> KernelSpec | None:
         """A kernel.json that is broken, or whose provisioner is missing, hides no other."""
@@ -80,15 +80,19 @@ class KernelSpecs:
         return None
 
 
-def _among(specs: Mapping[str, KernelSpec], agent: Definition, *, is_on_gateway: bool) -> ChosenSpec:
-    if agent.kernel_name and agent.kernel_name in specs:
-        return ChosenSpec(agent.kernel_name, specs[agent.kernel_name], is_on_gateway=is_on_gateway)
-    same_language = [name for name, spec in specs.items() if spec.language.lower() == agent.language]
+def _among(specs: Mapping[str, KernelSpec], definition: Definition, *, is_on_gateway: bool) -> KernelLaunchSpec:
+    if definition.kernel_name and definition.kernel_name in specs:
+        return KernelLaunchSpec(definition.kernel_name, specs[definition.kernel_name], is_on_gateway=is_on_gateway)
+    same_language = [name for name, spec in specs.items() if spec.language.lower() == definition.language]
     if not same_language:
         raise KernelError(
-            f"/{agent.name} needs the kernel {agent.kernel_name or agent.language}, and no {agent.language} "
+            f"/{definition.name} needs the kernel {definition.kernel_name or definition.language}, and no {definition.language} "
             f"kernel is installed. Installed kernels: {', '.join(sorted(specs)) or 'none'}."
         )
     name = NATIVE_KERNEL_NAME if NATIVE_KERNEL_NAME in same_language else min(same_language)
-    notice = f"The kernel {agent.kernel_name} is not installed, so this ran on {name}." if agent.kernel_name else None
-    return ChosenSpec(name, specs[name], is_on_gateway=is_on_gateway, notice=notice)
+    notice = (
+        f"The kernel {definition.kernel_name} is not installed, so this ran on {name}."
+        if definition.kernel_name
+        else None
+    )
+    return KernelLaunchSpec(name, specs[name], is_on_gateway=is_on_gateway, notice=notice)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from jupyter_orion.events import Record
+from jupyter_orion.events import BaseSchema
 
 
-class ToolCall(Record):
+class ToolCall(BaseSchema):
     id: str
     name: str
     arguments: dict[str, Any] | None
@@ -15,7 +15,7 @@ class ToolCall(Record):
     echo: dict[str, Any] = {}
 
 
-class Message(Record):
+class Message(BaseSchema):
     role: Literal["system", "user", "assistant", "tool"]
     text: str
     images: list[str] = []
@@ -30,7 +30,7 @@ class Message(Record):
     """Reasoning that the provider wants back. Only `model` is ever sent it."""
 
     @property
-    def conclusion(self) -> str:
+    def text_without_thinking(self) -> str:
         """Its text after any thinking aloud."""
         thinking, end, rest = self.text.partition("</think>")
         if thinking.lstrip().startswith("<think>"):
@@ -56,17 +56,17 @@ class Reply:
     cut_off: bool = False
 
 
-class Listener(Protocol):
-    def draft_started(self) -> None:
+class StreamHandler(Protocol):
+    def reset_stream(self) -> None:
         """Text from before this call is void, as when a broken stream is asked for again."""
 
     def text_added(self, text: str) -> None: ...
 
 
-class Unheard:
+class NullStreamHandler:
     """A listener for replies that nobody watches."""
 
-    def draft_started(self) -> None:
+    def reset_stream(self) -> None:
         pass
 
     def text_added(self, text: str) -> None:
@@ -78,13 +78,13 @@ class Model(Protocol):
         self,
         messages: Sequence[Message],
         tools: Sequence[ToolSpec],
-        listener: Listener,
+        handler: StreamHandler,
         *,
         steady: bool = False,
     ) -> Reply:
         """`steady` asks for temperature 0, where the model takes it."""
 
-    async def siblings(self) -> list[str]:
+    async def list_models(self) -> list[str]:
         """The ids of the models that its provider offers."""
 
     def price(self, reply: Reply) -> float | None: ...

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jupyter_orion.models.providers import Endpoint, Providers
+from jupyter_orion.models.providers import Endpoint, ProviderRegistry
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class ModelChoice:
     notice: str | None = None
 
 
-def choose_model(providers: Providers, default_model: str, pin: str | None) -> ModelChoice:
+def choose_model(providers: ProviderRegistry, default_model: str, pin: str | None) -> ModelChoice:
     default = providers.endpoint(default_model) if default_model else None
     if not pin:
         return ModelChoice(default)

@@ -6,16 +6,16 @@ from typing import Self
 from pydantic import Field, ValidationError
 
 from jupyter_orion.errors import StorageError
-from jupyter_orion.events import Record
+from jupyter_orion.events import BaseSchema
 from jupyter_orion.utils.files import atomic_write
 
 
-class Connection(Record):
+class Connection(BaseSchema):
     base_url: str = ""
     key: str = Field(default="", repr=False)
 
 
-class Connections(Record):
+class Connections(BaseSchema):
     model: str = ""
     providers: dict[str, Connection] = {}
 

@@ -1,9 +1,9 @@
 """What the model dialog and `jupyter orion doctor` show and send."""
 
-from jupyter_orion.events import Record
+from jupyter_orion.events import BaseSchema
 
 
-class ProviderView(Record):
+class ProviderView(BaseSchema):
     name: str
     base_url: str
     key_variable: str
@@ -11,14 +11,14 @@ class ProviderView(Record):
     local: bool
 
 
-class ModelState(Record):
+class ModelState(BaseSchema):
     model: str
     is_fixed: bool
     """The environment or Jupyter's config names the model, and a saved choice gives way to that."""
     providers: list[ProviderView]
 
 
-class ModelForm(Record):
+class ModelForm(BaseSchema):
     """A blank address or key leaves the present one."""
 
     provider: str
@@ -27,6 +27,6 @@ class ModelForm(Record):
     key: str = ""
 
 
-class Verdict(Record):
+class CheckResult(BaseSchema):
     ok: bool
     message: str

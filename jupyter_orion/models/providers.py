@@ -82,7 +82,7 @@ def _key(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
 
 
-class Providers:
+class ProviderRegistry:
     def __init__(self, settings: OrionSettings, saved: Connections) -> None:
         self._by_key = {_key(preset.name): preset for preset in presets()}
         self._other_secrets = settings.mcp_secrets()

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from jupyter_orion.models.base import Model
 from jupyter_orion.models.choice import ModelChoice, choose_model
 from jupyter_orion.models.connections import Connections
-from jupyter_orion.models.providers import Endpoint, Providers
+from jupyter_orion.models.providers import Endpoint, ProviderRegistry
 from jupyter_orion.settings import OrionSettings
 
 if TYPE_CHECKING:
     from jupyter_orion.models.openai.model import OpenAIModel
 
 
-class Models:
+class ModelRegistry:
     def __init__(self, settings: OrionSettings, saved: Connections | None = None) -> None:
         self._settings = settings
         self._open: dict[Endpoint, OpenAIModel] = {}
@@ -38,12 +38,12 @@ class Models:
         saved.save(Path(self._settings.data_dir))
         self._use(saved)
 
-    def trial(self, unsaved: Connections) -> "Models":
-        return Models(self._settings, unsaved)
+    def trial(self, unsaved: Connections) -> "ModelRegistry":
+        return ModelRegistry(self._settings, unsaved)
 
     def _use(self, saved: Connections) -> None:
         self.saved = saved
-        self.providers = Providers(self._settings, saved)
+        self.providers = ProviderRegistry(self._settings, saved)
         self.secrets += set(self.providers.secrets()) - set(self.secrets)
 
     async def get(self, endpoint: Endpoint) -> Model:

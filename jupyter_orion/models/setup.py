@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 
 from jupyter_orion.agent.tools.base import object_schema
 from jupyter_orion.errors import ModelError, WrongCall
-from jupyter_orion.models.base import Message, ToolSpec, Unheard
+from jupyter_orion.models.base import Message, NullStreamHandler, ToolSpec
 from jupyter_orion.models.connections import Connection, Connections
-from jupyter_orion.models.forms import ModelForm, ModelState, ProviderView, Verdict
+from jupyter_orion.models.forms import CheckResult, ModelForm, ModelState, ProviderView
 from jupyter_orion.models.providers import require_address
-from jupyter_orion.models.registry import Models
+from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.utils.text import shorten
 
 _ADD = ToolSpec(
@@ -19,7 +19,7 @@ _ADD = ToolSpec(
 
 
 class ModelSetup:
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: ModelRegistry) -> None:
         self._models = models
 
     def state(self) -> ModelState:
@@ -47,18 +47,18 @@ class ModelSetup:
     async def model_ids(self, form: ModelForm) -> list[str]:
         async with self._trying(form) as models:
             model = await models.get(models.providers.endpoint(f"{form.provider}/"))
-            return await model.siblings()
+            return await model.list_models()
 
-    async def test(self, form: ModelForm | None = None) -> Verdict:
+    async def test(self, form: ModelForm | None = None) -> CheckResult:
         """Make a real tool call, with the form's values or else with the model in use."""
         async with self._trying(form) as models:
             try:
                 return await _tool_call(models, models.saved.model if form else models.default)
             except (ModelError, WrongCall) as error:
-                return Verdict(ok=False, message=str(error))
+                return CheckResult(ok=False, message=str(error))
 
     @asynccontextmanager
-    async def _trying(self, form: ModelForm | None) -> AsyncIterator[Models]:
+    async def _trying(self, form: ModelForm | None) -> AsyncIterator[ModelRegistry]:
         models = self._models.trial(self._with(form) if form else self._models.saved)
         try:
             yield models
@@ -85,14 +85,16 @@ class ModelSetup:
         return Connections(model=model, providers={**saved.providers, name: connection})
 
 
-async def _tool_call(models: Models, name: str) -> Verdict:
+async def _tool_call(models: ModelRegistry, name: str) -> CheckResult:
     if not name:
-        return Verdict(ok=False, message="No model is chosen.")
+        return CheckResult(ok=False, message="No model is chosen.")
     model = await models.get(models.providers.endpoint(name))
     start = time.monotonic()
     ask = Message(role="user", text="Use the add tool to add 2 and 3.")
-    reply = (await model.reply([ask], [_ADD], Unheard())).message
+    reply = (await model.reply([ask], [_ADD], NullStreamHandler())).message
     if any(call.name == _ADD.name and call.arguments for call in reply.calls):
-        return Verdict(ok=True, message=f"{name} made a tool call in {time.monotonic() - start:.1f} s.")
+        return CheckResult(ok=True, message=f"{name} made a tool call in {time.monotonic() - start:.1f} s.")
     said = shorten(reply.text, 120) or "nothing"
-    return Verdict(ok=False, message=f"{name} answers but made no tool call, so it can only summarise. It said: {said}")
+    return CheckResult(
+        ok=False, message=f"{name} answers but made no tool call, so it can only summarise. It said: {said}"
+    )

@@ -32,25 +32,31 @@ class RunNotebook:
     """The cells that the present kernel has run."""
 
     @classmethod
-    def copy_of(cls, agent: Definition) -> Self:
+    def copy_of(cls, definition: Definition) -> Self:
         cells = []
         heading = ""
-        for number, saved in enumerate(agent.cells, 1):
+        for number, saved in enumerate(definition.cells, 1):
             if INJECTED in tags_of(saved) or saved["id"] == SETUP:
                 continue  # Left by papermill or an earlier run; it would override this run's values.
             cell = _copy_of(saved, number, "Set the defaults" if is_parameters_cell(saved) else heading)
-            cell.required = agent.run == "all" and cell.runnable and SKIP not in cell.tags
+            cell.required = definition.run == "all" and cell.runnable and SKIP not in cell.tags
             cells.append(cell)
             headings = re.findall(r"^#+ +(.+)", cell.source, re.MULTILINE)
-            heading = headings[-1] if headings and cell.kind == "markdown" and number > agent.workflow_start else ""
-        metadata = {key: value for key, value in agent.metadata.items() if key not in ("widgets", "orig_nbformat")}
+            heading = (
+                headings[-1] if headings and cell.kind == "markdown" and number > definition.workflow_start else ""
+            )
+        metadata = {key: value for key, value in definition.metadata.items() if key not in ("widgets", "orig_nbformat")}
         # Until a kernel gives the real ones, the author's may be incomplete.
-        metadata["kernelspec"] = {"name": agent.kernel_name or "", "display_name": "", "language": agent.language}
-        metadata["language_info"] = {"name": agent.language}
-        return cls(metadata | {RECORD: {"agent": agent.name}}, cells, _header_ids(agent), agent.language)
+        metadata["kernelspec"] = {
+            "name": definition.kernel_name or "",
+            "display_name": "",
+            "language": definition.language,
+        }
+        metadata["language_info"] = {"name": definition.language}
+        return cls(metadata | {RECORD: {"agent": definition.name}}, cells, _header_ids(definition), definition.language)
 
     @classmethod
-    def reopen(cls, path: Path, agent: Definition) -> Self:
+    def reopen(cls, path: Path, definition: Definition) -> Self:
         """For a follow-up. A workflow that had stopped at a cell goes on only once that cell has succeeded."""
         import nbformat
 
@@ -61,7 +67,7 @@ class RunNotebook:
         cells = cells_from_json(saved.cells)
         restart = max((index for index, cell in enumerate(cells) if RESTART in cell.tags), default=-1)
         on_kernel = [cell for cell in cells[restart + 1 :] if cell.state != "pending"]
-        return cls(saved.metadata, cells, _header_ids(agent), agent.language, on_kernel)
+        return cls(saved.metadata, cells, _header_ids(definition), definition.language, on_kernel)
 
     def note_edit(self) -> None:
         """A follow-up saves the notebook again, after which nothing else would show that its user had."""
@@ -223,8 +229,8 @@ def _last_to_run(cells: list[Cell]) -> Cell | None:
     return next((cell for cell in reversed(cells) if cell.state != "pending"), None)
 
 
-def _header_ids(agent: Definition) -> set[str]:
-    return {saved["id"] for saved in agent.cells[: agent.workflow_start]}
+def _header_ids(definition: Definition) -> set[str]:
+    return {saved["id"] for saved in definition.cells[: definition.workflow_start]}
 
 
 def _copy_of(saved: dict[str, Any], number: int, heading: str) -> Cell:

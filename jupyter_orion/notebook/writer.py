@@ -11,7 +11,7 @@ from jupyter_orion.errors import StorageError
 from jupyter_orion.notebook.cell import RECORD, SETUP, Cell
 from jupyter_orion.notebook.replay import way_to_workspace, with_setup_cell
 from jupyter_orion.notebook.run_notebook import EDITED, RunNotebook
-from jupyter_orion.utils.debounce import Saver
+from jupyter_orion.utils.debounce import DebouncedWriter
 from jupyter_orion.utils.files import atomic_write
 from jupyter_orion.utils.redaction import redacted
 from jupyter_orion.workspace import make_scratch_folder
@@ -29,7 +29,7 @@ class NotebookWriter:
         self.path = path
         self._way_to_workspace = way_to_workspace(path, workspace, notebook.language)
         self._notebook = notebook
-        self._saver = Saver(self._save, patience=0.02)
+        self._debounced = DebouncedWriter(self._save, delay=0.02)
         self._size = 0
         self._is_final = False
         # Only changed cells are encoded again, so a long notebook is not paid for at every cell.
@@ -37,14 +37,14 @@ class NotebookWriter:
 
     def changed(self, cell: Cell) -> None:
         self._encoded.pop(cell, None)
-        self._saver.changed()
+        self._debounced.changed()
 
     async def flush(self) -> None:
-        await self._saver.flush()
+        await self._debounced.flush()
 
     async def checkpoint(self, seconds_of_work: float) -> None:
         """Save before the next cell, unless that would cost more than a tenth of the work that it keeps."""
-        if self._size < _QUICKLY_SAVED_BYTES or seconds_of_work > 10 * self._saver.took:
+        if self._size < _QUICKLY_SAVED_BYTES or seconds_of_work > 10 * self._debounced.took:
             await self.flush()
 
     async def close(self) -> None:

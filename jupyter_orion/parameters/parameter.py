@@ -16,7 +16,7 @@ from pydantic import Field, TypeAdapter, computed_field
 from pydantic_core import to_jsonable_python
 
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.events import Record
+from jupyter_orion.events import BaseSchema
 from jupyter_orion.parameters.file_use import FileUse
 
 TypeName = Literal["str", "int", "float", "bool", "list", "dict", "any"]
@@ -50,7 +50,7 @@ _CONSTRUCTOR = re.compile(
 )
 
 
-class Parameter(Record):
+class Parameter(BaseSchema):
     name: str
     type: TypeName
     default: Any

@@ -33,7 +33,7 @@ def risk_of(parameter: Parameter, value: Any, workspace: Workspace, users_words:
             return f"{parameter.name} names a file that exists, and may be overwritten"
         if file in workspace.picked or _is_quoted_from(users_words, text):
             continue
-        if not all(map(workspace.is_plainly_inside, (text, *filter(_is_like_a_path, text.split())))):
+        if not all(map(workspace.is_visible_workspace_path, (text, *filter(_is_like_a_path, text.split())))):
             return f"{parameter.name} is a secret or hidden path, or lies outside the workspace"
         if not (os.path.exists(workspace.root / text) or _is_plain_words(text)):  # noqa: PTH110 - it takes any text
             return f"{parameter.name} is text that could run as code"

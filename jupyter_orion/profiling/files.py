@@ -11,7 +11,7 @@ from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.profiling.loading import load
 from jupyter_orion.profiling.records import open_json, open_parquet
 from jupyter_orion.profiling.sheets import DelimitedFile, open_workbook
-from jupyter_orion.profiling.source import Source
+from jupyter_orion.profiling.source import TableSource
 from jupyter_orion.profiling.table import Table
 from jupyter_orion.profiling.type_inference import Reader
 
@@ -52,7 +52,7 @@ def _delimited(
     is_copy = file.name.endswith(".variable.csv")
     text = DelimitedFile(file, encoding, 1 if is_copy else header, database, scratch)
 
-    def loaded(source: Source) -> Table:
+    def loaded(source: TableSource) -> Table:
         exact = replace(source, is_sheet=False, has_markers=False)
         return load(file.name.removesuffix(".variable.csv"), exact if is_copy else source, database, reader)
 
@@ -71,7 +71,9 @@ def _no_file(path: str) -> str:
     return cause + (f" This workspace has {', '.join(nearby[:8])}." if nearby else "")
 
 
-def _open(file: Path, sheet: str, header: int | None, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:
+def _open(
+    file: Path, sheet: str, header: int | None, database: duckdb.DuckDBPyConnection, scratch: Path
+) -> TableSource:
     suffix = file.suffix.lower()
     if suffix in _WORKBOOKS:
         return open_workbook(file, sheet, header, scratch)

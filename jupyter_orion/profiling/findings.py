@@ -92,11 +92,11 @@ def _about_reading(column: Column) -> Iterator[tuple[float, str]]:
     field = column.field
     if field.reading.doubt:
         yield 88, field.reading.doubt
-    if field.misfits:
+    if field.invalid_count:
         examples = ", ".join(map(code, field.examples))
         yield (
             85,
-            f"has {plural(field.misfits, 'non-' + field.kind)} ({examples}), left out of its figures.",
+            f"has {plural(field.invalid_count, 'non-' + field.kind)} ({examples}), left out of its figures.",
         )
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import duckdb
 
 from jupyter_orion.findings import code
-from jupyter_orion.profiling.source import Source, literal
+from jupyter_orion.profiling.source import TableSource, literal
 from jupyter_orion.profiling.table import Field, Table
-from jupyter_orion.profiling.type_inference import NO_NUMBER, Reader, Reading, applied
+from jupyter_orion.profiling.type_inference import NO_NUMBER, ColumnType, Reader, applied
 
 _FIRST_ROWS = 1000
 _MOST_FOOTNOTES = 8
@@ -21,7 +21,7 @@ _MISFIT = f"""CASE WHEN typed_{{0}} IS NULL THEN
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
-def load(name: str, source: Source, database: duckdb.DuckDBPyConnection, reader: Reader) -> Table:
+def load(name: str, source: TableSource, database: duckdb.DuckDBPyConnection, reader: Reader) -> Table:
     """Types are judged on the first rows. Where the whole file belies them, on values from all of it."""
     texts = [f"c{number}" for number, kind in enumerate(source.types) if kind == "VARCHAR" and not source.is_typed]
     first = _first_values(source, texts, database)
@@ -39,21 +39,25 @@ def load(name: str, source: Source, database: duckdb.DuckDBPyConnection, reader:
 
 def _is_doubtful(field: Field, first_values: Counter[str]) -> bool:
     was_blank = all(value.lower() in NO_NUMBER for value in first_values)
-    return was_blank or bool(field.reading.doubt) or field.misfits > 0
+    return was_blank or bool(field.reading.doubt) or field.invalid_count > 0
 
 
-def _first_values(source: Source, columns: list[str], database: duckdb.DuckDBPyConnection) -> dict[str, Counter[str]]:
+def _first_values(
+    source: TableSource, columns: list[str], database: duckdb.DuckDBPyConnection
+) -> dict[str, Counter[str]]:
     selected = ", ".join([*columns, "NULL"])
     rows = database.sql(f"SELECT {selected} FROM ({source.query}) LIMIT {_FIRST_ROWS}").fetchall()
     return {column: Counter(row[index].strip() for row in rows if row[index]) for index, column in enumerate(columns)}
 
 
-def _spread_values(source: Source, column: str, database: duckdb.DuckDBPyConnection) -> Counter[str]:
+def _spread_values(source: TableSource, column: str, database: duckdb.DuckDBPyConnection) -> Counter[str]:
     counted = f"SELECT trim({column}) AS value, count(*) FROM ({source.query}) WHERE value <> '' GROUP BY value"
     return Counter(dict(database.sql(f"{counted} ORDER BY hash(value) LIMIT {_VALUES_WHEN_IN_DOUBT}").fetchall()))
 
 
-def _typed(name: str, source: Source, database: duckdb.DuckDBPyConnection, readings: dict[str, Reading]) -> Table:
+def _typed(
+    name: str, source: TableSource, database: duckdb.DuckDBPyConnection, readings: dict[str, ColumnType]
+) -> Table:
     fields = [
         Field(title, f"c{number}", reading, is_parsed=kind == "VARCHAR" and reading.kind != "text")
         for number, (title, kind) in enumerate(zip(source.names, source.types, strict=True))
@@ -75,17 +79,17 @@ def _typed(name: str, source: Source, database: duckdb.DuckDBPyConnection, readi
             kind.endswith(("BIGINT", "HUGEINT"))
             and table.query(f"SELECT max(abs({f.sql}::DOUBLE)) > 1e15 FROM data")[0][0]
         ):
-            f.reading = Reading("text", "{0}")  # As floats, such ids would run together.
-    _take_stock(table)
+            f.reading = ColumnType("text", "{0}")  # As floats, such ids would run together.
+    _count_and_name_columns(table)
     return table
 
 
-def _native(kind: str) -> Reading:
+def _native(kind: str) -> ColumnType:
     if _NUMERIC_TYPES.fullmatch(kind):
-        return Reading("number", "{0}::DOUBLE" if kind.startswith("DECIMAL") else "{0}")
+        return ColumnType("number", "{0}::DOUBLE" if kind.startswith("DECIMAL") else "{0}")
     if kind == "DATE" or (kind.startswith("TIMESTAMP") and "[" not in kind):
-        return Reading("date", "{0}::TIMESTAMP")
-    return Reading("text", "{0}" if kind == "BOOLEAN" else "{0}::VARCHAR")
+        return ColumnType("date", "{0}::TIMESTAMP")
+    return ColumnType("text", "{0}" if kind == "BOOLEAN" else "{0}::VARCHAR")
 
 
 def _drop_totals(table: Table) -> None:
@@ -106,13 +110,13 @@ def _drop_totals(table: Table) -> None:
             return
 
 
-def _take_stock(table: Table) -> None:
+def _count_and_name_columns(table: Table) -> None:
     """Count the rows and misfits, drop empty columns that have no name, and name the rest distinctly."""
     parsed = [f for f in table.fields if f.is_parsed]
     counts = ["count(*)", *(f"count(misfit_{f.sql})" for f in parsed)]
-    table.rows, *misfits = table.query(f"SELECT {', '.join(counts)} FROM data")[0]
-    for f, count in zip(parsed, misfits, strict=True):
-        f.misfits = count
+    table.rows, *invalid_count = table.query(f"SELECT {', '.join(counts)} FROM data")[0]
+    for f, count in zip(parsed, invalid_count, strict=True):
+        f.invalid_count = count
         examples = (
             f"SELECT misfit_{f.sql} AS v FROM data WHERE v IS NOT NULL GROUP BY v ORDER BY count(*) DESC, v LIMIT 3"
         )

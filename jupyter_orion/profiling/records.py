@@ -12,10 +12,10 @@ import duckdb
 from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.findings import code
 from jupyter_orion.profiling.sheets import from_rows
-from jupyter_orion.profiling.source import Source, file_literal, identifier
+from jupyter_orion.profiling.source import TableSource, file_literal, identifier
 
 
-def open_parquet(path: Path, database: duckdb.DuckDBPyConnection) -> Source:
+def open_parquet(path: Path, database: duckdb.DuckDBPyConnection) -> TableSource:
     source = _flattened(f"read_parquet({file_literal(path)}, hive_partitioning = false)", database)
     # pandas stores an index that has no name as a column. If it holds whole numbers, they only count the rows.
     is_row_number = ("__index_level_0__", "BIGINT") in zip(source.names, source.types, strict=True)
@@ -27,7 +27,7 @@ def open_parquet(path: Path, database: duckdb.DuckDBPyConnection) -> Source:
     return replace(source, names=names, is_typed=True)
 
 
-def open_json(path: Path, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:
+def open_json(path: Path, database: duckdb.DuckDBPyConnection, scratch: Path) -> TableSource:
     notes: list[str] = []
     with path.open("rb") as file:
         opening = b"".join(file.read(200).split())
@@ -86,7 +86,7 @@ def _tables(document: dict[str, Any], above: str = "") -> Iterator[tuple[str, li
             yield from _tables(value, f"{above}{key}.")
 
 
-def _flattened(reader: str, database: duckdb.DuckDBPyConnection) -> Source:
+def _flattened(reader: str, database: duckdb.DuckDBPyConnection) -> TableSource:
     relation = database.sql(f"FROM {reader}")
     fields = [
         leaf
@@ -94,7 +94,9 @@ def _flattened(reader: str, database: duckdb.DuckDBPyConnection) -> Source:
         for leaf in _leaves(name, identifier(name), kind)
     ]
     selected = ", ".join(f"{sql} AS c{number}" for number, (_, sql, _) in enumerate(fields))
-    return Source(f"SELECT {selected} FROM {reader}", [name for name, _, _ in fields], [kind for _, _, kind in fields])
+    return TableSource(
+        f"SELECT {selected} FROM {reader}", [name for name, _, _ in fields], [kind for _, _, kind in fields]
+    )
 
 
 def _leaves(name: str, sql: str, kind: Any) -> Iterator[tuple[str, str, str]]:

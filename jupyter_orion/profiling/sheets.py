@@ -16,7 +16,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.findings import code
 from jupyter_orion.profiling.layout import Layout, Row, find_layout
-from jupyter_orion.profiling.source import Source, file_literal, literal
+from jupyter_orion.profiling.source import TableSource, file_literal, literal
 from jupyter_orion.utils.text import did_you_mean
 
 _HEAD_ROWS = 200
@@ -39,7 +39,7 @@ class DelimitedFile:
         sniff = f"SELECT Delimiter FROM sniff_csv({file_literal(sample)}, all_varchar = true, ignore_errors = true)"
         self._delimiter = str(database.sql(sniff).fetchall()[0][0])
 
-    def as_it_is(self) -> Source | None:
+    def as_it_is(self) -> TableSource | None:
         """DuckDB reads a regular UTF-8 file in place, on every core. It raises on any other."""
         if self._encoding.lower().replace("-", "") != "utf8":
             return None
@@ -52,7 +52,7 @@ class DelimitedFile:
             return None
         return _source(self._path, layout, self._delimiter, skip=layout.first_data_row)
 
-    def row_by_row(self) -> Source:
+    def row_by_row(self) -> TableSource:
         return replace(from_rows(self._rows(), self._header, self._scratch), delimiter=self._delimiter)
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
@@ -89,7 +89,7 @@ class DelimitedFile:
             raise UnreadableFile(f"There is no encoding called {self._encoding}.") from None
 
 
-def open_workbook(path: Path, sheet: str, header: int | None, scratch: Path) -> Source:
+def open_workbook(path: Path, sheet: str, header: int | None, scratch: Path) -> TableSource:
     try:
         workbook = CalamineWorkbook.from_path(path)
         if sheet and sheet not in workbook.sheet_names:
@@ -114,7 +114,7 @@ def open_workbook(path: Path, sheet: str, header: int | None, scratch: Path) -> 
     return source
 
 
-def from_rows(numbered: Iterable[tuple[int, Row]], header: int | None, scratch: Path) -> Source:
+def from_rows(numbered: Iterable[tuple[int, Row]], header: int | None, scratch: Path) -> TableSource:
     """Write the table's rows as a regular file."""
     rows = iter(numbered)
     head = list(islice(rows, _HEAD_ROWS))
@@ -131,11 +131,11 @@ def from_rows(numbered: Iterable[tuple[int, Row]], header: int | None, scratch: 
     return source
 
 
-def _source(path: Path, layout: Layout, delimiter: str, skip: int) -> Source:
+def _source(path: Path, layout: Layout, delimiter: str, skip: int) -> TableSource:
     columns = ", ".join(f"c{number}: 'VARCHAR'" for number in range(len(layout.names)))
     query = f"""FROM read_csv({file_literal(path)}, columns = {{{columns}}}, delim = {literal(delimiter)},
         skip = {skip}, quote = '"', escape = '"', header = false, auto_detect = false, hive_partitioning = false)"""
-    return Source(
+    return TableSource(
         query,
         layout.names,
         ["VARCHAR"] * len(layout.names),

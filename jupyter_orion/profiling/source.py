@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass
-class Source:
+class TableSource:
     query: str
     """Its columns are c0, c1 and so on, whatever the file calls them."""
     names: list[str]

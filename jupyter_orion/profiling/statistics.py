@@ -119,7 +119,7 @@ def _numbers(field: Field, values: Floats) -> Column:
     distinct = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(present)
     finite = ordered[np.searchsorted(ordered, -np.inf, "right") : np.searchsorted(ordered, np.inf)]
     spread = _spread(finite, infinite=present - len(finite)) if len(finite) else None
-    return Column(field, present, len(values) - present - field.misfits, distinct, spread)
+    return Column(field, present, len(values) - present - field.invalid_count, distinct, spread)
 
 
 @np.errstate(over="ignore")
@@ -187,7 +187,7 @@ def _spellings(labels: list[tuple[Any, ...]]) -> tuple[tuple[str, ...], ...]:
 
 
 def _duplicates(table: Table) -> int:
-    columns = ", ".join([f.sql for f in table.fields] + [f"misfit_{f.sql}" for f in table.fields if f.misfits])
+    columns = ", ".join([f.sql for f in table.fields] + [f"misfit_{f.sql}" for f in table.fields if f.invalid_count])
     distinct: int = table.query(f"SELECT count(*) FROM (SELECT DISTINCT {columns} FROM data)")[0][0]
     return table.rows - distinct
 

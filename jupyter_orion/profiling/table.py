@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from jupyter_orion.profiling.source import identifier
-from jupyter_orion.profiling.type_inference import Kind, Reading
+from jupyter_orion.profiling.type_inference import ColumnType, Kind
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 class Field:
     name: str
     sql: str
-    reading: Reading
+    reading: ColumnType
     is_parsed: bool
     """It came as text, so what did not fit its type is kept beside it."""
-    misfits: int = 0
+    invalid_count: int = 0
     examples: list[str] = field(default_factory=list)
 
     @property

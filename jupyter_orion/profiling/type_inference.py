@@ -29,7 +29,7 @@ _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "
 
 
 @dataclass(frozen=True)
-class Reading:
+class ColumnType:
     kind: Kind
     sql: str
     """An expression of {0}, the raw text. It is NULL for what does not fit."""
@@ -37,9 +37,9 @@ class Reading:
     doubt: str = ""
 
 
-def _text(missing: tuple[str, ...] = MISSING, doubt: str = "") -> Reading:
+def _text(missing: tuple[str, ...] = MISSING, doubt: str = "") -> ColumnType:
     markers = ", ".join(map(literal, missing))
-    return Reading("text", f"CASE WHEN trim({{0}}) NOT IN ({markers}) THEN trim({{0}}) END", doubt=doubt)
+    return ColumnType("text", f"CASE WHEN trim({{0}}) NOT IN ({markers}) THEN trim({{0}}) END", doubt=doubt)
 
 
 def _number(decimal: str, unit: str = "") -> str:
@@ -85,7 +85,7 @@ class Reader:
         self._marks: set[str] = set()
         self._dates = dates
 
-    def choose(self, columns: dict[str, Counter[str]], delimiter: str) -> dict[str, Reading]:
+    def choose(self, columns: dict[str, Counter[str]], delimiter: str) -> dict[str, ColumnType]:
         """`columns` has each column's trimmed values with their counts."""
         values = {
             name: Counter({v: n for v, n in counts.items() if v.lower() not in NO_NUMBER})
@@ -106,7 +106,7 @@ class Reader:
         has_comma = any("," in value for value in counts)
         return ".", self._marks == {"."} if has_comma else "," not in self._marks
 
-    def _number(self, counts: Counter[str], delimiter: str) -> Reading | None:
+    def _number(self, counts: Counter[str], delimiter: str) -> ColumnType | None:
         # Zip codes, ids too long for a float, and 1_1 are labels.
         if not _mostly(counts, _NUMERIC) or any(re.fullmatch(r"0\d+|\d{16,}|\d+(_\d+)+", value) for value in counts):
             return None
@@ -126,24 +126,26 @@ class Reader:
         if not is_sure and (example := next((v for v in counts if re.search(r"\d[.,]\d{3}\b", v)), None)):
             other = "," if decimal == "." else "."
             how = "read as thousands" if other in example else "read as decimals"
-            return Reading(
+            return ColumnType(
                 "number", sql, note, f'has values like {code(example)}, {how}. If not, add `decimal="{other}"`.'
             )
-        return Reading("number", sql, note)
+        return ColumnType("number", sql, note)
 
-    def _date(self, counts: Counter[str]) -> Reading | None:
+    def _date(self, counts: Counter[str]) -> ColumnType | None:
         if _mostly(counts, r"\d{4}([-/])\d\d?\1\d\d?([T ].*)?"):
             has_zone = any(re.search(r":\d\d(\.\d+)? ?[-+]\d\d", value) for value in counts)
-            candidates = [Reading("date", _WITH_ZONE, "read in UTC") if has_zone else Reading("date", _YEAR_FIRST)]
+            candidates = [
+                ColumnType("date", _WITH_ZONE, "read in UTC") if has_zone else ColumnType("date", _YEAR_FIRST)
+            ]
         elif _mostly(counts, r"\d\d?([-/.])\d\d?\1\d\d(\d\d)?( .*)?"):
             orders = {"day-first": _DAY_FIRST, "month-first": _MONTH_FIRST}
-            candidates = [Reading("date", sql, f"read as {order} dates") for order, sql in orders.items()]
+            candidates = [ColumnType("date", sql, f"read as {order} dates") for order, sql in orders.items()]
             if any(re.fullmatch(r"\d\d?\W\d\d?\W\d\d( .*)?", value) for value in counts):
                 candidates = [
                     replace(reading, note=f"{reading.note}, with years from 1969 to 2068") for reading in candidates
                 ]
         elif _mostly(counts, r"(\d\d?[ -])?[A-Za-z]{3,9}[ -]\d.*"):
-            candidates = [Reading("date", _dates(*_NAMED_MONTHS))]
+            candidates = [ColumnType("date", _dates(*_NAMED_MONTHS))]
         else:
             return None
         fits = [self._fit(reading.sql, counts) for reading in candidates]
@@ -164,7 +166,7 @@ class Reader:
         return sum(count for count, (fit,) in zip(counts.values(), fits, strict=True) if fit) / counts.total()
 
 
-def _text_reading(counts: Counter[str]) -> Reading:
+def _text_reading(counts: Counter[str]) -> ColumnType:
     """Among two-letter codes, NA is Namibia or North America."""
     are_codes = len(counts) > 1 and all(re.fullmatch("[A-Z]{2}", value) for value in counts)
     return _text(tuple(marker for marker in MISSING if marker != "NA" or not are_codes))

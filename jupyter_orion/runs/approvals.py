@@ -8,11 +8,11 @@ from jupyter_orion.events import Answer, Question, Result
 from jupyter_orion.store.store import Store
 
 
-class Questions:
-    def __init__(self, store: Store, root: Result, *, attended: bool, yes: bool) -> None:
+class ApprovalManager:
+    def __init__(self, store: Store, root: Result, *, interactive: bool, yes: bool) -> None:
         self._store = store
         self._root = root
-        self.attended = attended
+        self.interactive = interactive
         self.yes = yes
         self.turn = asyncio.Lock()
         """The runs of a tree ask one at a time."""
@@ -25,7 +25,7 @@ class Questions:
         is_covered = self.yes and question.kind in ("approval", "trust")
         if is_covered or (question.kind == "approval" and await self._allows_code()):
             return Answer(decision="once")
-        return None if self.attended else Answer(decision="deny", text="Nobody is there to ask.")
+        return None if self.interactive else Answer(decision="deny", text="Nobody is there to ask.")
 
     async def put(self, question: Question, show: Callable[[Question | None], None]) -> Answer:
         self._open[question.id] = asyncio.get_running_loop().create_future()

@@ -11,9 +11,9 @@ from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.errors import OrionError, WrongCall
 from jupyter_orion.events import Answer, Question, Request, Result
 from jupyter_orion.runs.attending import Ask, attend
-from jupyter_orion.runs.job import Job
 from jupyter_orion.runs.routing import route
 from jupyter_orion.runs.run import new_result
+from jupyter_orion.runs.spec import RunSpec
 
 if TYPE_CHECKING:
     from jupyter_orion.orion import Orion
@@ -37,17 +37,17 @@ class Batch:
         """A result for each file, in their order. A call that is wrong for all of them raises before any runs."""
         if not self.files:
             return []
-        job = self._check(next(filter(self.orion.workspace.find_file, self.files), self.files[0]))
+        spec = self._check(next(filter(self.orion.workspace.find_file, self.files), self.files[0]))
         room = asyncio.Semaphore(self.orion.settings.max_kernels)
 
         async def one(file: str) -> Result:
             async with room:
-                result = await self._run(file, job, yes, ask)
+                result = await self._run(file, spec, yes, ask)
             on_result(file, result)
             return result
 
         # The agent may write to any file that all the runs are given, so one run shows first whether it does.
-        shared = self._shared_files(job)
+        shared = self._shared_files(spec)
         before = list(map(_version, shared.values()))
         first = [await one(self.files[0])] if shared and len(self.files) > 1 else []
         for (name, path), version in zip(shared.items(), before, strict=True):
@@ -59,8 +59,8 @@ class Batch:
         self._is_stopped = True
         await asyncio.gather(*map(self.orion.stop, self._at_work))
 
-    async def _run(self, file: str, job: Job, yes: bool, ask: Ask | None) -> Result:
-        unrun = new_result(job, self.request.text, self.orion.workspace, None).model_copy(
+    async def _run(self, file: str, spec: RunSpec, yes: bool, ask: Ask | None) -> Result:
+        unrun = new_result(spec, self.request.text, self.orion.workspace, None).model_copy(
             update={"attachments": [file]}
         )
         if self._is_stopped:
@@ -68,7 +68,7 @@ class Batch:
         if self._refusal:
             return unrun.model_copy(update={"status": "failed", "error": self._refusal})
         try:
-            started = await self.orion.start(self._request_for(file), attended=bool(ask), yes=yes)
+            started = await self.orion.start(self._request_for(file), interactive=bool(ask), yes=yes)
         except OrionError as error:
             return unrun.model_copy(update={"status": "failed", "error": str(error)})
         self._at_work.add(started.run_id)
@@ -99,9 +99,9 @@ class Batch:
         }
         return self.request.model_copy(update=changes)
 
-    def _shared_files(self, job: Job) -> dict[str, Path]:
+    def _shared_files(self, spec: RunSpec) -> dict[str, Path]:
         """By parameter, the files that every run is given alike. Raises WrongCall if one is an output."""
-        given = job.binding.values
+        given = spec.binding.values
         is_templated = _STEM in f"{self.request.text}{self.request.parameters}"
         stems = [Path(file).stem for file in self.files]
         if is_templated and len(set(stems)) < len(stems):
@@ -110,9 +110,9 @@ class Batch:
             )
         other = self._check(self.files[-1]).binding.values if is_templated and len(stems) > 1 else given
         shared = {}
-        for parameter in job.agent.parameters:
+        for parameter in spec.agent.parameters:
             value = given.get(parameter.name, None if parameter.computed else parameter.default)
-            is_own = value == job.binding.attachments[0] or given.get(parameter.name) != other.get(parameter.name)
+            is_own = value == spec.binding.attachments[0] or given.get(parameter.name) != other.get(parameter.name)
             if isinstance(value, str) and re.fullmatch(r".*\w\.[A-Za-z]\w{0,7}", value) and not is_own:
                 shared[parameter.name] = path = self.orion.workspace.root / value
                 if parameter.is_output and len(self.files) > 1:
@@ -120,16 +120,16 @@ class Batch:
                     raise WrongCall(_ONE_OUTPUT.format(name=parameter.name, example=example))
         return shared
 
-    def _check(self, file: str) -> Job:
-        job = route(self._request_for(file), self.orion.workspace, use_router=False)
-        inputs = [parameter.name for parameter in job.agent.parameters if parameter.is_input_path]
+    def _check(self, file: str) -> RunSpec:
+        spec = route(self._request_for(file), self.orion.workspace, use_router=False)
+        inputs = [parameter.name for parameter in spec.agent.parameters if parameter.is_input_path]
         # A file that the message mentions comes before the attachments.
         taken = len(mentioned_files(self.request.text, self.orion.workspace))
-        if inputs and (taken >= len(inputs) or job.binding.attachments[0] not in job.binding.values.values()):
+        if inputs and (taken >= len(inputs) or spec.binding.attachments[0] not in spec.binding.values.values()):
             raise WrongCall(f"The files would go unread, as the call already gives {' and '.join(inputs)} a value.")
-        if not inputs and not self.orion.has_model(job.agent):
-            raise WrongCall(f"/{job.agent.name} has no input path for the files. Give it a parameter called path.")
-        return job
+        if not inputs and not self.orion.has_model(spec.agent):
+            raise WrongCall(f"/{spec.agent.name} has no input path for the files. Give it a parameter called path.")
+        return spec
 
 
 def _version(path: Path) -> int | None:

@@ -2,24 +2,24 @@
 
 from dataclasses import dataclass
 
-from jupyter_orion.agent.limits import Budget
-from jupyter_orion.agent.model_client import Caller
+from jupyter_orion.agent.limits import UsageLimiter
+from jupyter_orion.agent.model_client import ModelClient
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.options import Limits
 from jupyter_orion.definitions.search import rank
 from jupyter_orion.events import Usage
-from jupyter_orion.models.base import Unheard
-from jupyter_orion.models.registry import Models
+from jupyter_orion.models.base import NullStreamHandler
+from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.runs import router
 from jupyter_orion.runs.routing import keyword_owner, routable
 from jupyter_orion.settings import OrionSettings
-from jupyter_orion.store.usage import UsageBook
+from jupyter_orion.store.usage import UsageStore
 from jupyter_orion.workspace import Workspace
 
 
 @dataclass
-class _Unwatched(Unheard):
-    usage: UsageBook
+class _Unwatched(NullStreamHandler):
+    usage: UsageStore
 
     def step(self, text: str) -> None:
         pass
@@ -37,17 +37,19 @@ class _Unwatched(Unheard):
 @dataclass
 class Chooser:
     settings: OrionSettings
-    models: Models
-    usage: UsageBook
+    models: ModelRegistry
+    usage: UsageStore
 
     async def choose(self, text: str, workspace: Workspace) -> tuple[str | None, str]:
         """An agent's name, and what chose it: a keyword; else the router's model; else the ranking."""
         catalog = scan(workspace)
-        if agent := keyword_owner(catalog, text):
-            return agent.name, "a keyword"
+        if definition := keyword_owner(catalog, text):
+            return definition.name, "a keyword"
         if not self.models.default:
-            return next((agent.name for agent in rank(routable(catalog), text)), None), "the ranking"
+            return next((definition.name for definition in rank(routable(catalog), text)), None), "the ranking"
         host = _Unwatched(self.usage)
-        call_model = Caller.for_router(self.models, self.settings, Budget(self.settings, Limits(), host), host)
-        agent = await router.pick(routable(catalog), text, call_model)
-        return (agent.name if agent else None), call_model.endpoint.name
+        call_model = ModelClient.for_router(
+            self.models, self.settings, UsageLimiter(self.settings, Limits(), host), host
+        )
+        definition = await router.pick(routable(catalog), text, call_model)
+        return (definition.name if definition else None), call_model.endpoint.name

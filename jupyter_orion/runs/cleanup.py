@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from jupyter_orion.errors import StorageError
-from jupyter_orion.events import Record, Result, now
+from jupyter_orion.events import BaseSchema, Result, now
 from jupyter_orion.notebook.writer import is_edited
 from jupyter_orion.store.store import Store
 from jupyter_orion.utils.files import partial_file
@@ -18,7 +18,7 @@ from jupyter_orion.workspace import ATTACHMENTS, Workspace
 _LONGEST_UPLOAD = timedelta(days=1)
 
 
-class Cleaning(Record):
+class CleanupReport(BaseSchema):
     runs: int
     notebooks: int
     bytes: int
@@ -26,7 +26,7 @@ class Cleaning(Record):
     """Run notebooks that were changed after their run, and so are the user's."""
 
 
-async def clean(store: Store, workspace: Workspace, days: float, *, dry_run: bool) -> Cleaning:
+async def clean(store: Store, workspace: Workspace, days: float, *, dry_run: bool) -> CleanupReport:
     cutoff = now() - timedelta(days=days)
     old, kept = await store.runs_split_at(workspace.root, cutoff)
     notebooks, edited = await asyncio.to_thread(_notebooks, workspace, old)
@@ -37,7 +37,9 @@ async def clean(store: Store, workspace: Workspace, days: float, *, dry_run: boo
     if not dry_run:
         await asyncio.to_thread(_delete, doomed)
         await store.forget_runs([run.run_id for run in old])
-    return Cleaning(runs=len(old), notebooks=len(notebooks), bytes=size, edited=list(map(workspace.relative, edited)))
+    return CleanupReport(
+        runs=len(old), notebooks=len(notebooks), bytes=size, edited=list(map(workspace.relative, edited))
+    )
 
 
 def _notebooks(workspace: Workspace, old: Sequence[Result]) -> tuple[list[Path], list[Path]]:

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from jupyter_orion.agent.limits import Budget
-from jupyter_orion.agent.session import Workbench
-from jupyter_orion.agent.tools.delegation import Team
+from jupyter_orion.agent.limits import UsageLimiter
+from jupyter_orion.agent.session import NotebookSession
+from jupyter_orion.agent.tools.delegation import DelegationToolset
 from jupyter_orion.definitions.binding import Binding, bind_delegated
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Definition
@@ -15,72 +15,72 @@ from jupyter_orion.definitions.links import chain, collaborators, named_collabor
 from jupyter_orion.errors import BadChain, LimitReached, WrongCall
 from jupyter_orion.events import Result
 from jupyter_orion.runs.conversations import Threads
-from jupyter_orion.runs.job import Job
 from jupyter_orion.runs.run import Run, new_result
+from jupyter_orion.runs.spec import RunSpec
 
 
 @dataclass
 class Delegation:
     run: Run
-    bench: Workbench
-    budget: Budget
+    session: NotebookSession
+    budget: UsageLimiter
     chat: list[Result]
     threads: Threads
     max_depth: int
     carry_out: Callable[[Run], Awaitable[None]]
 
-    def team(self) -> Team:
+    def team(self) -> DelegationToolset:
         agents = scan(self.run.tree.workspace).agents
-        me = self.run.job.agent
+        me = self.run.spec.agent
         # A named link stays on offer even where it would fail, as that is the author's mistake to see.
         named = set(named_collaborators(me.options)) - {me.name}
         on_offer = [
-            agent
-            for agent in collaborators(me, agents)
-            if agent.can_be_chosen and (agent.name in named or not self._bad_chain(agent.name))
+            definition
+            for definition in collaborators(me, agents)
+            if definition.model_invocable and (definition.name in named or not self._bad_chain(definition.name))
         ]
-        return Team(on_offer, list(agents.values()), self.run.job.task, self._delegate, self._follow_up)
+        return DelegationToolset(on_offer, list(agents.values()), self.run.spec.task, self._delegate, self._follow_up)
 
     async def _delegate(self, name: str, task: str, values: dict[str, Any]) -> Result:
         agent = self._allowed(name)
-        attachments = self.run.lineage[0].job.binding.attachments
+        attachments = self.run.lineage[0].spec.binding.attachments
         binding = bind_delegated(agent, self.run.tree.workspace, task, values, attachments)
-        return await self._start(Job(agent, "delegated", task, binding))
+        return await self._start(RunSpec(agent, "delegated", task, binding))
 
     async def _follow_up(self, run_id: str, task: str) -> Result:
         known = {run.run_id for root in self.chat for run in (root, *root.children)}
         if run_id not in known | {child.run_id for child in self.run.result.children}:
             raise WrongCall(f"{run_id} is not a run of yours.")
         thread = await self.threads.open(run_id)
-        binding = Binding({}, self.run.lineage[0].job.binding.attachments, "")
-        return await self._start(Job(self._allowed(thread.latest.agent), "delegated", task, binding, thread=thread))
+        binding = Binding({}, self.run.lineage[0].spec.binding.attachments, "")
+        return await self._start(RunSpec(self._allowed(thread.latest.agent), "delegated", task, binding, thread=thread))
 
     def _allowed(self, name: str) -> Definition:
         catalog = scan(self.run.tree.workspace)
-        agent = catalog.get(name)
-        if all(other.name != name for other in collaborators(self.run.job.agent, catalog.agents)):
+        definition = catalog.get(name)
+        if all(other.name != name for other in collaborators(self.run.spec.agent, catalog.agents)):
             raise WrongCall(f"{name} is not one of your collaborators.")
         if fault := self._bad_chain(name):
             raise BadChain(fault)
-        agent.require_open_to_models()
-        return agent
+        definition.require_open_to_models()
+        return definition
 
     def _bad_chain(self, name: str) -> str | None:
-        above = [run.job.agent.name for run in self.run.lineage]
+        above = [run.spec.agent.name for run in self.run.lineage]
         if name in above:
             return f"The delegation returns to an agent that is already on its chain: {chain([*above, name])}."
         if len(above) > self.max_depth:
             return f"The delegation goes deeper than max_depth, {self.max_depth}: {chain([*above, name])}."
         return None
 
-    async def _start(self, job: Job) -> Result:
+    async def _start(self, spec: RunSpec) -> Result:
         parent = self.run
-        result = new_result(job, job.task, parent.tree.workspace, parent.result.chat_id)
+        result = new_result(spec, spec.task, parent.tree.workspace, parent.result.chat_id)
         result.run_id = f"{parent.lineage[0].result.run_id}-{len(parent.tree.runs)}"
         parent.result.children.append(result)
-        child = Run(job, result, parent.tree, parent)
+        child = Run(spec, result, parent.tree, parent)
         parent.step("Delegating")
-        with self.bench.waiting_for_others():
+        with self.session.waiting_for_others():
             await self._wait_for(child)
         failure = child.failure
         if isinstance(failure, BadChain) or (isinstance(failure, LimitReached) and self.budget.shares(failure)):
@@ -99,4 +99,4 @@ class Delegation:
             await finished
             raise
         finally:
-            self.run.tree.journal.run_changed()
+            self.run.tree.event_log.run_changed()

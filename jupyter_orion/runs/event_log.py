@@ -7,11 +7,11 @@ from itertools import takewhile
 
 from jupyter_orion.events import CellChanged, Event, EventPage, Result, RunChanged, TextAdded
 from jupyter_orion.store.store import Store
-from jupyter_orion.utils.debounce import Saver
+from jupyter_orion.utils.debounce import DebouncedWriter
 from jupyter_orion.utils.redaction import redacted
 
 
-class Journal:
+class EventLog:
     """An event about a run or a cell replaces the one before it, so the stream stays as small as the state."""
 
     def __init__(self, store: Store, root: Result, secrets: Sequence[str]) -> None:
@@ -23,7 +23,7 @@ class Journal:
         self._drafts: dict[str, list[str]] = {}
         self._unsaved: dict[str, CellChanged] = {}
         self._news = asyncio.Event()
-        self._saver = Saver(self._save, patience=0.25)
+        self._debounced = DebouncedWriter(self._save, delay=0.25)
         self._to_save = self._state = RunChanged(run=root)
 
     @property
@@ -33,13 +33,13 @@ class Journal:
     def run_changed(self) -> None:
         self._to_save = self._state = self._snapshot()
         self._publish("run", self._state)
-        self._saver.changed()
+        self._debounced.changed()
 
     def cell_changed(self, event: CellChanged) -> None:
         key, event = f"{event.run_id}/{event.cell.id}", redacted(event, self._secrets)
         self._publish(key, event)
         self._unsaved[key] = event
-        self._saver.changed()
+        self._debounced.changed()
 
     def text_added(self, event: TextAdded) -> None:
         if not event.text:
@@ -50,7 +50,7 @@ class Journal:
         self._publish(key, event)
 
     async def flush(self) -> None:
-        await self._saver.flush()
+        await self._debounced.flush()
 
     async def close(self) -> bool:
         """Tell the final status only once it is stored, or has failed to be. Returns which."""

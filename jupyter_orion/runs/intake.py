@@ -10,19 +10,19 @@ from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.errors import NeedsModel, WrongCall
 from jupyter_orion.events import Request, Snippet
-from jupyter_orion.models.registry import Models
+from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.runs.conversations import Threads
-from jupyter_orion.runs.job import Job
 from jupyter_orion.runs.routing import route
+from jupyter_orion.runs.spec import RunSpec
 from jupyter_orion.settings import OrionSettings
-from jupyter_orion.utils.text import scrubbed
+from jupyter_orion.utils.text import sanitize_json
 from jupyter_orion.workspace import Workspace
 
 
 @dataclass
 class Intake:
     settings: OrionSettings
-    models: Models
+    models: ModelRegistry
     threads: Threads
 
     def completed(self, request: Request, workspace: Workspace) -> Request:
@@ -33,14 +33,14 @@ class Intake:
         attachments = [*mentioned_files(request.text, workspace), *tables, *request.attachments]
         secrets = self.models.secrets
         changes = {
-            "text": scrubbed(request.text, secrets),
-            "context": [Snippet(**scrubbed(vars(snippet), secrets)) for snippet in request.context],
-            "parameters": scrubbed(request.parameters, secrets),
-            "attachments": scrubbed(attachments),
+            "text": sanitize_json(request.text, secrets),
+            "context": [Snippet(**sanitize_json(vars(snippet), secrets)) for snippet in request.context],
+            "parameters": sanitize_json(request.parameters, secrets),
+            "attachments": sanitize_json(attachments),
         }
         return request.model_copy(update=changes)
 
-    async def job(self, request: Request, workspace: Workspace) -> tuple[Job, Workspace]:
+    async def spec(self, request: Request, workspace: Workspace) -> tuple[RunSpec, Workspace]:
         if not request.follow_up:
             use_router = self.settings.routing == "router" and bool(self.models.default)
             return await asyncio.to_thread(route, request, workspace, use_router=use_router), workspace
@@ -50,10 +50,10 @@ class Intake:
         attachments = find_attachments(request.attachments, workspace)
         if thread.latest.workspace != str(workspace.root):
             attachments = [str(workspace.root / path) for path in attachments]
-            workspace = Workspace.at(Path(thread.latest.workspace))
-        agent = scan(workspace).get(thread.latest.agent)
-        if agent.options.archived:
-            raise WrongCall(f"/{agent.name} is archived.")
-        if not self.models.choose(agent.model).endpoint:
+            workspace = Workspace.from_root(Path(thread.latest.workspace))
+        definition = scan(workspace).get(thread.latest.agent)
+        if definition.options.archived:
+            raise WrongCall(f"/{definition.name} is archived.")
+        if not self.models.choose(definition.model).endpoint:
             raise WrongCall(f"A follow-up needs a model, and none is connected. {NeedsModel.HOW}")
-        return Job(agent, "picker", request.text, Binding({}, attachments, ""), thread=thread), workspace
+        return RunSpec(definition, "picker", request.text, Binding({}, attachments, ""), thread=thread), workspace

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
-from jupyter_orion.agent.model_client import Caller
+from jupyter_orion.agent.model_client import ModelClient
 from jupyter_orion.agent.tools.delegation import SHORTLIST
 from jupyter_orion.definitions.definition import GENERAL, Definition, agent_name
 from jupyter_orion.definitions.search import shortlist
@@ -19,16 +19,16 @@ _PROMPT = """Pick the agent for the user's message. Reply with its name only.
 Today is {today}."""
 
 
-async def pick(agents: Sequence[Definition], text: str, call_model: Caller) -> Definition | None:
+async def pick(agents: Sequence[Definition], text: str, call_model: ModelClient) -> Definition | None:
     """None stands for the general agent, which also gets any reply that names no one clearly."""
-    offered = {agent.name: agent for agent in shortlist(agents, text, SHORTLIST)}
-    listing = "\n".join(f"- {name}: {shorten(agent.description, 1000)}" for name, agent in offered.items())
+    offered = {definition.name: definition for definition in shortlist(agents, text, SHORTLIST)}
+    listing = "\n".join(f"- {name}: {shorten(definition.description, 1000)}" for name, definition in offered.items())
     prompt = _PROMPT.format(agents=listing, general=GENERAL, today=date.today().isoformat())
     messages = [
         Message(role="system", text=prompt, essential=True),
         Message(role="user", text=head_and_tail(text, 8000)),
     ]
     reply = await call_model(messages, [], steady=True)
-    said = reply.conclusion
+    said = reply.text_without_thinking
     named = {agent_name(word) for word in (said, *re.findall(r"[\w-]+", said))} & {*offered, GENERAL}
     return offered.get(named.pop()) if len(named) == 1 else None

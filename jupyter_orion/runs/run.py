@@ -13,55 +13,55 @@ from pydantic_core import to_jsonable_python
 from jupyter_orion.errors import LimitReached, OrionError
 from jupyter_orion.events import Answer, CellChanged, Question, Request, Result, Status, TextAdded, Usage
 from jupyter_orion.notebook.cell import Cell
-from jupyter_orion.runs.approvals import Questions
-from jupyter_orion.runs.event_log import Journal
-from jupyter_orion.runs.job import Job
-from jupyter_orion.store.usage import UsageBook
+from jupyter_orion.runs.approvals import ApprovalManager
+from jupyter_orion.runs.event_log import EventLog
+from jupyter_orion.runs.spec import RunSpec
+from jupyter_orion.store.usage import UsageStore
 from jupyter_orion.utils.text import shorten
-from jupyter_orion.utils.timeout import Clock
+from jupyter_orion.utils.timeout import PausableTimeout
 from jupyter_orion.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Tree:
+class RunGroup:
     """What the runs that stem from one message share."""
 
     request: Request
     workspace: Workspace
-    journal: Journal
-    questions: Questions
-    usage: UsageBook
+    event_log: EventLog
+    questions: ApprovalManager
+    usage: UsageStore
     runs: "dict[str, Run]" = field(default_factory=dict)
 
 
-def new_result(job: Job, message: str, workspace: Workspace, chat_id: str | None) -> Result:
+def new_result(spec: RunSpec, message: str, workspace: Workspace, chat_id: str | None) -> Result:
     return Result(
-        **identity(job),
+        **identity(spec),
         message=message,
-        attachments=job.binding.attachments,
-        follows=job.thread.id if job.thread else None,
+        attachments=spec.binding.attachments,
+        follows=spec.thread.id if spec.thread else None,
         workspace=str(workspace.root),
         folder=workspace.relative(workspace.current),
         chat_id=chat_id,
     )
 
 
-def identity(job: Job) -> dict[str, Any]:
-    agent = job.agent
+def identity(spec: RunSpec) -> dict[str, Any]:
+    definition = spec.agent
     return {
-        "agent": agent.name,
-        "title": agent.title,
-        "icon": agent.icon,
-        "definition": agent.path,
-        "route": job.route,
+        "agent": definition.name,
+        "title": definition.title,
+        "icon": definition.icon,
+        "definition": definition.path,
+        "route": spec.route,
     }
 
 
 class Run:
-    def __init__(self, job: Job, result: Result, tree: Tree, parent: Self | None = None) -> None:
-        self.job = job
+    def __init__(self, spec: RunSpec, result: Result, tree: RunGroup, parent: Self | None = None) -> None:
+        self.spec = spec
         self.result = result
         self.tree = tree
         self.parent = parent
@@ -69,20 +69,20 @@ class Run:
         self.failure: BaseException | None = None
         self.ending: tuple[Status, str | None] | None = None
         """Set once something outside the work has decided how the run ends."""
-        self._clock = Clock(self._out_of_time)
+        self._clock = PausableTimeout(self._out_of_time)
         self._cells: dict[Cell, int] = {}
         self._counted: set[Cell] = set()
         self._draft = 0
         self._work: asyncio.Future[None] | None = None
         tree.runs[result.run_id] = self
 
-    def hand_to(self, job: Job) -> None:
-        self.job = job
-        for name, value in identity(job).items():
+    def hand_to(self, spec: RunSpec) -> None:
+        self.spec = spec
+        for name, value in identity(spec).items():
             setattr(self.result, name, value)
 
     def start_clock(self) -> None:
-        self._clock.start(self.job.agent.options.limits.seconds)
+        self._clock.start(self.spec.agent.options.limits.seconds)
 
     async def supervise(self, work: Callable[[], Awaitable[None]]) -> tuple[Status, str | None]:
         """Do `work`, and return the status that it earned, with the error if any."""
@@ -112,43 +112,43 @@ class Run:
                 self.step("Stopping")
 
     def _out_of_time(self) -> None:
-        self.stop("limit", f"The limit on seconds was reached: {self.job.agent.options.limits.seconds:g}.")
+        self.stop("limit", f"The limit on seconds was reached: {self.spec.agent.options.limits.seconds:g}.")
 
     def step(self, text: str) -> None:
         self.result.step = text
-        self.tree.journal.run_changed()
+        self.tree.event_log.run_changed()
 
     def notice(self, text: str) -> None:
         if text not in self.result.notices:
             self.result.notices.append(text)
-            self.tree.journal.run_changed()
+            self.tree.event_log.run_changed()
 
     def notebook_saved(self, path: Path) -> None:
         self.result.notebook = self.tree.workspace.relative(path)
 
     def file_read(self, path: str) -> None:
         self.result.reads = list(dict.fromkeys([*self.result.reads, path]))
-        self.tree.journal.run_changed()
+        self.tree.event_log.run_changed()
 
     def planned(self, values: dict[str, Any], cells: int) -> None:
         self.result.parameters, self.result.cells_planned = to_jsonable_python(values), cells
 
     def cell_changed(self, cell: Cell) -> None:
         order = self._cells.setdefault(cell, len(self._cells))
-        view = cell.view(self.job.agent.language)
-        self.tree.journal.cell_changed(CellChanged(run_id=self.result.run_id, order=order, cell=view))
+        view = cell.view(self.spec.agent.language)
+        self.tree.event_log.cell_changed(CellChanged(run_id=self.result.run_id, order=order, cell=view))
         if cell.state != "running" and not cell.is_head and cell not in self._counted:
             self._counted.add(cell)
             self.result.cells_run += 1
             self.result.cells_failed += cell.state == "failed"
-            self.tree.journal.run_changed()
+            self.tree.event_log.run_changed()
 
-    def draft_started(self) -> None:
+    def reset_stream(self) -> None:
         self._draft += 1
         self.text_added("")
 
     def text_added(self, text: str) -> None:
-        self.tree.journal.text_added(TextAdded(run_id=self.result.run_id, draft=self._draft, text=text))
+        self.tree.event_log.text_added(TextAdded(run_id=self.result.run_id, draft=self._draft, text=text))
 
     def spent(self, usage: Usage, model: str | None = None) -> None:
         self.result.usage += usage
@@ -169,7 +169,9 @@ class Run:
         if answer.decision == "deny" and question.kind == "words":
             self.notice(f"The agent's question went unanswered: {shorten(question.text, 200)}")
         elif answer.decision == "deny" and question.kind == "approval":
-            why = answer.text if questions.attended else "nobody was there to approve it; in a shell, --yes allows it"
+            why = (
+                answer.text if questions.interactive else "nobody was there to approve it; in a shell, --yes allows it"
+            )
             self.notice(f"Code was denied and did not run: {shorten(question.code, 60)}" + (f" ({why})" if why else ""))
         return answer
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from jupyter_orion.authoring.manager import Authoring
+from jupyter_orion.authoring.manager import AuthoringManager
 from jupyter_orion.kernels.pool import KernelPool
-from jupyter_orion.models.registry import Models
+from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.runs.conversations import Threads
 from jupyter_orion.runs.trust import Trust
 from jupyter_orion.settings import OrionSettings
@@ -15,8 +15,8 @@ from jupyter_orion.store.store import Store
 class Services:
     settings: OrionSettings
     kernels: KernelPool
-    models: Models
+    models: ModelRegistry
     store: Store
     threads: Threads
     trust: Trust
-    authoring: Authoring
+    authoring: AuthoringManager

@@ -18,11 +18,15 @@ def suggest(catalog: Catalog, text: str) -> tuple[str, list[str]]:
     matches = matching(catalog, text)
     agents = (matches or _for_people(catalog))[:_MOST]
     lead = "These agents match your message" if matches else "No agent's description matches it. You could try"
-    listing = "\n".join(f"- `/{agent.name}`: {escape_markdown(shorten(agent.description, 160))}" for agent in agents)
+    listing = "\n".join(
+        f"- `/{definition.name}`: {escape_markdown(shorten(definition.description, 160))}" for definition in agents
+    )
     offer = f" {lead}:\n\n{listing}" if agents else ""
     summary = f"No model is connected, so nothing can answer this in words.{offer}\n\n{escape_markdown(NeedsModel.HOW)}"
-    return summary, [agent.name for agent in agents]
+    return summary, [definition.name for definition in agents]
 
 
 def _for_people(catalog: Catalog) -> list[Definition]:
-    return [agent for agent in catalog.agents.values() if agent.can_be_called and agent.name != GENERAL]
+    return [
+        definition for definition in catalog.agents.values() if definition.user_invocable and definition.name != GENERAL
+    ]

@@ -13,23 +13,23 @@ from jupyter_orion.definitions.listing import listing_json
 from jupyter_orion.definitions.reader import read_saved
 from jupyter_orion.definitions.scaffold import starter
 from jupyter_orion.errors import Conflict
-from jupyter_orion.events import DiffPart, Record, diff
+from jupyter_orion.events import BaseSchema, DiffPart, diff
 from jupyter_orion.server.base import AGENTS, RUNS, OrionHandler
 
 
-class NewAgent(Record):
+class NewAgent(BaseSchema):
     name: str
     description: str = ""
     as_copy: bool = False
     """Copy the agent of that name, such as a built-in, into the workspace."""
 
 
-class Draft(Record):
+class Draft(BaseSchema):
     path: str
     content: Any
 
 
-class Rewrite(Record):
+class Rewrite(BaseSchema):
     description: str
     diff: list[DiffPart]
 
@@ -58,13 +58,13 @@ class AgentHandler(OrionHandler):
     @web.authenticated
     @authorized
     async def get(self, name: str) -> None:
-        agent = scan(self.workspace()).get(name)
+        definition = scan(self.workspace()).get(name)
         self.reply(
             {
-                **agent.in_full(),
-                "script": agent.as_script(),
-                "fingerprint": agent.fingerprint,
-                "trusted": await self.orion.trust.holds_for(agent),
+                **definition.in_full(),
+                "script": definition.as_script(),
+                "fingerprint": definition.fingerprint,
+                "trusted": await self.orion.trust.holds_for(definition),
             }
         )
 
@@ -75,12 +75,12 @@ class TrustHandler(OrionHandler):
     @web.authenticated
     @authorized
     async def post(self, name: str) -> None:
-        agent = scan(self.workspace()).get(name)
-        await self.require_write_on(agent.name)
-        if self.get_query_argument("fingerprint", agent.fingerprint) != agent.fingerprint:
-            raise Conflict(f"/{agent.name} has changed since it was shown. Look at it again.")
-        await self.orion.trust.grant(agent)
-        self.reply({"name": agent.name, "trusted": True})
+        definition = scan(self.workspace()).get(name)
+        await self.require_write_on(definition.name)
+        if self.get_query_argument("fingerprint", definition.fingerprint) != definition.fingerprint:
+            raise Conflict(f"/{definition.name} has changed since it was shown. Look at it again.")
+        await self.orion.trust.grant(definition)
+        self.reply({"name": definition.name, "trusted": True})
 
 
 class WarmHandler(OrionHandler):
@@ -111,7 +111,7 @@ class DraftHandler(OrionHandler):
     @authorized(action="read")
     async def post(self) -> None:
         draft = self.body(Draft)
-        file = self.places.drive_file(draft.path)
+        file = self.paths.drive_file(draft.path)
         depth = self.orion.settings.max_depth
         self.reply(await asyncio.to_thread(report_on, scan(file.workspace), file.path, draft.content, depth))
 
@@ -124,7 +124,7 @@ class DescriptionHandler(OrionHandler):
     async def post(self) -> None:
         await self.require("execute", RUNS)
         draft = self.body(Draft)
-        file = self.places.drive_file(draft.path)
+        file = self.paths.drive_file(draft.path)
         before, after = await self.orion.authoring.describe(file.workspace, file.path, draft.content)
         self.reply(Rewrite(description=after, diff=diff(before.split(), after.split())))
 

@@ -14,7 +14,7 @@ from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.server.variables import UserKernel
 
 
-class _Attaching(OrionHandler):
+class _AttachmentHandler(OrionHandler):
     auth_resource = RUNS
 
     async def keep(self, name: str, content: bytes) -> None:
@@ -27,7 +27,7 @@ class _Attaching(OrionHandler):
         self.reply({"path": str(path)})
 
 
-class UploadHandler(_Attaching):
+class UploadHandler(_AttachmentHandler):
     @web.authenticated
     @authorized(action="execute")
     async def post(self) -> None:
@@ -39,7 +39,7 @@ class UploadHandler(_Attaching):
         await self.keep(name, self.request.body)
 
 
-class SampleHandler(_Attaching):
+class SampleHandler(_AttachmentHandler):
     @web.authenticated
     @authorized(action="execute")
     async def post(self) -> None:
@@ -47,7 +47,7 @@ class SampleHandler(_Attaching):
         await self.keep(sample.name, sample.read_bytes())
 
 
-class VariablesHandler(_Attaching):
+class VariablesHandler(_AttachmentHandler):
     @web.authenticated
     @authorized(action="execute")
     async def get(self, kernel_id: str) -> None:

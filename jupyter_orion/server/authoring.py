@@ -5,11 +5,11 @@ from typing import Any
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
-from jupyter_orion.events import Record
+from jupyter_orion.events import BaseSchema
 from jupyter_orion.server.base import AGENTS, RUNS, OrionHandler
 
 
-class Naming(Record):
+class Naming(BaseSchema):
     name: str
     description: str = ""
 
@@ -25,15 +25,15 @@ class OpenNotebook(Naming):
     content: Any
 
 
-class Accepted(Record):
+class Accepted(BaseSchema):
     keys: list[str]
 
 
-class _Keeping(OrionHandler):
+class _AuthoringHandler(OrionHandler):
     auth_resource = AGENTS
 
 
-class SaveRunHandler(_Keeping):
+class SaveRunHandler(_AuthoringHandler):
     @web.authenticated
     @authorized
     async def get(self, run_id: str) -> None:
@@ -50,12 +50,12 @@ class SaveRunHandler(_Keeping):
         )
 
 
-class SaveNotebookHandler(_Keeping):
+class SaveNotebookHandler(_AuthoringHandler):
     @web.authenticated
     @authorized
     async def post(self) -> None:
         given = self.body(OpenNotebook)
-        workspace, path = self.places.document(given.path)
+        workspace, path = self.paths.document(given.path)
         await self.create(
             given.name,
             workspace,
@@ -63,7 +63,7 @@ class SaveNotebookHandler(_Keeping):
         )
 
 
-class RepairsHandler(_Keeping):
+class RepairsHandler(_AuthoringHandler):
     @web.authenticated
     @authorized
     async def get(self, run_id: str) -> None:

@@ -14,7 +14,7 @@ from tornado import web
 from jupyter_orion.definitions.definition import agent_name
 from jupyter_orion.definitions.edits import links_in
 from jupyter_orion.errors import Conflict, NotFound, OrionError, WrongCall
-from jupyter_orion.server.paths import Places
+from jupyter_orion.server.paths import PathResolver
 from jupyter_orion.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -42,13 +42,13 @@ class OrionHandler(ExtensionHandlerMixin, APIHandler):
         return orion
 
     @property
-    def places(self) -> Places:
+    def paths(self) -> PathResolver:
         extension: Any = self.extensionapp
-        places: Places = extension.places
-        return places
+        paths: PathResolver = extension.paths
+        return paths
 
     def workspace(self) -> Workspace:
-        return self.places.workspace(self.get_query_argument("folder", ""))
+        return self.paths.workspace(self.get_query_argument("folder", ""))
 
     def number(self, name: str, default: float, most: float = 2**53) -> float:
         given = self.get_query_argument(name, str(default))

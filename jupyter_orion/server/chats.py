@@ -6,18 +6,18 @@ from jupyter_server.auth.decorator import authorized
 from tornado import web
 
 from jupyter_orion.errors import NotFound
-from jupyter_orion.events import Chat, Record, Result
+from jupyter_orion.events import BaseSchema, Chat, Result
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.server.transcript import transcript
 from jupyter_orion.utils.text import redact
 
 
-class NewChat(Record):
+class NewChat(BaseSchema):
     title: str
     folder: str = ""
 
 
-class ChatContents(Record):
+class ChatContents(BaseSchema):
     chat: Chat
     folder: str
     """Its workspace, as the file browser names it."""
@@ -32,15 +32,15 @@ class ChatsHandler(OrionHandler):
     @authorized
     async def get(self) -> None:
         limit, search = int(self.number("limit", 100)), self.get_query_argument("search", "")
-        self.reply({"chats": await self.orion.store.chats(self.places.root, limit, search)})
+        self.reply({"chats": await self.orion.store.chats(self.paths.root, limit, search)})
 
     @web.authenticated
     @authorized(action="execute")
     async def post(self) -> None:
         request = self.body(NewChat)
-        workspace = self.places.workspace(request.folder)
+        workspace = self.paths.workspace(request.folder)
         chat = await self.orion.new_chat(request.title, workspace)
-        self.reply(ChatContents(chat=chat, folder=self.places.folder_of(workspace.root) or request.folder, runs=[]))
+        self.reply(ChatContents(chat=chat, folder=self.paths.folder_of(workspace.root) or request.folder, runs=[]))
 
 
 class ChatHandler(OrionHandler):
@@ -50,7 +50,7 @@ class ChatHandler(OrionHandler):
     @authorized
     async def get(self, chat_id: str) -> None:
         chat = await self.orion.store.chat(chat_id)
-        folder = self.places.folder_of(Path(chat.workspace))
+        folder = self.paths.folder_of(Path(chat.workspace))
         if folder is None:
             raise NotFound(f"That chat belongs to {chat.workspace}, which this server does not serve.")
         limit = max(1, int(self.number("limit", 2**31)))

@@ -35,7 +35,7 @@ class _DriveHandler(OrionHandler):
         return _manager(self.file.folder, self.settings["contents_manager"])
 
     def open_file(self, drive_path: str) -> str:
-        self.file = self.places.drive_file(drive_path)
+        self.file = self.paths.drive_file(drive_path)
         if not self.file.folder.is_dir():
             raise NotFound(f"There is no folder {self.file.folder}.")
         return self.file.name
@@ -94,7 +94,7 @@ class DriveContentsHandler(_DriveHandler, ContentsHandler):
             self._finish_model(await self.contents_manager.update(moved, name))
             return
         linking = linking_to(self.file.path, self.file.workspace)
-        await self.require_write_on(new_name(typed), *(agent.name for agent in linking))
+        await self.require_write_on(new_name(typed), *(definition.name for definition in linking))
         target = await rename_agent(self.file.path, typed, self.file.workspace, self.orion.trust)
         self._finish_model(await self.contents_manager.get(target.name, content=False))
 
@@ -144,7 +144,7 @@ class LocateHandler(OrionHandler):
     async def get(self) -> None:
         workspace, path = Path(self.get_query_argument("workspace")), self.get_query_argument("path")
         now = await self.orion.store.workspace_now(workspace)
-        self.reply({"path": self.places.drive_path(now, path.removeprefix(f"{workspace}{os.sep}"))})
+        self.reply({"path": self.paths.drive_path(now, path.removeprefix(f"{workspace}{os.sep}"))})
 
 
 ROUTES = [

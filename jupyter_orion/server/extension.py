@@ -12,7 +12,7 @@ from jupyter_server.extension.application import ExtensionApp
 from tornado.ioloop import PeriodicCallback
 
 from jupyter_orion.server import agents, attachments, authoring, chats, drive, runs, settings
-from jupyter_orion.server.paths import DRIVE_NAME, Places
+from jupyter_orion.server.paths import DRIVE_NAME, PathResolver
 from jupyter_orion.settings import load_settings
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ class OrionExtension(ExtensionApp):
     _activity: PeriodicCallback | None = None
 
     @cached_property
-    def places(self) -> Places:
+    def paths(self) -> PathResolver:
         assert self.serverapp is not None
-        return Places(Path(self.serverapp.root_dir).resolve())
+        return PathResolver(Path(self.serverapp.root_dir).resolve())
 
     @cached_property
     def imported(self) -> "asyncio.Future[None]":
@@ -57,7 +57,7 @@ class OrionExtension(ExtensionApp):
 
         assert self.serverapp is not None
         orion = Orion(
-            self.places.root,
+            self.paths.root,
             settings=load_settings(self.serverapp.config),
             kernel_specs=self.serverapp.kernel_spec_manager,
         )

@@ -12,7 +12,7 @@ from jupyter_orion.definitions.binding import find_attachments
 from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.errors import NotFound, WrongCall
 from jupyter_orion.events import Request
-from jupyter_orion.workspace import Source, Workspace
+from jupyter_orion.workspace import DefinitionScope, Workspace
 
 DRIVE_NAME = "orion"
 _DRIVE_PATH = re.compile(r"(?P<workspace>.*/)?@(?P<source>[a-z-]+)/(?P<file>[^@\0]+\.ipynb)", re.IGNORECASE)
@@ -21,7 +21,7 @@ _DRIVE_PATH = re.compile(r"(?P<workspace>.*/)?@(?P<source>[a-z-]+)/(?P<file>[^@\
 @dataclass(frozen=True)
 class DriveFile:
     workspace: Workspace
-    source: Source
+    source: DefinitionScope
     prefix: str
     """The drive path up to `name`."""
     name: str
@@ -37,11 +37,11 @@ class DriveFile:
 
 
 @dataclass(frozen=True)
-class Places:
+class PathResolver:
     root: Path
 
     def workspace(self, folder: str) -> Workspace:
-        return Workspace.around(self._inside(folder), ceiling=self.root)
+        return Workspace.discover(self._inside(folder), ceiling=self.root)
 
     def file(self, path: str) -> str:
         """The absolute path of a file that the file browser names."""
@@ -51,14 +51,14 @@ class Places:
     def drive_file(self, drive_path: str) -> DriveFile:
         match = _DRIVE_PATH.fullmatch(drive_path.strip("/"))
         if match and not any(part in ("", ".", "..") for part in re.split(r"[/\\]", match["file"])):
-            workspace = Workspace.at(self._inside(match["workspace"] or ""))
+            workspace = Workspace.from_root(self._inside(match["workspace"] or ""))
             for source, folder in workspace.agent_folders().items():
                 if source == match["source"] and (folder / match["file"]).resolve().is_relative_to(folder.resolve()):
                     return DriveFile(workspace, source, match.string[: match.start("file")], match["file"])
         raise NotFound(f"{drive_path} is not a notebook in an agent folder.")
 
     def drive_path(self, workspace_root: Path, file: str) -> str:
-        workspace = Workspace.at(workspace_root)
+        workspace = Workspace.from_root(workspace_root)
         path = workspace.root / file
         for source, folder in reversed(workspace.agent_folders().items()):
             if path.is_relative_to(folder) and (above := self.folder_of(workspace.root)) is not None:

@@ -14,7 +14,7 @@ from jupyter_orion.errors import Denied, NotFound, OrionError
 from jupyter_orion.events import Answer, Chat, Event, Question, Request, RunChanged
 from jupyter_orion.rendering import as_markdown, plots
 from jupyter_orion.server.extension import OrionExtension
-from jupyter_orion.utils.text import escape_markdown, fenced, shorten, visible, without_remote_loads
+from jupyter_orion.utils.text import escape_control_characters, escape_markdown, fenced, shorten, without_remote_loads
 from jupyter_orion.workspace import Workspace
 
 
@@ -42,7 +42,7 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
 
     async def process_message(self, message: Any) -> None:
         try:
-            await self._carry_out(message)
+            await self._execute(message)
         except OrionError as error:
             self.send_message(escape_markdown(str(error)))
         finally:
@@ -54,17 +54,17 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
         if self._run_id:
             await self._extension.orion.stop(self._run_id)
 
-    async def _carry_out(self, message: Any) -> None:
+    async def _execute(self, message: Any) -> None:
         from jupyter_orion.runs.attending import attend
 
         authorizer = type(self.parent.parent.serverapp.authorizer)
         if authorizer is not AllowAllAuthorizer and not authorizer.__module__.startswith("jupyterhub."):
             raise Denied("This server has roles, and this chat cannot tell who is asking. Use the Orion panel.")
-        orion, places, workspace = self._extension.orion, self._extension.places, self._workspace()
+        orion, paths, workspace = self._extension.orion, self._extension.paths, self._workspace()
         attached = self.chat.get_attachments()
-        files = [str(places.root / attached[key].value) for key in message.attachments or []]
+        files = [str(paths.root / attached[key].value) for key in message.attachments or []]
         request = Request(text=message.body, attachments=files, chat_id=await self._chat_id(workspace))
-        places.require_inside(request, workspace)
+        paths.require_inside(request, workspace)
         started = await orion.start(request, workspace)
         self._run_id = started.run_id
         result = await attend(orion, started, self._ask, self._show)
@@ -72,7 +72,7 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
         self.send_message(without_remote_loads(as_markdown(result)) + "".join(images))
 
     async def _ask(self, question: Question) -> Answer:
-        code = fenced(visible(question.code), question.language) if question.code else ""
+        code = fenced(escape_control_characters(question.code), question.language) if question.code else ""
         how = "Reply with your answer." if question.kind == "words" else "Reply **yes**, or **no**, or say why not."
         self.send_message(
             "\n\n".join(filter(None, [escape_markdown(f"/{question.agent}: {question.text}"), code, how]))
@@ -86,7 +86,7 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
 
     async def _offer_commands(self) -> None:
         found = await asyncio.to_thread(listing, self._workspace())
-        offered: list[Any] = [*(agent for agent in found.agents if agent.can_be_called), *found.skills]
+        offered: list[Any] = [*(definition for definition in found.agents if definition.user_invocable), *found.skills]
         self.report_slash_commands(
             [CommandOption(name=f"/{it.name}", description=shorten(it.description, 160)) for it in offered]
         )
@@ -103,7 +103,7 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
         return chat_id
 
     def _workspace(self) -> Workspace:
-        return self._extension.places.workspace(Path(self.get_chat_path(relative=True)).parent.as_posix())
+        return self._extension.paths.workspace(Path(self.get_chat_path(relative=True)).parent.as_posix())
 
     @property
     def _extension(self) -> OrionExtension:

@@ -51,8 +51,8 @@ class RunsHandler(OrionHandler):
             wanted = {variable.name for variable in earlier.variables}
         else:
             workspace = await self._workspace_of(request)
-            request.attachments += map(self.places.file, request.files)
-            await asyncio.to_thread(self.places.require_inside, request, workspace)
+            request.attachments += map(self.paths.file, request.files)
+            await asyncio.to_thread(self.paths.require_inside, request, workspace)
         if request.kernel_id:
             await self._copy_variables(request, request.kernel_id, workspace)
         for name in wanted - {variable.name for variable in request.variables}:
@@ -61,10 +61,10 @@ class RunsHandler(OrionHandler):
 
     async def _workspace_of(self, request: RunRequest) -> Workspace:
         """A chat keeps its workspace. Names are still tried first in the folder that the user is looking at."""
-        looking_at = self.places.workspace(request.folder)
+        looking_at = self.paths.workspace(request.folder)
         if not request.chat_id:
             return looking_at
-        return Workspace.at(Path((await self.orion.store.chat(request.chat_id)).workspace), looking_at.current)
+        return Workspace.from_root(Path((await self.orion.store.chat(request.chat_id)).workspace), looking_at.current)
 
     async def _copy_variables(self, request: Request, kernel_id: str, workspace: Workspace) -> None:
         """In a command a mention is surely meant as data. In prose it may be a decorator or a person."""
@@ -97,7 +97,7 @@ def _repeated(run: Result, request: RunRequest) -> tuple[RunRequest, Workspace]:
         run_all=request.run_all,
         chat_id=request.chat_id,
     )
-    return again, replace(Workspace.at(root, root / run.folder), picked=(*attachments, *named))
+    return again, replace(Workspace.from_root(root, root / run.folder), picked=(*attachments, *named))
 
 
 class RunHandler(OrionHandler):

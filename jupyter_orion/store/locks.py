@@ -7,7 +7,7 @@ from filelock import FileLock, Timeout
 from jupyter_orion.events import new_id
 
 
-class Owners:
+class ProcessLocks:
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "owners"
         self._id = new_id()
@@ -30,7 +30,7 @@ class Owners:
         _discard(lock)
         return False
 
-    def resign(self) -> None:
+    def release(self) -> None:
         if self._lock.is_locked:
             _discard(self._lock)
 

@@ -12,9 +12,9 @@ from jupyter_orion.errors import NotFound
 from jupyter_orion.events import CellChanged, Chat, Result, RunChanged, root_id
 from jupyter_orion.store.database import Database
 from jupyter_orion.store.folders import FolderLocator, folder_id
-from jupyter_orion.store.locks import Owners
+from jupyter_orion.store.locks import ProcessLocks
 from jupyter_orion.store.permissions import Permissions
-from jupyter_orion.store.usage import UsageBook
+from jupyter_orion.store.usage import UsageStore
 from jupyter_orion.utils.text import redact, shorten
 from jupyter_orion.workspace import find_run_notebook
 
@@ -31,14 +31,14 @@ class Store:
         self.folders = FolderLocator()
         self._secrets = secrets
         self._database = Database(folder)
-        self._owners = Owners(folder)
+        self._locks = ProcessLocks(folder)
         self.permissions = Permissions(self._database)
-        self.usage = UsageBook(self._database)
+        self.usage = UsageStore(self._database)
 
     async def aclose(self) -> None:
-        await self.usage.settle()
+        await self.usage.flush()
         await self._database.close()
-        self._owners.resign()
+        self._locks.release()
 
     async def save_run(self, state: RunChanged, cells: Mapping[str, CellChanged]) -> None:
         run = state.run
@@ -50,7 +50,7 @@ class Store:
                 run.chat_id,
                 run.workspace,
                 started,
-                self._owners.claim(),
+                self._locks.claim(),
                 state.seq,
                 run.model_dump_json(),
                 self.folders.see(run.workspace),
@@ -181,16 +181,16 @@ class Store:
     async def _runs(self, clause: str, *values: Any) -> list[RunChanged]:
         def read(connection: sqlite3.Connection) -> list[RunChanged]:
             rows = connection.execute(f"SELECT folder, owner, seq, result FROM runs WHERE {clause}", values).fetchall()
-            states, locate = [self._settled(connection, *row[1:]) for row in rows], cache(self.folders.locate)
+            states, locate = [self._mark_interrupted(connection, *row[1:]) for row in rows], cache(self.folders.locate)
             for row, state in zip(rows, states, strict=True):
                 state.run.move_to(locate(row[0], state.run.workspace))
             return states
 
         return await self._database.transact(read)
 
-    def _settled(self, connection: sqlite3.Connection, owner: str, seq: int, saved: str) -> RunChanged:
+    def _mark_interrupted(self, connection: sqlite3.Connection, owner: str, seq: int, saved: str) -> RunChanged:
         run = Result.model_validate_json(saved)
-        if run.live and not self._owners.is_alive(owner):
+        if run.live and not self._locks.is_alive(owner):
             # The owner may have finished the run, and left, since the row was read.
             seq, saved = connection.execute("SELECT seq, result FROM runs WHERE id = ?", [run.run_id]).fetchone()
             run = Result.model_validate_json(saved)

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Usage, UsageRow
 from jupyter_orion.store.database import Database
-from jupyter_orion.utils.debounce import Saver
+from jupyter_orion.utils.debounce import DebouncedWriter
 
 log = logging.getLogger(__name__)
 
@@ -23,26 +23,26 @@ _ADD = """
 """
 
 
-class UsageBook:
+class UsageStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._unsaved: dict[tuple[str, str, str], Usage] = defaultdict(Usage)
-        self._is_settled = True
-        self._saver = Saver(self._save, patience=0.25)
+        self._is_saved = True
+        self._debounced = DebouncedWriter(self._save, delay=0.25)
 
     def add(self, agent: str, model: str, usage: Usage) -> None:
         """Written in the background, so that a model's turn does not wait for the disk."""
         self._unsaved[date.today().isoformat(), agent, model] += usage
-        self._is_settled = False
-        self._saver.changed()
+        self._is_saved = False
+        self._debounced.changed()
 
-    async def settle(self) -> None:
-        if not self._is_settled:
-            await self._saver.flush()
+    async def flush(self) -> None:
+        if not self._is_saved:
+            await self._debounced.flush()
 
     async def rows(self, days: int) -> list[UsageRow]:
         """Today and the days before it, by the local calendar. Newest first."""
-        await self.settle()
+        await self.flush()
         first = date.today() - timedelta(days=min(days, 36_500) - 1)
         sql = (
             f"SELECT day, agent, model, {', '.join(_COUNTS)} FROM usage WHERE day >= ? ORDER BY day DESC, agent, model"
@@ -62,4 +62,4 @@ class UsageBook:
             await self._database.transact(lambda connection: connection.executemany(_ADD, rows).rowcount)
         except StorageError as error:
             log.error("Usage was not recorded. %s", error)
-        self._is_settled = not self._unsaved
+        self._is_saved = not self._unsaved

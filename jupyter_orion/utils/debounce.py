@@ -8,15 +8,15 @@ from contextlib import suppress
 _LONGEST_WAIT = 1
 
 
-class Saver:
+class DebouncedWriter:
     """Calls `save` soon after each change, never twice at once. A burst of changes costs one call.
 
-    It waits `patience` seconds, or longer where saving would otherwise take over a tenth of the time.
+    It waits `delay` seconds, or longer where saving would otherwise take over a tenth of the time.
     """
 
-    def __init__(self, save: Callable[[], Awaitable[None]], patience: float) -> None:
+    def __init__(self, save: Callable[[], Awaitable[None]], delay: float) -> None:
         self._save = save
-        self._patience = patience
+        self._delay = delay
         self.took = 0.0
         self._dirty = False
         self._urgent = asyncio.Event()
@@ -41,7 +41,7 @@ class Saver:
     async def _drain(self) -> None:
         while self._dirty:
             with suppress(TimeoutError):
-                async with asyncio.timeout(max(self._patience, min(10 * self.took, _LONGEST_WAIT))):
+                async with asyncio.timeout(max(self._delay, min(10 * self.took, _LONGEST_WAIT))):
                     await self._urgent.wait()
             self._dirty = False
             self._urgent.clear()

@@ -48,7 +48,7 @@ def without_terminal_codes(text: str) -> str:
     return _TERMINAL_CODES.sub("", text)
 
 
-def visible(text: str) -> str:
+def escape_control_characters(text: str) -> str:
     """What is approved must be what was seen, so nothing may hide behind a control character."""
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
@@ -68,15 +68,15 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def scrubbed(value: Any, secrets: Sequence[str] = ()) -> Any:
+def sanitize_json(value: Any, secrets: Sequence[str] = ()) -> Any:
     """Parsed JSON that can be written again: with no NaN, no half of a surrogate pair, and no secret."""
     if isinstance(value, str):
         whole = value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return redact(whole, secrets)
     if isinstance(value, dict):
-        return {scrubbed(key, secrets): scrubbed(item, secrets) for key, item in value.items()}
+        return {sanitize_json(key, secrets): sanitize_json(item, secrets) for key, item in value.items()}
     if isinstance(value, list):
-        return [scrubbed(item, secrets) for item in value]
+        return [sanitize_json(item, secrets) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

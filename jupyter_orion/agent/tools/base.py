@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from jupyter_orion.agent.limits import Budget
+from jupyter_orion.agent.limits import UsageLimiter
 from jupyter_orion.errors import LimitReached, WrongCall
 from jupyter_orion.models.base import Message, ToolCall, ToolSpec
 from jupyter_orion.utils.text import did_you_mean
@@ -83,15 +83,15 @@ def page(text: str, offset: int, length: int) -> str:
     return (text[offset:end] or "There is no text here.") + more
 
 
-class ToolSource(Protocol):
+class Toolset(Protocol):
     """Tools that may change as the run goes on."""
 
     def offered(self) -> list[Tool]: ...
     def unlisted(self, name: str) -> Tool | None: ...
 
 
-class Toolbox:
-    def __init__(self, tools: Sequence[Tool], more: ToolSource | None, budget: Budget) -> None:
+class ToolManager:
+    def __init__(self, tools: Sequence[Tool], more: Toolset | None, budget: UsageLimiter) -> None:
         self._fixed = tools
         self._more = more
         self._budget = budget

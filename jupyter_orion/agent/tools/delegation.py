@@ -42,11 +42,11 @@ def tool_name(agent: str) -> str:
     return portable_name(f"agent_{agent.replace('-', '_')}")
 
 
-def delegation_spec(agent: Definition) -> ToolSpec:
+def delegation_spec(definition: Definition) -> ToolSpec:
     task = {"type": "string", "description": "What to do, with all the context it needs"}
-    parameters = parameter_schemas([parameter for parameter in agent.parameters if parameter.name != "task"])
+    parameters = parameter_schemas([parameter for parameter in definition.parameters if parameter.name != "task"])
     schema = object_schema({"task": task, **parameters}, ["task"])
-    return ToolSpec(tool_name(agent.name), shorten(agent.description, _LONGEST_DESCRIPTION), schema)
+    return ToolSpec(tool_name(definition.name), shorten(definition.description, _LONGEST_DESCRIPTION), schema)
 
 
 def split_arguments(arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -54,7 +54,7 @@ def split_arguments(arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     return str(arguments.get("task") or ""), {name: value for name, value in arguments.items() if name != "task"}
 
 
-class Team:
+class DelegationToolset:
     """`delegate` decides whether a call is allowed, so even a call to an agent that is not on offer goes to it."""
 
     def __init__(
@@ -69,7 +69,7 @@ class Team:
         self._everyone = everyone
         self._delegate = delegate
         self._follow_up = follow_up
-        self._tools = {agent.name: self._tool(agent) for agent in shortlist(on_offer, task, SHORTLIST)}
+        self._tools = {definition.name: self._tool(definition) for definition in shortlist(on_offer, task, SHORTLIST)}
         self._helpers = [typed_tool(FollowUpRun, self._continue, parallel=True)] if on_offer else []
         if len(on_offer) > SHORTLIST:
             self._helpers.append(typed_tool(SearchAgents, self._search))
@@ -78,21 +78,23 @@ class Team:
         return [*self._tools.values(), *self._helpers]
 
     def unlisted(self, name: str) -> Tool | None:
-        return next((self._tool(agent) for agent in self._everyone if tool_name(agent.name) == name), None)
+        return next(
+            (self._tool(definition) for definition in self._everyone if tool_name(definition.name) == name), None
+        )
 
-    def _tool(self, agent: Definition) -> Tool:
+    def _tool(self, definition: Definition) -> Tool:
         async def call(arguments: dict[str, Any]) -> ToolResult:
-            return _reported(await self._delegate(agent.name, *split_arguments(arguments)))
+            return _reported(await self._delegate(definition.name, *split_arguments(arguments)))
 
-        return Tool(delegation_spec(agent), call, parallel=True)
+        return Tool(delegation_spec(definition), call, parallel=True)
 
     async def _continue(self, arguments: FollowUpRun) -> ToolResult:
         return _reported(await self._follow_up(arguments.run_id, arguments.task))
 
     async def _search(self, arguments: SearchAgents) -> ToolResult:
         found = rank(self._on_offer, arguments.query)[:_SEARCH_RESULTS]
-        self._tools |= {agent.name: self._tool(agent) for agent in found}
-        lines = [f"{tool_name(agent.name)}: {shorten(agent.description, 200)}" for agent in found]
+        self._tools |= {definition.name: self._tool(definition) for definition in found}
+        lines = [f"{tool_name(definition.name)}: {shorten(definition.description, 200)}" for definition in found]
         return ToolResult("\n".join(lines) or "No agent matches those words.")
 
 

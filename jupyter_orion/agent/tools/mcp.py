@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from jupyter_orion.agent.context import Host
-from jupyter_orion.agent.session import Workbench
+from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.tools.base import Tool, ToolResult, portable_name
 from jupyter_orion.agent.tools.mcp_connection import McpConnection
 from jupyter_orion.errors import WrongCall
@@ -18,7 +18,7 @@ _LONGEST_DESCRIPTION = 1000
 _UNUSED = "_unused"
 
 
-def mcp_tools(connection: McpConnection, host: Host, bench: Workbench, budget: int) -> list[Tool]:
+def mcp_tools(connection: McpConnection, host: Host, session: NotebookSession, budget: int) -> list[Tool]:
     async def call(tool: str, arguments: dict[str, Any]) -> ToolResult:
         arguments = {name: value for name, value in arguments.items() if name != _UNUSED}
         text = f"Call {tool} on the MCP server {connection.name} with these arguments?"
@@ -33,7 +33,7 @@ def mcp_tools(connection: McpConnection, host: Host, bench: Workbench, budget: i
             fenced(shown, "json"),
             fenced(result.text),
         ]
-        await bench.note("\n\n".join(record))
+        await session.note("\n\n".join(record))
         return result
 
     return [Tool(_spec(connection.name, tool), partial(call, tool["name"])) for tool in connection.tools]

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from jupyter_orion.errors import McpError, WrongCall
 from jupyter_orion.settings import MCP_SERVER_KEYS, OrionSettings
-from jupyter_orion.utils.text import did_you_mean, scrubbed, shorten
+from jupyter_orion.utils.text import did_you_mean, sanitize_json, shorten
 
 
 class McpConnection:
@@ -68,7 +68,7 @@ class McpConnection:
             except Exception as error:
                 if not opened.done():
                     stderr.seek(0)
-                    said = scrubbed(stderr.read()[-1000:].strip(), self._secrets)
+                    said = sanitize_json(stderr.read()[-1000:].strip(), self._secrets)
                     why = self._cause(error) + (f" It said:\n{said}" if said else "")
                     opened.set_exception(McpError(f"The MCP server {self.name} did not start: {why}"))
 
@@ -93,10 +93,10 @@ class McpConnection:
                 return
 
     def _plain(self, answer: Any) -> dict[str, Any]:
-        return dict(scrubbed(answer.model_dump(mode="json", by_alias=True, exclude_none=True), self._secrets))
+        return dict(sanitize_json(answer.model_dump(mode="json", by_alias=True, exclude_none=True), self._secrets))
 
     def _cause(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         text = "it did not answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
-        return shorten(scrubbed(text, self._secrets), 400).rstrip(".") + "."
+        return shorten(sanitize_json(text, self._secrets), 400).rstrip(".") + "."

@@ -93,7 +93,7 @@ class NotebookTools:
 
     async def _insert(self, arguments: InsertCell) -> ToolResult:
         if arguments.cell_type == "markdown":
-            self._workflow.bench.edited(self._notebook.add_markdown(arguments.source))
+            self._workflow.session.edited(self._notebook.add_markdown(arguments.source))
             return ToolResult("Added.")
         source, notebook = arguments.source, self._notebook
         # Models often mend a failed cell by sending all of it again as a new one.
@@ -114,7 +114,7 @@ class NotebookTools:
 
     def _replace(self, old: Cell, source: str) -> Cell:
         new = self._notebook.replace(old, source)
-        self._workflow.bench.edited(old)
+        self._workflow.session.edited(old)
         return new
 
     async def _run_approved(self, cell: Cell, *, is_shortened: bool) -> ToolResult:
@@ -127,7 +127,7 @@ class NotebookTools:
         if cell in self._notebook.outstanding():
             raise WrongCall("This workflow cell has to succeed, and deleting it is no repair.")
         cell.retired = True
-        self._workflow.bench.edited(cell)
+        self._workflow.session.edited(cell)
         return ToolResult("Retired. What it did is not undone.")
 
     async def _read_output(self, arguments: ReadCellOutput) -> ToolResult:
@@ -138,7 +138,7 @@ class NotebookTools:
         return ToolResult(page(text, arguments.offset, self._page_size), list(outputs.images(cell.outputs)))
 
     async def _restart(self, _: RestartNotebook) -> ToolResult:
-        self._workflow.bench.release_kernel()
+        self._workflow.session.release_kernel()
         return ToolResult("Restarted. All variables are gone.")
 
     async def _bash(self, arguments: Bash) -> ToolResult:

@@ -46,7 +46,7 @@ def read_file_tool(
         path = arguments.path
         if (found := workspace.find_file(path)) in workspace.picked:
             path = found
-        elif not (workspace.is_plainly_inside(path) or is_granted(path)):
+        elif not (workspace.is_visible_workspace_path(path) or is_granted(path)):
             raise WrongCall(f"{path} is secret, hidden or outside the workspace, and was not attached.")
         if arguments.offset > _FURTHEST_OFFSET:
             raise WrongCall("That is too far into the file. Read it with code instead.")

@@ -20,11 +20,11 @@ MARK = "JUPYTER_ORION_KERNEL"
 _MAIN = Path(__file__).with_name("forkserver_main.py")
 
 
-class TemplateFailed(OSError):
+class ForkServerFailed(OSError):
     pass
 
 
-class Forked:
+class ForkedProcess:
     """The part of `Popen` that the provisioner uses, for a process that is the template's child and not ours."""
 
     stdin = stdout = stderr = None
@@ -44,22 +44,22 @@ class Forked:
                 os.killpg(self.pid, number)
 
 
-class Template:
+class ForkServer:
     """The process starts at the first fork, and ends once it is retired and its last kernel has ended."""
 
     def __init__(self, imports: Sequence[str]) -> None:
         self._imports = imports
         self._process: subprocess.Popen[bytes] | None = None
         self._ids = count()
-        self._asked: dict[int, asyncio.Future[Forked]] = {}
-        self._children: dict[int, Forked] = {}
+        self._asked: dict[int, asyncio.Future[ForkedProcess]] = {}
+        self._children: dict[int, ForkedProcess] = {}
         self._received = b""
         self._is_retired = False
         self.has_ended = False
 
-    async def fork(self, command: list[str], environment: dict[str, str], cwd: str, stderr: str) -> Forked:
+    async def fork(self, command: list[str], environment: dict[str, str], cwd: str, stderr: str) -> ForkedProcess:
         if self.has_ended:
-            raise TemplateFailed
+            raise ForkServerFailed
         module = command.index("-m")
         process = self._process or self._start(command[:module], environment)
         assert process.stdin is not None
@@ -108,7 +108,7 @@ class Template:
         *lines, self._received = (self._received + more).split(b"\n")
         for news in (json.loads(line) for line in lines if line.startswith(b'{"')):
             if "id" in news:
-                child = self._children[news["pid"]] = Forked(news["pid"])
+                child = self._children[news["pid"]] = ForkedProcess(news["pid"])
                 if (asked := self._asked.pop(news["id"])).cancelled():
                     child.send_signal(signal.SIGKILL)
                 else:
@@ -130,19 +130,19 @@ class Template:
             child.returncode = -signal.SIGKILL
         for asked in self._asked.values():
             if not asked.done():
-                asked.set_exception(TemplateFailed())
+                asked.set_exception(ForkServerFailed())
 
 
 class ForkProvisioner(LocalProvisioner):
-    template: Template
+    fork_server: ForkServer
     process: Any
     pid: Any
     pgid: Any
 
     async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:
         try:
-            self.process = await self.template.fork(cmd, kwargs["env"], kwargs["cwd"], kwargs["stderr"].name)
-        except TemplateFailed:
+            self.process = await self.fork_server.fork(cmd, kwargs["env"], kwargs["cwd"], kwargs["stderr"].name)
+        except ForkServerFailed:
             # A plain start either works or shows why Python does not.
             return await super().launch_kernel(cmd, **kwargs)
         self.pid = self.pgid = self.process.pid

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from jupyter_orion.kernels.prewarm.preload import Preloads
 from jupyter_orion.kernels.prewarm.stock import Recipe, Stock
 from jupyter_orion.kernels.process import KernelProcess
-from jupyter_orion.kernels.specs import ChosenSpec
+from jupyter_orion.kernels.specs import KernelLaunchSpec
 from jupyter_orion.settings import OrionSettings
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _REFILL_SECONDS = 0.2
 _MOST_POSTPONEMENTS = 10
 
 
-class Reserve:
+class WarmPool:
     def __init__(
         self,
         settings: OrionSettings,
@@ -36,12 +36,12 @@ class Reserve:
         self._stocks: dict[Recipe, tuple[Stock, asyncio.TimerHandle]] = {}
         self._chores: set[asyncio.Task[None]] = set()
 
-    def warm(self, chosen: ChosenSpec, preloads: Preloads, workspace: Path) -> None:
+    def warm(self, chosen: KernelLaunchSpec, preloads: Preloads, workspace: Path) -> None:
         # Other kernels cannot be moved to a workspace after they start.
         if chosen.is_plain_ipykernel:
             self._stock(chosen, preloads).fill(self._settings.waiting_kernels, workspace)
 
-    def refill(self, chosen: ChosenSpec, preloads: Preloads, workspace: Path) -> None:
+    def refill(self, chosen: KernelLaunchSpec, preloads: Preloads, workspace: Path) -> None:
         """A replacement gives way to runs at work: to a quick one while another kernel waits, and to a crowd."""
 
         async def soon() -> None:
@@ -53,7 +53,7 @@ class Reserve:
         if self._settings.waiting_kernels:
             self._do(soon())
 
-    async def take(self, chosen: ChosenSpec, preloads: Preloads, workspace: Path) -> "Kernel":
+    async def take(self, chosen: KernelLaunchSpec, preloads: Preloads, workspace: Path) -> "Kernel":
         stock = self._stock(chosen, preloads)
         kernel = await stock.take(workspace)
         if preloads != Preloads() and chosen.imports_from_workspace and stock.hides_a_module_of(workspace):
@@ -86,7 +86,7 @@ class Reserve:
     def _latest(self) -> Stock:
         return next(reversed(self._stocks.values()))[0]
 
-    def _stock(self, chosen: ChosenSpec, preloads: Preloads) -> Stock:
+    def _stock(self, chosen: KernelLaunchSpec, preloads: Preloads) -> Stock:
         spec = json.dumps([chosen.name, chosen.spec.to_dict(), chosen.imports_from_workspace], sort_keys=True)
         recipe = Recipe(spec, self._environment(), preloads)
         if recipe in self._stocks and self._stocks[recipe][0].is_stale():

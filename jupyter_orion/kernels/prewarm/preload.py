@@ -36,11 +36,11 @@ class Preloads:
     own: tuple[str, ...] = ()
 
 
-def preloads_for(agent: Definition, workspace: Path) -> Preloads:
+def preloads_for(definition: Definition, workspace: Path) -> Preloads:
     """Under `run: "model"` no cell is sure to run first, so nothing is loaded."""
-    if agent.run != "all":
+    if definition.run != "all":
         return Preloads()
-    code = (cell for cell in agent.cells if cell["cell_type"] == "code" and "skip-execution" not in tags_of(cell))
+    code = (cell for cell in definition.cells if cell["cell_type"] == "code" and "skip-execution" not in tags_of(cell))
     imports = _leading_imports(tuple(cell["source"] for cell in code))
     if os.path.exists(workspace / "matplotlibrc"):  # noqa: PTH110
         imports = tuple(takewhile(lambda found: found[0] in sys.stdlib_module_names, imports))

@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING
 from jupyter_orion.errors import KernelError
 from jupyter_orion.kernels.imports import importable_names
 from jupyter_orion.kernels.local import LocalProcess
-from jupyter_orion.kernels.prewarm.forkserver import Template
+from jupyter_orion.kernels.prewarm.forkserver import ForkServer
 from jupyter_orion.kernels.prewarm.preload import Preloads
 from jupyter_orion.kernels.process import KernelProcess
-from jupyter_orion.kernels.specs import ChosenSpec
+from jupyter_orion.kernels.specs import KernelLaunchSpec
 from jupyter_orion.settings import OrionSettings
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Recipe:
 class Stock:
     def __init__(
         self,
-        chosen: ChosenSpec,
+        chosen: KernelLaunchSpec,
         recipe: Recipe,
         settings: OrionSettings,
         secrets: Sequence[str],
@@ -87,7 +87,7 @@ class Stock:
         # A profile's start-up code has to run before any library is imported.
         shared = () if self._profile else preloads.shared
         can_fork = settings.fork_kernels and sys.platform == "linux" and chosen.is_plain_ipykernel
-        self._template = Template(shared) if can_fork else None
+        self._template = ForkServer(shared) if can_fork else None
         self._own_imports = "\n".join((*preloads.shared, *preloads.own))
 
     def fill(self, count: int, workspace: Path) -> None:

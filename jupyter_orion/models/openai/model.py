@@ -14,7 +14,7 @@ import openai
 
 from jupyter_orion import limits
 from jupyter_orion.errors import ContextOverflow, ModelError, ModelUnavailable, ToolsRefused
-from jupyter_orion.models.base import Listener, Message, Reply, ToolSpec
+from jupyter_orion.models.base import Message, Reply, StreamHandler, ToolSpec
 from jupyter_orion.models.openai.chat import ChatCompletions
 from jupyter_orion.models.openai.responses import Responses
 from jupyter_orion.models.openai.wire import ErrorInStream, Format, Json
@@ -22,7 +22,7 @@ from jupyter_orion.models.prices import price_of
 from jupyter_orion.models.providers import Endpoint, Provider
 from jupyter_orion.models.streaming import DONE, payloads
 from jupyter_orion.utils.redaction import redacted
-from jupyter_orion.utils.text import scrubbed, shorten
+from jupyter_orion.utils.text import sanitize_json, shorten
 
 RETRIES = 2
 _OVERFLOW = re.compile(
@@ -59,7 +59,7 @@ class OpenAIModel:
         self,
         messages: Sequence[Message],
         tools: Sequence[ToolSpec],
-        listener: Listener,
+        handler: StreamHandler,
         *,
         steady: bool = False,
     ) -> Reply:
@@ -69,7 +69,7 @@ class OpenAIModel:
                 raise ToolsRefused(self._why_no_tools)
             body = self._body(messages, tools, steady=steady)
             try:
-                return await self._stream(body, listener)
+                return await self._stream(body, handler)
             except openai.APIStatusError as error:
                 said = self._said(error.body or error.message)
                 if not self._adapt(error.status_code, said, body, messages):
@@ -85,7 +85,7 @@ class OpenAIModel:
                     raise ModelError(f"The reply of {self.name} broke off {breaks} times: {error!r}") from None
                 await asyncio.sleep(0.25 * breaks)
 
-    async def siblings(self) -> list[str]:
+    async def list_models(self) -> list[str]:
         options: Any = {"headers": _foreign_headers(self._endpoint.provider), "timeout": 20, "max_retries": 0}
         try:
             listed: Any = await self._client.get("/models", cast_to=object, options=options)
@@ -117,14 +117,14 @@ class OpenAIModel:
             message = message.model_copy(update={"echo": {}, "calls": calls})
         return message
 
-    async def _stream(self, body: Json, listener: Listener) -> Reply:
+    async def _stream(self, body: Json, handler: StreamHandler) -> Reply:
         # Plain JSON both ways: the client's typed layer is slow, and strict where servers are not.
         options: Any = {"headers": {"Content-Type": "application/json", **_foreign_headers(self._endpoint.provider)}}
         response = await self._client.post(
             self._format.path, cast_to=httpx2.Response, content=json.dumps(body).encode(), options=options, stream=True
         )
         reader = self._format.reader()
-        listener.draft_started()
+        handler.reset_stream()
         size = 0
         async with aclosing(response):
             async for data in payloads(response, self._timeout):
@@ -139,12 +139,12 @@ class OpenAIModel:
                 if (size := size + len(data)) > limits.REPLY_BYTES:
                     raise ErrorInStream(f"Its reply does not end: it has passed {limits.REPLY_BYTES:,} bytes.")
                 if text:
-                    listener.text_added(scrubbed(text, self._secrets))
+                    handler.text_added(sanitize_json(text, self._secrets))
         if not reader.finished:
             raise httpx2.ReadError("the stream ended early")
         with _in_openai_format("a field has the wrong type"):
             reply = reader.reply(self.name)
-            return replace(reply, message=Message(**scrubbed(reply.message.model_dump(), self._secrets)))
+            return replace(reply, message=Message(**sanitize_json(reply.message.model_dump(), self._secrets)))
 
     def _adapt(self, status: int, said: str, body: Json, messages: Sequence[Message]) -> bool:
         """Give up, for good, one thing that the server may have refused. False if there is none."""
@@ -176,7 +176,7 @@ class OpenAIModel:
     def _said(self, error: object) -> str:
         while isinstance(error, dict) and (inner := error.get("error") or error.get("message")):
             error = inner
-        return shorten(scrubbed(error if isinstance(error, str) else json.dumps(error), self._secrets), 600)
+        return shorten(sanitize_json(error if isinstance(error, str) else json.dumps(error), self._secrets), 600)
 
 
 @contextmanager

@@ -10,13 +10,13 @@ import type {
   Listing,
   ModelForm,
   ModelState,
-  Offer,
+  RepairProposal,
   Overview,
   Result,
   Rewrite,
   RunRequest,
   SavePreview,
-  Verdict
+  CheckResult
 } from './types';
 
 type Saved = { path: string };
@@ -73,7 +73,7 @@ export class Client {
   saveNotebook = (path: string, content: object, naming: Naming) =>
     this.call<Created>('POST', 'drafts/save', {}, { path, content, ...naming });
 
-  repairs = (run: string) => this.call<Offer>('GET', `runs/${run}/repairs`);
+  repairs = (run: string) => this.call<RepairProposal>('GET', `runs/${run}/repairs`);
 
   applyRepairs = (run: string, keys: string[]) =>
     this.call<Created>('POST', `runs/${run}/repairs`, {}, { keys });
@@ -84,7 +84,7 @@ export class Client {
 
   disconnectModel = () => this.call<ModelState>('DELETE', 'settings/model');
 
-  testModel = (form: ModelForm) => this.call<Verdict>('POST', 'settings/model/test', {}, form);
+  testModel = (form: ModelForm) => this.call<CheckResult>('POST', 'settings/model/test', {}, form);
 
   modelIds = async (form: ModelForm) =>
     (await this.call<{ models: string[] }>('POST', 'settings/model/list', {}, form)).models;

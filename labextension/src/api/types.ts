@@ -247,7 +247,7 @@ export interface ProviderView {
   has_key: boolean;
   local: boolean;
 }
-export interface Offer {
+export interface RepairProposal {
   agent: string;
   definition: string;
   is_built_in: boolean;
@@ -265,10 +265,10 @@ export interface Repair {
  */
 export interface Overview {
   workspace: string;
-  agents: Standing[];
+  agents: AgentStatus[];
   problems: Problem[];
 }
-export interface Standing {
+export interface AgentStatus {
   agent: Definition;
   overrides: 'built-in' | 'home-agents' | 'home-orion' | 'agents' | 'orion' | null;
   trusted: boolean;
@@ -318,7 +318,7 @@ export interface Step {
   label: string;
   source: string;
 }
-export interface Verdict {
+export interface CheckResult {
   ok: boolean;
   message: string;
 }

@@ -1,6 +1,6 @@
 import React, { useState } from 'react';
 
-import type { ModelForm, ModelState, Verdict } from '../api/types';
+import type { ModelForm, ModelState, CheckResult } from '../api/types';
 import { messageOf } from '../state/observable';
 import { Modal } from './controls';
 import { useServices } from './services';
@@ -27,13 +27,13 @@ export function ModelDialog({
   const { client } = chat;
   const [form, setForm] = useState(() => formFor(state));
   const [ids, setIds] = useState<string[]>([]);
-  const [verdict, setVerdict] = useState<Verdict | 'busy' | null>(null);
+  const [result, setResult] = useState<CheckResult | 'busy' | null>(null);
   const provider = state.providers.find(({ name }) => name === form.provider)!;
   const keepsKey = provider.has_key && form.base_url === provider.base_url;
 
-  const attempt = (work: () => Promise<Verdict | null>) => () => {
-    setVerdict('busy');
-    void work().then(setVerdict, error => setVerdict({ ok: false, message: messageOf(error) }));
+  const attempt = (work: () => Promise<CheckResult | null>) => () => {
+    setResult('busy');
+    void work().then(setResult, error => setResult({ ok: false, message: messageOf(error) }));
   };
   const list = attempt(async () => {
     const found = await client.modelIds(form);
@@ -51,7 +51,7 @@ export function ModelDialog({
     value: form[name],
     spellCheck: false,
     onChange: ({ target }: React.ChangeEvent<HTMLInputElement | HTMLSelectElement>) => {
-      setVerdict(null);
+      setResult(null);
       setIds(name === 'provider' ? [] : ids);
       setForm(
         name === 'provider' ? formFor(state, target.value) : { ...form, [name]: target.value }
@@ -59,7 +59,7 @@ export function ModelDialog({
     }
   });
   const save = closeWith(() => client.saveModel(form));
-  const cannotAct = verdict === 'busy' || !form.model_id.trim();
+  const cannotAct = result === 'busy' || !form.model_id.trim();
 
   return (
     <Modal label="Connect a model" onClose={onClose}>
@@ -97,7 +97,7 @@ export function ModelDialog({
         <label htmlFor="orion-model">Model</label>
         <div className="orion-Line">
           <input id="orion-model" {...field('model_id')} />
-          <button className="orion-Button" disabled={verdict === 'busy'} onClick={list}>
+          <button className="orion-Button" disabled={result === 'busy'} onClick={list}>
             List models
           </button>
         </div>
@@ -115,10 +115,10 @@ export function ModelDialog({
         on the server, readable by you alone, and is never shown again.
       </p>
       <div role="status">
-        {verdict === 'busy' && <p className="orion-Quiet">Asking…</p>}
-        {verdict && verdict !== 'busy' && (
-          <p className={`orion-Remark orion-mod-${verdict.ok ? 'success' : 'error'}`}>
-            {verdict.message}
+        {result === 'busy' && <p className="orion-Quiet">Asking…</p>}
+        {result && result !== 'busy' && (
+          <p className={`orion-Remark orion-mod-${result.ok ? 'success' : 'error'}`}>
+            {result.message}
           </p>
         )}
       </div>

@@ -36,7 +36,7 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
     const kernelId = () => notebooks?.currentWidget?.sessionContext.session?.kernel?.id;
 
     const notices = new Map<string, string>();
-    const onNews = (run: Result) => {
+    const onRunStatusChanged = (run: Result) => {
       const isInView =
         chat.state.chat?.id === run.chat_id &&
         document.querySelector('.orion-Panel .orion-Conversation')?.checkVisibility();
@@ -61,7 +61,7 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
       recall: () => localStorage.getItem(chatKey),
       remember: id => localStorage.setItem(chatKey, id),
       kernelId,
-      onNews
+      onRunStatusChanged
     });
     chat.draft.setText(sessionStorage.getItem(chatKey) ?? '');
     addEventListener('pagehide', () => sessionStorage.setItem(chatKey, chat.draft.state.text));

@@ -24,7 +24,7 @@ export interface ChatState {
   problem: string | null;
 }
 
-export interface Surroundings {
+export interface ChatOptions {
   /** As in Jupyter Notebook, where a notebook has a page of its own. */
   isDocumentPage: boolean;
   /** The open chat's id across reloads: '' for a new chat, null if none was ever kept. */
@@ -33,7 +33,7 @@ export interface Surroundings {
   /** The active notebook's kernel. */
   kernelId(): string | undefined;
   /** A run has begun to wait for the user, or has ended. */
-  onNews(run: Result): void;
+  onRunStatusChanged(run: Result): void;
 }
 
 export class ChatModel extends Observable<ChatState> {
@@ -47,7 +47,7 @@ export class ChatModel extends Observable<ChatState> {
 
   constructor(
     readonly client: Client,
-    private readonly surroundings: Surroundings
+    private readonly options: ChatOptions
   ) {
     super({
       chat: null,
@@ -170,7 +170,7 @@ export class ChatModel extends Observable<ChatState> {
         : await this.client.newChat(request.text || `/${request.agent}`, this.chatFolder ?? folder);
       const chat_id = (created ?? this.state).chat!.id;
       const run = await this.client.start({
-        kernel_id: this.surroundings.kernelId(),
+        kernel_id: this.options.kernelId(),
         ...request,
         chat_id,
         folder
@@ -193,23 +193,23 @@ export class ChatModel extends Observable<ChatState> {
   }
 
   private turnOf = (run: Result): Turn => {
-    const turn = this.liveTurns.get(run.run_id) ?? new Turn(this.client, run, this.onNews);
+    const turn = this.liveTurns.get(run.run_id) ?? new Turn(this.client, run, this.onRunStatusChanged);
     if (isLive(turn.state.run)) {
       this.liveTurns.set(run.run_id, turn);
     }
     return turn;
   };
 
-  private onNews = (run: Result): void => {
+  private onRunStatusChanged = (run: Result): void => {
     if (!isLive(run)) {
       this.liveTurns.delete(run.run_id);
       this.refreshListing(); // The run may have made an agent.
     }
-    this.surroundings.onNews(run);
+    this.options.onRunStatusChanged(run);
   };
 
   private async restore(): Promise<void> {
-    const id = this.surroundings.recall() ?? (await this.client.chats(''))[0]?.id;
+    const id = this.options.recall() ?? (await this.client.chats(''))[0]?.id;
     const contents = id ? await this.client.chat(id, PAGE).catch(() => null) : null;
     if (contents && (await this.fitsPage(contents))) {
       this.show(contents);
@@ -218,7 +218,7 @@ export class ChatModel extends Observable<ChatState> {
 
   /** A page that shows one document has no file browser to move with, so it takes only its own workspace's chats. */
   private async fitsPage({ chat }: ChatContents): Promise<boolean> {
-    if (!this.surroundings.isDocumentPage) {
+    if (!this.options.isDocumentPage) {
       return true;
     }
     return (await this.client.listing(this.browserFolder)).workspace === chat.workspace;
@@ -238,7 +238,7 @@ export class ChatModel extends Observable<ChatState> {
 
   private adopt(contents: ChatContents | null): void {
     this.chatFolder = contents?.folder ?? null;
-    this.surroundings.remember(contents?.chat.id ?? '');
+    this.options.remember(contents?.chat.id ?? '');
     this.update({ chat: contents?.chat ?? null });
     this.locate();
   }

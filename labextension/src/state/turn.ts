@@ -31,7 +31,7 @@ export class Turn extends Observable<TurnState> {
   constructor(
     private readonly client: Client,
     run: Result,
-    private readonly onNews: (run: Result) => void
+    private readonly onRunStatusChanged: (run: Result) => void
   ) {
     super({ run, cells: {}, drafts: {}, problem: null });
     if (isLive(run)) {
@@ -111,7 +111,7 @@ export class Turn extends Observable<TurnState> {
       isLive(before) &&
       (!isLive(run) || (run.question && run.question.id !== before.question?.id))
     ) {
-      this.onNews(run);
+      this.onRunStatusChanged(run);
     }
   }
 }

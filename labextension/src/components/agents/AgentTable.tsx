@@ -1,7 +1,7 @@
 import { closeIcon } from '@jupyterlab/ui-components';
 import React from 'react';
 
-import type { Definition, Overview, Problem, Standing } from '../../api/types';
+import type { Definition, Overview, Problem, AgentStatus } from '../../api/types';
 import type { AgentSettings } from '../../state/agentSettings';
 import { GENERAL } from '../../state/completions';
 import { AgentIcon } from '../AgentIcon';
@@ -48,11 +48,11 @@ export function AgentTable({
           </tr>
         </thead>
         <tbody>
-          {overview.agents.map(standing => (
+          {overview.agents.map(status => (
             <Row
-              key={standing.agent.name}
-              {...standing}
-              problems={overview.problems.filter(({ path }) => path === standing.agent.path)}
+              key={status.agent.name}
+              {...status}
+              problems={overview.problems.filter(({ path }) => path === status.agent.path)}
               actions={actions}
             />
           ))}
@@ -81,7 +81,7 @@ function Row({
   usage,
   problems,
   actions
-}: Standing & { problems: Problem[]; actions: AgentActions }): JSX.Element {
+}: AgentStatus & { problems: Problem[]; actions: AgentActions }): JSX.Element {
   const { archived, keywords, collaborators } = agent.options;
   const isBuiltIn = agent.source === 'built-in';
   const copies = isBuiltIn ? 'This makes a copy in the workspace' : undefined;

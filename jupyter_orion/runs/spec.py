@@ -9,7 +9,7 @@ from jupyter_orion.models.base import Message
 
 
 @dataclass(frozen=True)
-class Thread:
+class Conversation:
     """The conversation with one agent that a follow-up continues."""
 
     id: str
@@ -18,13 +18,13 @@ class Thread:
 
 
 @dataclass(frozen=True)
-class Job:
+class RunSpec:
     agent: Definition
     route: Route
     task: str
     binding: Binding
     skills: list[str] = field(default_factory=list)
-    thread: Thread | None = None
+    thread: Conversation | None = None
     is_one_of_many: bool = False
     """It runs because all agents are being tested."""
 
