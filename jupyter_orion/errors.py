@@ -4,31 +4,39 @@ from collections.abc import Sequence
 
 
 class OrionError(Exception):
-    pass
+    """The base of every error whose message can be shown as it is."""
 
 
 class WrongCall(OrionError):
-    """The request cannot be carried out as given, and nothing has run."""
+    """The caller's request cannot be carried out as given, and nothing has run."""
 
 
 class NotFound(WrongCall):
-    pass
+    """The request names something that does not exist."""
 
 
 class Conflict(WrongCall):
-    """The request does not fit the state that a run is in."""
+    """The request does not fit the present state of a run or a file."""
+
+
+class DefinitionError(OrionError):
+    """An agent notebook, a skill or AGENTS.md cannot be read as one. The message says how to mend it."""
+
+
+class ToolError(OrionError):
+    """A tool call did not work. The model reads the message, and the run goes on."""
 
 
 class Denied(OrionError):
-    pass
+    """The user did not allow something. Inside a tool call the model reads this; anywhere else it fails the run."""
 
 
-class BadChain(OrionError):
-    """A delegation that loops or goes too deep. It fails every run above it."""
+class DelegationError(OrionError):
+    """A delegation loops or goes too deep. It fails every run above it."""
 
 
 class WorkflowFailed(OrionError):
-    pass
+    """A cell of the workflow failed and was not repaired."""
 
 
 class NeedsModel(OrionError):

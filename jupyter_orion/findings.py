@@ -26,10 +26,6 @@ def ranked(findings: Sequence[Finding], most: int) -> str:
     return "\n".join(lines) + rest or "Nothing stands out."
 
 
-def listed(items: Sequence[str], most: int = 5) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
 def code(value: object, length: int = 40) -> str:
     """A name or value from the user's file, as Markdown that stays text."""
     text = " ".join("".join(c if c.isprintable() else " " for c in str(value)).replace("`", "'").split()) or " "

@@ -1,8 +1,8 @@
 """Limits on input, set well above real use. They make a mistake fail at once where it would exhaust the server."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import DefinitionError, KernelError, OrionError, WrongCall
 
 
 @dataclass(frozen=True)
@@ -10,17 +10,20 @@ class Limit:
     most: int
     unit: str
     advice: str
+    error: type[OrionError] = WrongCall
 
     def check(self, amount: int, subject: str) -> None:
         if amount > self.most:
-            raise WrongCall(f"{subject} has {amount:,} {self.unit}, and the limit is {self.most:,}. {self.advice}")
+            raise self.error(f"{subject} has {amount:,} {self.unit}, and the limit is {self.most:,}. {self.advice}")
 
 
-DEFINITION_BYTES = Limit(100_000_000, "bytes", "Clear its outputs.")
-DEFINITION_CELLS = Limit(20_000, "cells", "Move code into a module.")
+DEFINITION_BYTES = Limit(100_000_000, "bytes", "Clear its outputs.", DefinitionError)
+DEFINITION_CELLS = Limit(20_000, "cells", "Move code into a module.", DefinitionError)
 MESSAGE_CHARACTERS = Limit(1_000_000, "characters", "Attach long text as a file.")
 ATTACHMENTS = Limit(1_000, "attachments", "Name their folder instead.")
 ATTACHMENT_BYTES = Limit(250_000_000, "bytes", "Put it where the kernel can read it, and give its path.")
+TRANSFERRED_FILES = Limit(1_000, "files", "Use fewer, or a kernel that sees the workspace.", KernelError)
+TRANSFERRED_BYTES = replace(ATTACHMENT_BYTES, error=KernelError)
 
 CELL_OUTPUTS = 10_000
 CELL_OUTPUT_CHARACTERS = 200_000_000

@@ -16,7 +16,6 @@ from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.errors import NotFound, OrionError
 from jupyter_orion.events import Answer, Question, Request, Result, RunChanged
 from jupyter_orion.orion import Orion
-from jupyter_orion.rendering import plots
 from jupyter_orion.runs.routing import called_by_model
 from jupyter_orion.utils.redaction import redacted
 from jupyter_orion.utils.text import did_you_mean, escape_control_characters, fenced
@@ -132,7 +131,7 @@ def _answer(response: object) -> Answer:
 
 def _result(run: Result) -> types.CallToolResult:
     where = f"\n\nNotebook: {run.workspace}/{run.notebook}" if run.notebook else ""
-    images = [types.ImageContent(data=data, mime_type=kind) for kind, data in plots(run)]
+    images = [types.ImageContent(data=data, mime_type=kind) for kind, data in run.plots()]
     return types.CallToolResult(
         content=[types.TextContent(text=report(run) + where), *images],
         structured_content=run.model_dump(mode="json"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from jupyter_orion.errors import NotFound, StorageError, WrongCall
+from jupyter_orion.errors import DefinitionError, NotFound, StorageError
 from jupyter_orion.events import Result, new_id
 from jupyter_orion.utils.secret_files import is_visible_within
 
@@ -145,4 +145,4 @@ def read_markdown(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig", errors="replace").strip()
     except OSError as error:
-        raise WrongCall(f"{path} cannot be read: {error.strerror}.") from None
+        raise DefinitionError(f"{path} cannot be read: {error.strerror}.") from None

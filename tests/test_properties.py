@@ -17,7 +17,7 @@ from jupyter_orion.agent.limits import UsageLimiter
 from jupyter_orion.definitions.binding import bind
 from jupyter_orion.definitions.drafts import parse_draft
 from jupyter_orion.definitions.options import Limits, Options
-from jupyter_orion.errors import LimitReached, WrongCall
+from jupyter_orion.errors import DefinitionError, LimitReached, WrongCall
 from jupyter_orion.models.openai.chat import ChatCompletions
 from jupyter_orion.notebook.run_notebook import RunNotebook
 from jupyter_orion.parameters.translators import assignments
@@ -77,7 +77,7 @@ options = st.dictionaries(
 def test_any_notebook_loads_whole_or_is_refused_with_a_reason(header, cells, subagent, kernelspec):
     try:
         agent = definition(*cells, header=header, orion={"subagent": subagent}, kernelspec=kernelspec)
-    except WrongCall:
+    except DefinitionError:
         return
     assert agent.title
     assert agent.system_prompt

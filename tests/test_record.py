@@ -12,7 +12,7 @@ from support.model_server import call, say
 from support.notebooks import code, code_cells, parameters, printed, read_run, write_agent
 from support.runs import answer, settled, start
 
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import ToolError
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.notebook.resume import remaining
 from jupyter_orion.notebook.statements import join, split
@@ -179,7 +179,7 @@ def test_what_is_left_of_a_repair(done, unrun, sent, runs):
 
 def test_a_change_is_never_applied_twice():
     failed = Cell("1 / rate", "author", already_ran="rate = 0\ntotal += rate")
-    with pytest.raises(WrongCall, match="would change total a second time"):
+    with pytest.raises(ToolError, match="would change total a second time"):
         remaining("rate = 2\ntotal += rate\n1 / rate", failed, [])
 
 

@@ -8,7 +8,7 @@ from jupyter_orion.agent.model_client import ModelClient
 from jupyter_orion.agent.tools.base import object_schema
 from jupyter_orion.definitions.binding import convert
 from jupyter_orion.definitions.definition import Definition
-from jupyter_orion.errors import Denied, WrongCall
+from jupyter_orion.errors import Denied, ModelError, WrongCall
 from jupyter_orion.events import Question
 from jupyter_orion.models.base import Message, ToolSpec
 from jupyter_orion.parameters.parameter import Parameter
@@ -64,7 +64,7 @@ async def values_in_prose(
             try:
                 values[parameter.name] = convert(definition, workspace, parameter.name, value)
             except WrongCall as error:
-                raise WrongCall(f"The model misread the message. {error} Give it as {parameter.name}=VALUE.") from None
+                raise ModelError(f"The model misread the message. {error} Give it as {parameter.name}=VALUE.") from None
     return values
 
 

@@ -8,7 +8,6 @@ from jupyter_orion.events import Result, Snippet
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import SKIP, Cell
-from jupyter_orion.rendering import remarks
 from jupyter_orion.utils.text import fenced, head_and_tail, plural
 from jupyter_orion.workspace import Workspace
 
@@ -53,7 +52,7 @@ def report(run: Result) -> str:
     """All that a caller learns of a run."""
     cells = f", {plural(run.cells_run, 'cell')} run, {run.cells_failed} failed" if run.cells_run else ""
     heading = f"[{run.agent}, run {run.run_id}: {run.status}{cells}]"
-    return "\n".join(filter(None, [heading, *remarks(run), run.summary]))
+    return "\n".join(filter(None, [heading, *run.remarks(), run.summary]))
 
 
 def chat_history(earlier: Sequence[Result]) -> list[Message]:

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Protocol
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import OrionError
-from jupyter_orion.findings import listed
 from jupyter_orion.kernels.file_transfer import FileTransfer
 from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.notebook.cell import RESTART, Cell, gaps_in
 from jupyter_orion.notebook.restarts import mark_undone
 from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY, RunNotebook
 from jupyter_orion.notebook.writer import NotebookWriter
+from jupyter_orion.utils.text import listed
 
 if TYPE_CHECKING:
     from jupyter_orion.kernels.kernel import Kernel

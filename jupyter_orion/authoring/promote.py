@@ -15,7 +15,7 @@ from jupyter_orion.definitions.drafts import parse_draft
 from jupyter_orion.definitions.parser import is_parameters_cell
 from jupyter_orion.definitions.reader import NotebookFile, notebook_from, read_notebook, read_saved
 from jupyter_orion.definitions.scaffold import code_cell, rewrite_definition
-from jupyter_orion.errors import Conflict, WrongCall
+from jupyter_orion.errors import Conflict, DefinitionError, WrongCall
 from jupyter_orion.events import BaseSchema, Result
 from jupyter_orion.notebook.cell import RECORD, cells_from_json
 from jupyter_orion.runs.conversations import Threads
@@ -82,7 +82,7 @@ class Keeper:
             notebook = read_notebook(path) if content is None else notebook_from(content)
             is_agent = name_of_file(path.name) is not None
             definition = as_definition(notebook, name, description, is_agent=is_agent)
-        except WrongCall as error:
+        except DefinitionError as error:
             raise WrongCall(f"{path.name} cannot be made an agent. {error}") from None
         if not is_agent and RECORD not in notebook.metadata:
             _keep_folder(definition, workspace.relative(path.parent), parse_draft(path, definition)[0])
@@ -126,7 +126,7 @@ class Keeper:
             raise WrongCall(f"Run {run_id} ran no cell, so it has no notebook.")
         try:
             return run, await asyncio.to_thread(read_notebook, Path(run.workspace, run.notebook))
-        except WrongCall as error:
+        except DefinitionError as error:
             raise WrongCall(f"The run's notebook {run.notebook} cannot be used. {error}") from None
 
 

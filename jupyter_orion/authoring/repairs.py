@@ -7,12 +7,13 @@ from typing import Any
 from jupyter_orion.authoring.steps import steps_of
 from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.definitions.header import read_header
-from jupyter_orion.definitions.reader import NotebookFile, as_object, tags_of
+from jupyter_orion.definitions.reader import NotebookFile, tags_of
 from jupyter_orion.definitions.scaffold import code_cell, header_cells
 from jupyter_orion.errors import Conflict, WrongCall
 from jupyter_orion.events import BaseSchema, DiffPart, diff, new_id
 from jupyter_orion.notebook.cell import RECORD, RESTART, SKIP, Cell, cells_from_json
 from jupyter_orion.notebook.statements import split
+from jupyter_orion.utils.text import as_object
 
 # These would compete with the agent that they came from.
 _NOT_INHERITED = ("keywords", "examples", "archived")

@@ -92,7 +92,7 @@ def print_created(path: Path, workspace: Workspace, *, as_json: bool) -> None:
 @click.argument("new_name")
 async def rename(workspace: Workspace, as_json: bool, name: str, new_name: str) -> None:
     """Rename an agent, and update the agents that delegate to it."""
-    from jupyter_orion.authoring.rename import new_name, rename_agent
+    from jupyter_orion.authoring.rename import rename_agent
 
     async with open_orion(workspace) as orion:
         path = await rename_agent(Path(scan(workspace).get(name).path), new_name, workspace, orion.trust)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from pydantic_core import to_json
 
-from jupyter_orion.errors import OrionError, WrongCall
+from jupyter_orion.errors import DefinitionError, OrionError, WrongCall
 from jupyter_orion.utils.text import without_terminal_codes
 from jupyter_orion.workspace import Workspace
 
@@ -56,7 +56,7 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
                 if as_json:
                     print_json({"error": str(error)})
                 say(f"Error: {error}", err=True)
-                sys.exit(2 if isinstance(error, WrongCall) else 1)
+                sys.exit(2 if isinstance(error, WrongCall | DefinitionError) else 1)
 
         return run
 

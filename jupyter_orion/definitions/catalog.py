@@ -10,7 +10,7 @@ from pathlib import Path
 from jupyter_orion.definitions.definition import SUFFIX, Definition, Problem, agent_name
 from jupyter_orion.definitions.parser import parse_definition
 from jupyter_orion.definitions.reader import read_notebook
-from jupyter_orion.errors import NotFound, WrongCall
+from jupyter_orion.errors import DefinitionError, NotFound, WrongCall
 from jupyter_orion.utils.text import nearest
 from jupyter_orion.workspace import DefinitionScope, Workspace
 
@@ -115,7 +115,7 @@ def _load(
     """`version` is only part of the cache key, so that an edit counts at once."""
     try:
         definition, warnings = parse_definition(name, Path(path), source, read_notebook(Path(path)))
-    except WrongCall as error:
+    except DefinitionError as error:
         return None, [_error(name, path, str(error))]
     return definition, [Problem(name=name, path=path, severity="warning", message=text) for text in warnings]
 

@@ -8,7 +8,7 @@ from jupyter_orion.definitions.definition import Definition, Problem
 from jupyter_orion.definitions.parser import parse_definition
 from jupyter_orion.definitions.reader import notebook_from
 from jupyter_orion.definitions.validation import check
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import DefinitionError
 from jupyter_orion.events import BaseSchema
 
 
@@ -30,7 +30,7 @@ def report_on(catalog: Catalog, path: Path, notebook: Any, max_depth: int) -> Dr
     others = [definition for definition in catalog.agents.values() if definition.name != name]
     try:
         definition, warnings = parse_draft(path, notebook)
-    except WrongCall as error:
+    except DefinitionError as error:
         problem = Problem(name=name, path=str(path), severity="error", message=str(error))
         return DraftReport(agent=None, header_cells=[0, 1, 2], problems=[problem], others=others)
     problems = [Problem(name=name, path=str(path), severity="warning", message=text) for text in warnings]

@@ -8,7 +8,7 @@ from jupyter_orion.definitions.catalog import Catalog
 from jupyter_orion.definitions.links import EVERYONE, chain, cycle_through, links_of, named_collaborators
 from jupyter_orion.definitions.options import read_options
 from jupyter_orion.definitions.reader import NotebookFile, notebook_from, read_notebook
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import DefinitionError, WrongCall
 
 
 def changed_links(catalog: Catalog, name: str, path: Path, content: Any) -> set[str]:
@@ -28,6 +28,6 @@ def _links(read: Callable[[], NotebookFile]) -> set[str]:
     """A draft that does not load can still be saved. It delegates to no one."""
     try:
         options, _ = read_options(read().metadata)
-    except WrongCall:
+    except DefinitionError:
         return set()
     return {*named_collaborators(options), *({EVERYONE} & set(options.collaborators))}

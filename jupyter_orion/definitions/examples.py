@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import DefinitionError
 from jupyter_orion.events import BaseSchema
 from jupyter_orion.utils.text import as_list, did_you_mean
 
@@ -46,13 +46,13 @@ def read_example(number: int, given: Any) -> Example:
         key = ".".join(map(str, wrong["loc"]))
         if wrong["type"] == "extra_forbidden":
             known = did_you_mean(key, Example.model_fields) or f" It takes {', '.join(Example.model_fields)}."
-            raise WrongCall(f"Example {number} has the unknown key {key}.{known}") from None
+            raise DefinitionError(f"Example {number} has the unknown key {key}.{known}") from None
         why = (
             'write an object such as {"request": "...", "routes": true}'
             if wrong["type"] == "model_type"
             else wrong["msg"]
         )
-        raise WrongCall(
+        raise DefinitionError(
             f"Example {number} is wrong{f' at {key}' * bool(key)}: {why.removeprefix('Value error, ')}."
         ) from None
 
@@ -63,6 +63,6 @@ def example_warnings(examples: list[Any]) -> list[str]:
     for number, given in enumerate(examples, 1):
         try:
             read_example(number, given)
-        except WrongCall as error:
+        except DefinitionError as error:
             warnings.append(str(error))
     return warnings

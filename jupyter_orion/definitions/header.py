@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import DefinitionError
 
 _PARTS = ("title", "description", "system prompt")
 _ORDER = "An agent starts with three markdown cells: `# Title`, the description and the system prompt."
@@ -38,12 +38,12 @@ def read_header(cells: list[dict[str, Any]]) -> Header:
     title_cell, description, prompt = (cells[index]["source"].strip() for index in found)
     title = _TITLE.match(title_cell)
     if not title:
-        raise WrongCall(f"Cell {found[0] + 1} has no title. Start it with a heading, such as `# My agent`.")
+        raise DefinitionError(f"Cell {found[0] + 1} has no title. Start it with a heading, such as `# My agent`.")
     if _SYSTEM_PROMPT.match(description) and _DESCRIPTION.match(prompt):
-        raise WrongCall(f"Cells {found[1] + 1} and {found[2] + 1} are in the wrong order. {_ORDER}")
+        raise DefinitionError(f"Cells {found[1] + 1} and {found[2] + 1} are in the wrong order. {_ORDER}")
     system_prompt = _strip(_SYSTEM_PROMPT, prompt)
     if not system_prompt:
-        raise WrongCall(f"Cell {found[2] + 1}, the system prompt, is empty. Write what the model should do.")
+        raise DefinitionError(f"Cell {found[2] + 1}, the system prompt, is empty. Write what the model should do.")
     name = (title["hashed"] or title["underlined"]).strip()
     return Header(name, _strip(_DESCRIPTION, description), system_prompt, tuple(found))
 
@@ -75,12 +75,14 @@ def _header_cells(cells: list[dict[str, Any]]) -> list[int]:
         if blank_after_title and not _DESCRIPTION.match(last):
             found.insert(1, blank_after_title)
         elif _SYSTEM_PROMPT.match(last):
-            raise WrongCall(f"The description is missing: add a markdown cell above cell {found[1] + 1}. {_ORDER}")
+            raise DefinitionError(
+                f"The description is missing: add a markdown cell above cell {found[1] + 1}. {_ORDER}"
+            )
     if len(found) < 3:
         part = _PARTS[len(found)]
         if code is None:
-            raise WrongCall(f"The {part} is missing: add it as markdown cell {len(cells) + 1}. {_ORDER}")
-        raise WrongCall(f"Cell {code + 1} is code, but should be the {part}. {_ORDER}")
+            raise DefinitionError(f"The {part} is missing: add it as markdown cell {len(cells) + 1}. {_ORDER}")
+        raise DefinitionError(f"Cell {code + 1} is code, but should be the {part}. {_ORDER}")
     return found
 
 

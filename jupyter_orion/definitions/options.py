@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import DefinitionError
 from jupyter_orion.events import BaseSchema
 from jupyter_orion.utils.text import as_list, did_you_mean
 
@@ -67,7 +67,7 @@ def read_options(metadata: dict[str, Any]) -> tuple[Options, list[str]]:
     orion = metadata.get("orion")
     given = (orion.get("subagent") if isinstance(orion, dict) else None) or {}
     if not isinstance(given, dict):
-        raise WrongCall('metadata.orion.subagent must be an object, such as {"run": "all"}.')
+        raise DefinitionError('metadata.orion.subagent must be an object, such as {"run": "all"}.')
     given = {key: value for key, value in given.items() if value is not None}
     warnings = _unknown_keys(given, Options, "")
     # Orion ignores a wrong type for its own two keys, and what it accepts must load.
@@ -79,7 +79,7 @@ def read_options(metadata: dict[str, Any]) -> tuple[Options, list[str]]:
         wrong = error.errors()[0]
         key = ".".join(map(str, wrong["loc"]))
         if key != "disable-model-invocation" or error.error_count() > 1:
-            raise WrongCall(f"metadata.orion.subagent.{key} is {wrong['input']!r}. {wrong['msg']}.") from None
+            raise DefinitionError(f"metadata.orion.subagent.{key} is {wrong['input']!r}. {wrong['msg']}.") from None
         warnings.append(f"The setting {key} is taken as true: {wrong['input']!r} is neither true nor false.")
         options = Options.model_validate({**given, key: True})
     return options, warnings + _unknown_keys(given.get("limits", {}), Limits, "limits.")

@@ -9,10 +9,11 @@ from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.examples import example_warnings
 from jupyter_orion.definitions.header import read_header
 from jupyter_orion.definitions.options import read_options
-from jupyter_orion.definitions.reader import NotebookFile, as_object, tags_of
+from jupyter_orion.definitions.reader import NotebookFile, tags_of
 from jupyter_orion.parameters.file_use import file_use
 from jupyter_orion.parameters.parameter import Parameter
 from jupyter_orion.parameters.translators import LANGUAGES, unread_assignments
+from jupyter_orion.utils.text import as_object
 from jupyter_orion.workspace import DefinitionScope
 
 PLACEHOLDER = "Say here what this agent does, and when to delegate to it."
@@ -21,7 +22,7 @@ PLACEHOLDER = "Say here what this agent does, and when to delegate to it."
 def parse_definition(
     name: str, path: Path, source: DefinitionScope, notebook: NotebookFile
 ) -> tuple[Definition, list[str]]:
-    """The definition and its warnings. Raises WrongCall, with the fix, where it cannot load."""
+    """The definition and its warnings. Raises DefinitionError, with the fix, where it cannot load."""
     header = read_header(notebook.cells)
     options, warnings = read_options(notebook.metadata)
     kernelspec = as_object(notebook.metadata.get("kernelspec"))

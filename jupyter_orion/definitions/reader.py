@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_orion import limits
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import DefinitionError
 from jupyter_orion.events import new_id
-from jupyter_orion.utils.text import sanitize_json
+from jupyter_orion.utils.text import as_object, sanitize_json
 
 _CELL_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _UNWIELDY = "Its JSON is nested too deeply, or holds a number with too many digits. Mend it in a text editor."
@@ -71,7 +71,7 @@ def _current(notebook: Any) -> dict[str, Any]:
     if isinstance(notebook, dict) and "worksheets" in notebook:
         notebook = _upgrade(notebook)
     if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):
-        raise WrongCall("It is JSON but not a notebook: it has no list of cells. Save it from JupyterLab.")
+        raise DefinitionError("It is JSON but not a notebook: it has no list of cells. Save it from JupyterLab.")
     return notebook
 
 
@@ -94,31 +94,27 @@ def notebook_from(parsed: Any) -> NotebookFile:
     )
 
 
-def as_object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def _read_json(path: Path) -> Any:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
-            raise WrongCall("It is not a regular file.")
+            raise DefinitionError("It is not a regular file.")
         limits.DEFINITION_BYTES.check(status.st_size, "It")
         return json.loads(path.read_bytes())
     except OSError as error:
-        raise WrongCall(f"It cannot be read: {error.strerror}.") from None
+        raise DefinitionError(f"It cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:
-        raise WrongCall(f"It is not UTF-8 text (byte {error.start}). Save it again as UTF-8.") from None
+        raise DefinitionError(f"It is not UTF-8 text (byte {error.start}). Save it again as UTF-8.") from None
     except json.JSONDecodeError as error:
         if not error.doc.strip():
-            raise WrongCall("The file is empty. Start one with `jupyter orion new NAME`.") from None
+            raise DefinitionError("The file is empty. Start one with `jupyter orion new NAME`.") from None
         if re.search("^<{7} ", error.doc, re.MULTILINE):
-            raise WrongCall("It holds an unresolved merge conflict (<<<<<<<). Resolve it first.") from None
-        raise WrongCall(
+            raise DefinitionError("It holds an unresolved merge conflict (<<<<<<<). Resolve it first.") from None
+        raise DefinitionError(
             f"It is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. Mend it in a text editor."
         ) from None
     except (RecursionError, ValueError):
-        raise WrongCall(_UNWIELDY) from None
+        raise DefinitionError(_UNWIELDY) from None
 
 
 def _upgrade(notebook: dict[str, Any]) -> Any:
@@ -128,17 +124,17 @@ def _upgrade(notebook: dict[str, Any]) -> Any:
     try:
         return nbformat.convert(nbformat.reader.reads(json.dumps(notebook)), 4)
     except Exception as error:
-        raise WrongCall(f"This old notebook format cannot be upgraded: {error}") from None
+        raise DefinitionError(f"This old notebook format cannot be upgraded: {error}") from None
 
 
 def _clean_cell(saved: Any, number: int) -> dict[str, Any]:
     kind = str(as_object(saved).get("cell_type")).strip().lower()
     if kind not in ("markdown", "code", "raw"):
-        raise WrongCall(f"Cell {number} is not a markdown, code or raw cell. Change its type or remove it.")
+        raise DefinitionError(f"Cell {number} is not a markdown, code or raw cell. Change its type or remove it.")
     try:
         source = re.sub(r"\r\n?", "\n", "".join(saved.get("source") or "")).removeprefix("\ufeff")
     except TypeError:
-        raise WrongCall(f"The source of cell {number} is not text. Mend it in a text editor.") from None
+        raise DefinitionError(f"The source of cell {number} is not text. Mend it in a text editor.") from None
     metadata = _valid(as_object(saved.get("metadata")), _CELL_METADATA)
     if tags := metadata.pop("tags", None):
         listed = ",".join(map(str, tags)) if isinstance(tags, list) else str(tags)
@@ -162,7 +158,7 @@ def _plain(parsed: dict[str, Any]) -> dict[str, Any]:
     try:
         return dict(sanitize_json(parsed))
     except RecursionError:
-        raise WrongCall(_UNWIELDY) from None
+        raise DefinitionError(_UNWIELDY) from None
 
 
 def tags_of(cell: dict[str, Any]) -> list[str]:

@@ -7,10 +7,10 @@ from pathlib import Path
 from pydantic import Field
 
 from jupyter_orion.definitions.definition import Problem, agent_name
-from jupyter_orion.definitions.reader import as_object
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import DefinitionError
 from jupyter_orion.events import BaseSchema
 from jupyter_orion.utils.secret_files import is_visible_within
+from jupyter_orion.utils.text import as_object
 from jupyter_orion.workspace import Workspace, read_markdown
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -37,7 +37,7 @@ def scan_skills(workspace: Workspace) -> tuple[dict[str, Skill], list[Problem]]:
             skills.pop(name, None)
             try:
                 skills[name] = _read_skill(name, path)
-            except WrongCall as error:
+            except DefinitionError as error:
                 problems.append(Problem(name=name, path=str(path), severity="error", message=str(error)))
     return dict(sorted(skills.items())), problems
 
@@ -48,7 +48,7 @@ def _read_skill(name: str, path: Path) -> Skill:
     settings = _settings(front[1]) if front else {}
     body = text[front.end() :].strip() if front else text
     if not body:
-        raise WrongCall("The skill has no instructions. Write them below the front matter.")
+        raise DefinitionError("The skill has no instructions. Write them below the front matter.")
     return Skill(
         name=name,
         description=str(settings.get("description") or body.partition("\n")[0].lstrip("# ")).strip(),

@@ -10,12 +10,11 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionComplete, DeadKernelError
 from nbformat import NotebookNode, from_dict
 
-from jupyter_orion.definitions.reader import as_object
 from jupyter_orion.kernels.displays import Displays
 from jupyter_orion.kernels.output_buffer import Streams
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.notebook.messages import well_formed
-from jupyter_orion.utils.text import sanitize_json
+from jupyter_orion.utils.text import as_object, sanitize_json
 
 _FIELDS = {
     "stream": ("name", "text"),

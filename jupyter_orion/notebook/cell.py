@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 from uuid import uuid4
 
-from jupyter_orion.definitions.reader import as_object
 from jupyter_orion.events import Author, CellState, CellView
 from jupyter_orion.notebook.outputs import Output, preview
-from jupyter_orion.utils.text import shorten
+from jupyter_orion.utils.text import as_object, shorten
 
 SKIP = "skip-execution"
 RECORD = "jupyter_orion"

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from jupyter_orion.definitions.reader import as_object
+from jupyter_orion.utils.text import as_object
 
 _JSON_TYPE = re.compile(r"application/(.*\+)?json")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jupyter_orion.notebook.messages import bundle
-from jupyter_orion.rendering import IMAGE_TYPES, image_of
+from jupyter_orion.utils.rendering import IMAGE_TYPES, image_of
 from jupyter_orion.utils.text import fenced, head_and_tail, without_terminal_codes
 
 Output = dict[str, Any]

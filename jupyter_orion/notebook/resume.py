@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import ToolError
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.notebook.statements import Statement, join, split
 from jupyter_orion.utils.text import shorten
@@ -12,7 +12,7 @@ def remaining(source: str, failed: Cell, since: Sequence[Cell], *, is_new_cell: 
     """The part of `source` that still has to run. `since` are the cells that have succeeded after `failed`.
 
     A statement does run again where its inputs have been given new values, or its result would be out of date.
-    Raises WrongCall if that would apply a change twice.
+    Raises ToolError if that would apply a change twice.
     """
     done, new = split(failed.already_ran), split(source)
     repeated = _repeated(new, done, split(failed.source))
@@ -31,7 +31,7 @@ def remaining(source: str, failed: Cell, since: Sequence[Cell], *, is_new_cell: 
             if not (statement.binds & stale or (statement.reads | statement.updates) & fresh):
                 continue
             if twice := statement.updates - fresh:
-                raise WrongCall(
+                raise ToolError(
                     f"Nothing ran. `{shorten(statement.code, 80)}` has run already, and would change "
                     f"{', '.join(sorted(twice))} a second time. Send code that goes on from there, or restart_notebook."
                 )

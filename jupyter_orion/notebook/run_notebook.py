@@ -10,7 +10,7 @@ from typing import Any, Self
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.parser import is_parameters_cell
 from jupyter_orion.definitions.reader import tags_of
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Variable, new_id
 from jupyter_orion.notebook.cell import INJECTED, RECORD, RESTART, SETUP, SKIP, Cell, cells_from_json
 from jupyter_orion.notebook.restarts import restart_cell
@@ -63,7 +63,7 @@ class RunNotebook:
         try:
             saved = nbformat.read(path, as_version=4)
         except Exception as error:
-            raise WrongCall(f"The run cannot be continued, as its notebook {path} cannot be read: {error}") from None
+            raise StorageError(f"The run cannot be continued, as its notebook {path} cannot be read: {error}") from None
         cells = cells_from_json(saved.cells)
         restart = max((index for index, cell in enumerate(cells) if RESTART in cell.tags), default=-1)
         on_kernel = [cell for cell in cells[restart + 1 :] if cell.state != "pending"]

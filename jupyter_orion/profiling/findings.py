@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jupyter_orion.findings import Finding, code, listed
+from jupyter_orion.findings import Finding, code
 from jupyter_orion.profiling.statistics import Column, Profile, Spread
-from jupyter_orion.utils.text import plural
+from jupyter_orion.utils.text import listed, plural
 
 _PLACEHOLDERS = (-99, -999, -9999, -99999, 999, 9999, 99999, 999999)
 _STRONG = 0.7

@@ -2,10 +2,10 @@
 
 from datetime import datetime, timedelta
 
-from jupyter_orion.findings import code, listed, ranked
+from jupyter_orion.findings import code, ranked
 from jupyter_orion.profiling.findings import findings, number, share
 from jupyter_orion.profiling.statistics import Column, Profile
-from jupyter_orion.utils.text import plural
+from jupyter_orion.utils.text import listed, plural
 
 _MOST_FINDINGS = 15
 _MOST_COLUMNS = 100

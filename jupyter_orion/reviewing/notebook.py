@@ -6,11 +6,11 @@ from functools import reduce
 from itertools import pairwise
 from pathlib import Path
 
-from jupyter_orion.definitions.reader import as_object, read_saved
+from jupyter_orion.definitions.reader import read_saved
 from jupyter_orion.errors import UnreadableFile, WrongCall
-from jupyter_orion.findings import Finding, code, listed, ranked
+from jupyter_orion.findings import Finding, code, ranked
 from jupyter_orion.reviewing.names import CodeCell, name_findings
-from jupyter_orion.utils.text import plural
+from jupyter_orion.utils.text import as_object, listed, plural
 
 _SECRET_NAME = r"(?:passw(?:or)?d|pwd|secret|(?:api|secret|access|auth|hf|github|bot)[_-]?(?:key|token)|\btoken)"
 _NO_PLACEHOLDER = r"(?!your|<|\{|\$|x{4}|\[)"

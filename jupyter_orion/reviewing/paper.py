@@ -11,8 +11,8 @@ from pypdf import PdfReader
 from pypdf.errors import DependencyError, PyPdfError
 
 from jupyter_orion.errors import UnreadableFile
-from jupyter_orion.findings import Finding, code, listed, ranked
-from jupyter_orion.utils.text import escape_markdown, plural, shorten
+from jupyter_orion.findings import Finding, code, ranked
+from jupyter_orion.utils.text import escape_markdown, listed, plural, shorten
 
 _SECTIONS = {
     "Abstract": "abstract|summary",

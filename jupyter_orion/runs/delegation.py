@@ -12,7 +12,7 @@ from jupyter_orion.definitions.binding import Binding, bind_delegated
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.links import chain, collaborators, named_collaborators
-from jupyter_orion.errors import BadChain, LimitReached, WrongCall
+from jupyter_orion.errors import DelegationError, LimitReached, WrongCall
 from jupyter_orion.events import Result
 from jupyter_orion.runs.conversations import Threads
 from jupyter_orion.runs.run import Run, new_result
@@ -61,7 +61,7 @@ class Delegation:
         if all(other.name != name for other in collaborators(self.run.spec.agent, catalog.agents)):
             raise WrongCall(f"{name} is not one of your collaborators.")
         if fault := self._bad_chain(name):
-            raise BadChain(fault)
+            raise DelegationError(fault)
         definition.require_open_to_models()
         return definition
 
@@ -83,7 +83,7 @@ class Delegation:
         with self.session.waiting_for_others():
             await self._wait_for(child)
         failure = child.failure
-        if isinstance(failure, BadChain) or (isinstance(failure, LimitReached) and self.budget.shares(failure)):
+        if isinstance(failure, DelegationError) or (isinstance(failure, LimitReached) and self.budget.shares(failure)):
             raise failure
         if result.status != "done":
             parent.notice(f"/{result.agent} ended as {result.status}. {result.error or ''}".strip())

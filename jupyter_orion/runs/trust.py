@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.reader import read_notebook
-from jupyter_orion.errors import Denied, WrongCall
+from jupyter_orion.errors import DefinitionError, Denied
 from jupyter_orion.events import Question
 from jupyter_orion.kernels.imports import wanted_modules
 from jupyter_orion.runs.run import Run
@@ -76,7 +76,7 @@ class Trust:
 
 
 def _fingerprint(path: Path) -> str | None:
-    with suppress(WrongCall):
+    with suppress(DefinitionError):
         return read_notebook(path).fingerprint
     return None
 

@@ -13,7 +13,7 @@ from tornado import web
 
 from jupyter_orion.definitions.definition import agent_name
 from jupyter_orion.definitions.edits import links_in
-from jupyter_orion.errors import Conflict, NotFound, OrionError, WrongCall
+from jupyter_orion.errors import Conflict, DefinitionError, NotFound, OrionError, WrongCall
 from jupyter_orion.server.paths import PathResolver
 from jupyter_orion.workspace import Workspace
 
@@ -26,7 +26,7 @@ AGENTS = "orion:agents"
 RUNS = "orion:runs"
 SETTINGS = "orion:settings"
 
-_STATUSES = ((NotFound, 404), (Conflict, 409), (WrongCall, 400), (OrionError, 500))
+_STATUSES = ((NotFound, 404), (Conflict, 409), (WrongCall, 400), (DefinitionError, 400), (OrionError, 500))
 
 
 class OrionHandler(ExtensionHandlerMixin, APIHandler):
@@ -95,5 +95,5 @@ class OrionHandler(ExtensionHandlerMixin, APIHandler):
             super().write_error(status_code, **kwargs)
 
     def log_exception(self, typ: Any, value: BaseException | None, tb: Any) -> None:
-        if not isinstance(value, WrongCall):
+        if not isinstance(value, WrongCall | DefinitionError):
             super().log_exception(typ, value, tb)

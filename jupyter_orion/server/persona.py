@@ -12,7 +12,6 @@ from jupyter_server.auth import AllowAllAuthorizer
 from jupyter_orion.definitions.listing import listing
 from jupyter_orion.errors import Denied, NotFound, OrionError
 from jupyter_orion.events import Answer, Chat, Event, Question, Request, RunChanged
-from jupyter_orion.rendering import as_markdown, plots
 from jupyter_orion.server.extension import OrionExtension
 from jupyter_orion.utils.text import escape_control_characters, escape_markdown, fenced, shorten, without_remote_loads
 from jupyter_orion.workspace import Workspace
@@ -68,8 +67,8 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
         started = await orion.start(request, workspace)
         self._run_id = started.run_id
         result = await attend(orion, started, self._ask, self._show)
-        images = (f"\n\n![A plot](data:{kind};base64,{data})" for kind, data in plots(result))
-        self.send_message(without_remote_loads(as_markdown(result)) + "".join(images))
+        images = (f"\n\n![A plot](data:{kind};base64,{data})" for kind, data in result.plots())
+        self.send_message(without_remote_loads(result.as_markdown()) + "".join(images))
 
     async def _ask(self, question: Question) -> Answer:
         code = fenced(escape_control_characters(question.code), question.language) if question.code else ""

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from jupyter_orion.events import Chat, Result
-from jupyter_orion.rendering import quoted, remarks
-from jupyter_orion.utils.text import escape_markdown, fenced, without_remote_loads
+from jupyter_orion.utils.text import block_quote, escape_markdown, fenced, without_remote_loads
 
 
 def transcript(chat: Chat, runs: Sequence[Result]) -> str:
@@ -21,11 +20,11 @@ def _reply(run: Result) -> Iterator[str]:
         f"### Delegated to /{run.agent}: {run.status}" if run.route == "delegated" else f"## /{run.agent}: {run.status}"
     )
     said = [
-        *remarks(run),
+        *run.remarks(),
         run.reads and f"Read by the model: {', '.join(run.reads)}",
         run.notebook and f"Notebook: {run.notebook}",
     ]
-    yield from (quoted(remark) for remark in said if remark)
+    yield from (block_quote(remark) for remark in said if remark)
     if run.summary:
         yield run.summary
     for child in run.children:

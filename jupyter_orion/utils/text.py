@@ -27,6 +27,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
 def shorten(text: str, length: int) -> str:
     """One line of at most `length` characters."""
     line = " ".join(text.split())
@@ -68,6 +73,11 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def as_object(value: Any) -> dict[str, Any]:
+    """`value` if it is a JSON object, and else an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
 def sanitize_json(value: Any, secrets: Sequence[str] = ()) -> Any:
     """Parsed JSON that can be written again: with no NaN, no half of a surrogate pair, and no secret."""
     if isinstance(value, str):
@@ -82,6 +92,11 @@ def sanitize_json(value: Any, secrets: Sequence[str] = ()) -> Any:
 
 def escape_markdown(text: str) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", text)
+
+
+def block_quote(text: str) -> str:
+    """Plain text as one line of a Markdown quotation."""
+    return f"> {escape_markdown(' '.join(text.split()))}"
 
 
 def fenced(text: str, language: str = "") -> str:

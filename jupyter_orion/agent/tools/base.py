@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Protocol
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from jupyter_orion.agent.limits import UsageLimiter
-from jupyter_orion.errors import LimitReached, WrongCall
+from jupyter_orion.errors import Denied, LimitReached, ToolError, WrongCall
 from jupyter_orion.models.base import Message, ToolCall, ToolSpec
 from jupyter_orion.utils.text import did_you_mean
 
@@ -30,7 +30,7 @@ class ToolResult:
 class Tool:
     spec: ToolSpec
     call: Callable[[dict[str, Any]], Awaitable[ToolResult]]
-    """Raises WrongCall to tell the model what it got wrong."""
+    """Raises ToolError to tell the model what it got wrong."""
     parallel: bool = False
     is_offered: Callable[[], bool] = lambda: True
 
@@ -50,7 +50,7 @@ def typed_tool(
             parsed = shape.model_validate({key: value for key, value in arguments.items() if value is not None})
         except ValidationError as error:
             wrong = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
-            raise WrongCall(f"Wrong arguments. {wrong}.") from None
+            raise ToolError(f"Wrong arguments. {wrong}.") from None
         return await handler(parsed)
 
     return Tool(_spec(shape), call, parallel)
@@ -124,11 +124,11 @@ class ToolManager:
         try:
             if tool is None:
                 hint = did_you_mean(call.name, [spec.name for spec in self.specs])
-                raise WrongCall(f"There is no tool {call.name}.{hint}")
+                raise ToolError(f"There is no tool {call.name}.{hint}")
             if call.arguments is None:
-                raise WrongCall("The arguments were cut off or are not a JSON object. Nothing ran. Send them again.")
+                raise ToolError("The arguments were cut off or are not a JSON object. Nothing ran. Send them again.")
             result = await tool.call(call.arguments)
-        except WrongCall as error:
+        except (ToolError, Denied, WrongCall) as error:
             result = ToolResult(f"Error: {error}")
         reply.text, reply.images = result.text, result.images
 

@@ -12,7 +12,7 @@ from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, typed_to
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.drafts import report_on
 from jupyter_orion.definitions.scaffold import free_path, new_notebook
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import ToolError
 from jupyter_orion.events import Question
 from jupyter_orion.workspace import Workspace
 
@@ -44,13 +44,13 @@ def create_agent_tool(
         report = report_on(catalog, path, notebook, max_depth)
         problems = " ".join(problem.message for problem in report.problems)
         if report.agent is None:
-            raise WrongCall(problems)
+            raise ToolError(problems)
         if report.agent.name in catalog.agents:
-            raise WrongCall(f"/{report.agent.name} exists already. Choose another name.")
+            raise ToolError(f"/{report.agent.name} exists already. Choose another name.")
         text = f"Save this as {workspace.relative(path)}? {problems}".strip()
         answer = await host.ask(Question(kind="save", text=text, code=report.agent.as_script(), language="python"))
         if answer.decision == "deny":
-            raise WrongCall(f"The user said no, so nothing was saved. {answer.text}".strip())
+            raise ToolError(f"The user said no, so nothing was saved. {answer.text}".strip())
         await save(arguments.name, notebook)
         return ToolResult(f"Saved. The user can run it as /{report.agent.name}. {problems}".strip())
 
@@ -63,4 +63,4 @@ def _require_python(source: str) -> None:
     try:
         ast.parse(TransformerManager().transform_cell(source))
     except SyntaxError as error:
-        raise WrongCall(f"This is not valid Python: {error.msg} in {(error.text or '').strip()!r}.") from None
+        raise ToolError(f"This is not valid Python: {error.msg} in {(error.text or '').strip()!r}.") from None

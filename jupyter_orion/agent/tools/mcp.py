@@ -8,10 +8,10 @@ from jupyter_orion.agent.context import Host
 from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.tools.base import Tool, ToolResult, portable_name
 from jupyter_orion.agent.tools.mcp_connection import McpConnection
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import ToolError
 from jupyter_orion.events import Question
 from jupyter_orion.models.base import ToolSpec
-from jupyter_orion.rendering import IMAGE_TYPES
+from jupyter_orion.utils.rendering import IMAGE_TYPES
 from jupyter_orion.utils.text import escape_markdown, fenced, head_and_tail, shorten
 
 _LONGEST_DESCRIPTION = 1000
@@ -25,7 +25,7 @@ def mcp_tools(connection: McpConnection, host: Host, session: NotebookSession, b
         shown = json.dumps(arguments, indent=2, ensure_ascii=False)
         answer = await host.ask(Question(kind="approval", text=text, code=shown, language="json"))
         if answer.decision == "deny":
-            raise WrongCall(f"The user denied this, so it was not called. {answer.text}".strip())
+            raise ToolError(f"The user denied this, so it was not called. {answer.text}".strip())
         host.step(f"Calling {tool} on {connection.name}")
         result = _read(await connection.call(tool, arguments), budget)
         record = [

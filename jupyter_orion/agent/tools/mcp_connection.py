@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
-from jupyter_orion.errors import McpError, WrongCall
+from jupyter_orion.errors import McpError, ToolError
 from jupyter_orion.settings import MCP_SERVER_KEYS, OrionSettings
 from jupyter_orion.utils.text import did_you_mean, sanitize_json, shorten
 
@@ -46,7 +46,7 @@ class McpConnection:
             async with asyncio.timeout(self._settings.cell_seconds):
                 return self._plain(await self._session.call_tool(tool, arguments))
         except Exception as error:
-            raise WrongCall(f"The MCP server {self.name} failed: {self._cause(error)}") from None
+            raise ToolError(f"The MCP server {self.name} failed: {self._cause(error)}") from None
 
     async def close(self) -> None:
         self._is_over.set()

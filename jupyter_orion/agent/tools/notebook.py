@@ -7,7 +7,7 @@ from pydantic import AliasChoices, BeforeValidator, Field
 from jupyter_orion.agent import prompts
 from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, page, typed_tool
 from jupyter_orion.agent.workflow import Workflow
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import ToolError
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.notebook.resume import remaining
@@ -125,7 +125,7 @@ class NotebookTools:
     async def _delete(self, arguments: DeleteCell) -> ToolResult:
         cell = self._cell(arguments.cell)
         if cell in self._notebook.outstanding():
-            raise WrongCall("This workflow cell has to succeed, and deleting it is no repair.")
+            raise ToolError("This workflow cell has to succeed, and deleting it is no repair.")
         cell.retired = True
         self._workflow.session.edited(cell)
         return ToolResult("Retired. What it did is not undone.")
@@ -148,5 +148,5 @@ class NotebookTools:
         cell = self._notebook.find(address)
         if cell is None:
             known = ", ".join(cell.id for cell in self._notebook.code if not cell.retired)
-            raise WrongCall(f"There is no code cell {address}. The ids are: {known or 'none yet'}.")
+            raise ToolError(f"There is no code cell {address}. The ids are: {known or 'none yet'}.")
         return cell

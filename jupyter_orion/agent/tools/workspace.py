@@ -11,7 +11,7 @@ from jupyter_orion.agent import prompts
 from jupyter_orion.agent.context import Host
 from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, page, typed_tool
 from jupyter_orion.definitions.skills import Skill
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import ToolError
 from jupyter_orion.events import Question
 from jupyter_orion.utils.secret_files import PRIVATE_KEY
 from jupyter_orion.utils.text import did_you_mean, redact, shorten
@@ -47,17 +47,17 @@ def read_file_tool(
         if (found := workspace.find_file(path)) in workspace.picked:
             path = found
         elif not (workspace.is_visible_workspace_path(path) or is_granted(path)):
-            raise WrongCall(f"{path} is secret, hidden or outside the workspace, and was not attached.")
+            raise ToolError(f"{path} is secret, hidden or outside the workspace, and was not attached.")
         if arguments.offset > _FURTHEST_OFFSET:
-            raise WrongCall("That is too far into the file. Read it with code instead.")
+            raise ToolError("That is too far into the file. Read it with code instead.")
         try:
             text = await asyncio.to_thread(_start_of, workspace.root / path, arguments.offset + 2 * page_size)
         except OSError as error:
-            raise WrongCall(f"{path} cannot be read: {error.strerror}.") from None
+            raise ToolError(f"{path} cannot be read: {error.strerror}.") from None
         if "\0" in text:
-            raise WrongCall(f"{path} is not a UTF-8 text file. Read it with code instead.")
+            raise ToolError(f"{path} is not a UTF-8 text file. Read it with code instead.")
         if PRIVATE_KEY.search(text) and path not in workspace.picked:
-            raise WrongCall(f"{path} holds a private key, and was not attached.")
+            raise ToolError(f"{path} holds a private key, and was not attached.")
         on_read(path)
         return ToolResult(page(redact(text, secrets), arguments.offset, page_size))
 
@@ -66,7 +66,7 @@ def read_file_tool(
 
 def _start_of(path: Path, characters: int) -> str:
     if not path.is_file():
-        raise WrongCall(f"There is no file {path.name} there.")
+        raise ToolError(f"There is no file {path.name} there.")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return file.read(characters)
 
@@ -81,7 +81,7 @@ class LoadSkill(Arguments):
 def load_skill_tool(skills: Mapping[str, Skill], on_load: Callable[[Skill], None]) -> Tool:
     async def load_skill(arguments: LoadSkill) -> ToolResult:
         if arguments.name not in skills:
-            raise WrongCall(f"There is no skill {arguments.name}.{did_you_mean(arguments.name, skills)}")
+            raise ToolError(f"There is no skill {arguments.name}.{did_you_mean(arguments.name, skills)}")
         on_load(skills[arguments.name])
         return ToolResult(prompts.skill(skills[arguments.name]))
 

@@ -1,39 +1,26 @@
-"""What a run reports. These types feed the panel, the CLI and the store alike."""
+"""The state of a run, as every interface and the store see it."""
 
 import os
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
-from difflib import SequenceMatcher
-from typing import Annotated, Any, Literal
-from uuid import uuid4
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from jupyter_orion import rendering
 from jupyter_orion.errors import NotFound
+from jupyter_orion.events.request import Question, Snippet, Variable
+from jupyter_orion.events.schema import BaseSchema, new_id, now
+from jupyter_orion.utils.rendering import as_inert_html, images_in_notebook
+from jupyter_orion.utils.text import block_quote, plural
 
 Status = Literal["running", "waiting", "done", "failed", "stopped", "limit", "interrupted"]
 Route = Literal["slash", "picker", "keyword", "router", "parent", "delegated"]
-CellState = Literal["pending", "running", "ok", "failed", "stopped"]
-Author = Literal["author", "parameters", "model"]
-Decision = Literal["once", "chat", "workspace", "deny"]
-
-
-def new_id() -> str:
-    return uuid4().hex[:12]
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
 
 
 def root_id(run_id: str) -> str:
     """A delegated run's id is its parent's plus a number."""
     return run_id.partition("-")[0]
-
-
-class BaseSchema(BaseModel):
-    model_config = ConfigDict(json_schema_serialization_defaults_required=True, defer_build=True)
 
 
 class Usage(BaseSchema):
@@ -62,67 +49,6 @@ class UsageRow(Usage):
     day: str
     agent: str
     model: str
-
-
-class DiffPart(BaseSchema):
-    change: Literal["same", "removed", "added"]
-    text: str
-
-
-def diff(before: Sequence[str], after: Sequence[str]) -> list[DiffPart]:
-    parts = []
-    for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        parts += [DiffPart(change="same" if tag == "equal" else "removed", text=text) for text in before[start:end]]
-        parts += [DiffPart(change="added", text=text) for text in after[new_start:new_end] if tag != "equal"]
-    return parts
-
-
-class Snippet(BaseSchema):
-    """Text that goes with a message, such as a cell or a selection."""
-
-    label: str
-    text: str
-
-
-class Variable(BaseSchema):
-    """A copy of a variable in the user's kernel. A table is a Parquet file, and is pickled too only if it must be."""
-
-    name: str = Field(pattern=r"^\w+$")
-    pickle: str | None = None
-    table: str | None = None
-    library: Literal["pandas", "polars"] = "pandas"
-    """What reads `table` back, where there is no pickle."""
-    kernel_id: str | None = None
-
-
-class Question(BaseSchema):
-    """What a waiting run needs from the user: leave to run `code`, to trust or save a definition, or words."""
-
-    id: str = Field(default_factory=new_id)
-    kind: Literal["approval", "trust", "save", "words"]
-    agent: str = ""
-    text: str
-    code: str = ""
-    language: str = ""
-    diff: list[DiffPart] = []
-    """For an edit: from the cell as it is to `code`, by lines."""
-
-
-class Answer(BaseSchema):
-    """`text` is the reason for a denial, or the answer in words."""
-
-    decision: Decision
-    text: str = ""
-
-    @classmethod
-    def typed(cls, question: Question, words: str) -> "Answer":
-        """Anything but a plain yes is a no, and its reason."""
-        words = words.strip()
-        if question.kind == "words":
-            return cls(decision="once" if words else "deny", text=words)
-        if words.lower().rstrip(".!") in ("y", "yes"):
-            return cls(decision="once")
-        return cls(decision="deny", text="" if words.lower() in ("n", "no") else words)
 
 
 class Origin(BaseSchema):
@@ -201,11 +127,30 @@ class Result(BaseSchema):
         count = f" [{self.cells_run}/{self.cells_planned}]" if self.cells_run < self.cells_planned else ""
         return f"/{self.agent}{count} {self.step}"
 
+    def remarks(self) -> list[str]:
+        """What the runner, not the model, has to say: the error, the notices and the unsupported figures."""
+        figures = self.unsupported and f"No cell printed these figures in the summary: {'; '.join(self.unsupported)}"
+        return [remark for remark in (self.error, *self.notices, figures) if remark]
+
+    def as_markdown(self) -> str:
+        """The result as text, for an interface that has no run card."""
+        cells = f", {plural(self.cells_run, 'cell')}" if self.cells_run else ""
+        said = [*self.remarks(), *(f"Delegated to /{child.agent}: {child.status}" for child in self.children)]
+        said += [f"Read by the model: {', '.join(run.reads)}" for run in self.tree() if run.reads]
+        said += [f"Notebook: {run.notebook}" for run in self.tree() if run.notebook]
+        heading = f"**/{self.agent}**: {self.status}{cells}"
+        return "\n\n".join(filter(None, [heading, *map(block_quote, said), self.summary]))
+
+    def plots(self) -> Iterator[tuple[str, str]]:
+        """The type and the base64 of each plot that goes with the summary, read from the run notebooks."""
+        for run in (run for run in self.tree() if run.notebook and run.figure_cells):
+            yield from images_in_notebook(Path(run.workspace, str(run.notebook)), run.figure_cells)
+
     def _repr_html_(self) -> str:
-        return rendering.as_html(self)
+        return as_inert_html(self.as_markdown(), self.plots())
 
     def _repr_pretty_(self, printer: Any, _: bool) -> None:
-        printer.text(rendering.as_markdown(self))
+        printer.text(self.as_markdown())
 
     def snapshot(self) -> "Result":
         """A copy that the run's later changes do not reach. Only these lists are ever changed in place."""
@@ -235,72 +180,3 @@ class Result(BaseSchema):
         yield self
         for child in self.children:
             yield from child.tree()
-
-
-class CellView(BaseSchema):
-    """A cell of the run notebook, with outputs cut to the size of a preview."""
-
-    id: str
-    label: str
-    author: Author
-    state: CellState
-    source: str
-    language: str
-    outputs: list[dict[str, Any]]
-
-
-class RunChanged(BaseSchema):
-    type: Literal["run"] = "run"
-    seq: int = 0
-    run: Result
-
-
-class CellChanged(BaseSchema):
-    type: Literal["cell"] = "cell"
-    seq: int = 0
-    run_id: str
-    order: int
-    """Where the cell comes in the order of execution."""
-    cell: CellView
-
-
-class TextAdded(BaseSchema):
-    """A piece of a model's reply. A new `draft` number starts the text afresh."""
-
-    type: Literal["text"] = "text"
-    seq: int = 0
-    run_id: str
-    draft: int
-    text: str
-
-
-Event = Annotated[RunChanged | CellChanged | TextAdded, Field(discriminator="type")]
-
-
-class EventPage(BaseSchema):
-    events: list[Event]
-    live: bool
-
-
-class Chat(BaseSchema):
-    id: str = Field(default_factory=new_id)
-    title: str
-    workspace: str
-    updated: datetime = Field(default_factory=now)
-
-
-class Request(BaseSchema):
-    """A message to run. Without `agent`, its text decides who answers."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    text: str = ""
-    agent: str | None = None
-    parameters: dict[str, Any] = {}
-    attachments: list[str] = []
-    context: list[Snippet] = []
-    variables: list[Variable] = []
-    run_all: bool = False
-    follow_up: str | None = None
-    """The id of a finished run to continue."""
-    chat_id: str | None = None

@@ -1,0 +1,46 @@
+"""The types that callers send and receive. They feed the panel, the CLI and the store alike."""
+
+from jupyter_orion.events.request import Answer, Chat, Decision, DiffPart, Question, Request, Snippet, Variable, diff
+from jupyter_orion.events.result import Figure, Origin, Result, Route, Status, Usage, UsageRow, root_id
+from jupyter_orion.events.schema import BaseSchema, new_id, now
+from jupyter_orion.events.stream import (
+    Author,
+    CellChanged,
+    CellState,
+    CellView,
+    Event,
+    EventPage,
+    RunChanged,
+    TextAdded,
+)
+
+__all__ = [
+    "Answer",
+    "Author",
+    "BaseSchema",
+    "CellChanged",
+    "CellState",
+    "CellView",
+    "Chat",
+    "Decision",
+    "DiffPart",
+    "Event",
+    "EventPage",
+    "Figure",
+    "Origin",
+    "Question",
+    "Request",
+    "Result",
+    "Route",
+    "RunChanged",
+    "Snippet",
+    "Status",
+    "TextAdded",
+    "Usage",
+    "UsageRow",
+    "Variable",
+    "diff",
+    "new_id",
+    "now",
+    "root_id",
+]
