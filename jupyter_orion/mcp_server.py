@@ -16,7 +16,7 @@ from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.errors import NotFound, OrionError
 from jupyter_orion.events import Answer, Question, Request, Result, RunChanged
 from jupyter_orion.orion import Orion
-from jupyter_orion.runs.routing import called_by_model
+from jupyter_orion.runs.routing import route_from_model
 from jupyter_orion.utils.redaction import redacted
 from jupyter_orion.utils.text import did_you_mean, escape_control_characters, fenced
 
@@ -59,7 +59,7 @@ class AgentTools:
             try:
                 return await self._follow(context, run_id)
             except asyncio.CancelledError:
-                self._orion.stop_soon(run_id)
+                self._orion.runs.stop_soon(run_id)
                 raise
         except OrionError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
@@ -71,7 +71,8 @@ class AgentTools:
         task, values = split_arguments(call.arguments or {})
         request = Request(text=task, agent=names[call.name], parameters=values)
         can_ask = getattr(context.session.client_capabilities, "elicitation", None) is not None
-        return (await self._orion.start(request, interactive=can_ask, assign=called_by_model)).run_id
+        spec = route_from_model(request, self._orion.workspace, self._orion.runs)
+        return (await self._orion.runs.start(spec, interactive=can_ask, yes=False)).run_id
 
     async def _resume(self, call: types.CallToolRequestParams) -> str:
         run_id = str(call.request_state)
@@ -98,7 +99,7 @@ class AgentTools:
         async def give_up() -> None:
             await asyncio.sleep(_UNANSWERED_SECONDS)
             del self._handed_back[run_id]
-            self._orion.stop_soon(run_id)
+            self._orion.runs.stop_soon(run_id)
 
         self._handed_back[run_id] = asyncio.create_task(give_up())
         requests: Any = {question.id: types.ElicitRequest(params=_form(question))}

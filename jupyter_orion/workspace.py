@@ -18,7 +18,7 @@ ATTACHMENTS = "_attachments"
 # Left in the runs folder where `.agents` was there first, so that an empty one which a person made still counts.
 _MADE_BY_A_PERSON = ".workspace"
 _making_folders = threading.Lock()
-_PACKAGE = Path(__file__).resolve().parent.parent
+_PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the built-ins; an editable install reads them from the checkout.
 BUILT_IN = (_PACKAGE / "built_in" if (_PACKAGE / "built_in").is_dir() else _PACKAGE.parent / ".agents") / "subagents"
 

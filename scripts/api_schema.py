@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from jupyter_orion.authoring.promote import RepairProposal, SavePreview
+from jupyter_orion.authoring.promote import SavePreview
+from jupyter_orion.authoring.repairs import RepairProposal
 from jupyter_orion.definitions.drafts import DraftReport
 from jupyter_orion.definitions.listing import Listing, Overview
 from jupyter_orion.events import EventPage

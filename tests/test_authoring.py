@@ -22,7 +22,7 @@ async def test_a_new_agent_is_checked_and_never_saved_unasked(root, assisted, mo
     )
     await assisted.ask("Create a sub-agent for counting words", yes=True)
     assert ["create_agent" in request.tools for request in model.requests[:2]] == [False, True]
-    causes = ["not valid Python", "exists already", "nothing was saved"]
+    causes = ["not valid Python", "already exists", "nothing was saved"]
     assert [cause in said for cause, said in zip(causes, model.requests[-1].results[1:], strict=True)] == [True] * 3
     assert not (root / ".agents/subagents").exists()
 

@@ -1,7 +1,6 @@
 """Seeded property tests: the same examples on every run."""
 
 import ast
-import asyncio
 import json
 import subprocess
 from pathlib import Path
@@ -152,11 +151,6 @@ def test_a_reply_is_the_same_however_it_is_cut_and_labelled(text, calls, style, 
     assert len({call.id for call in message.calls}) == len(calls)
 
 
-class Unrecorded:
-    def spent(self, usage, model=None):
-        pass
-
-
 @seeded
 @given(
     st.integers(1, 12),
@@ -165,18 +159,21 @@ class Unrecorded:
 )
 def test_a_call_is_granted_exactly_when_every_budget_above_it_has_room(ceiling, tree, callers):
     user = OrionSettings(max_model_calls=ceiling)
-    budgets, lineages, room = [UsageLimiter(user, Limits(), Unrecorded())], [[0]], [ceiling]
+    budgets, lineages, room = [UsageLimiter(user, Limits())], [[0]], [ceiling]
     for parent, limit in tree:
         parent %= len(budgets)
         lineages.append([*lineages[parent], len(budgets)])
-        budgets.append(UsageLimiter(user, Limits(**{"model-calls": limit}), Unrecorded(), budgets[parent]))
+        budgets.append(UsageLimiter(user, Limits(**{"model-calls": limit}), budgets[parent]))
         room.append(min(ceiling, limit or ceiling))
     callers = [caller % len(budgets) for caller in callers]
 
-    async def all_at_once():
-        return await asyncio.gather(*(budgets[caller].take_model_call() for caller in callers), return_exceptions=True)
+    def take(caller):
+        try:
+            budgets[caller].take_model_call()
+        except LimitReached as limit:
+            return limit
 
-    for caller, outcome in zip(callers, asyncio.run(all_at_once()), strict=True):
+    for caller, outcome in zip(callers, map(take, callers), strict=True):
         has_room = all(room[above] for above in lineages[caller])
         assert isinstance(outcome, LimitReached) != has_room
         for above in lineages[caller]:

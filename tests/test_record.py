@@ -35,13 +35,13 @@ async def run_plainly(orion, name, text=""):
 
 
 async def save(orion, result, **options):
-    workspace, definition = await orion.keeper.from_run(result.run_id, "kept", **options)
+    workspace, definition = await orion.authoring.from_run(result.run_id, "kept", **options)
     return await orion.authoring.create(workspace, "kept", definition)
 
 
 async def apply_all(orion, result):
-    if keys := [repair.key for repair in (await orion.keeper.offer(result.run_id)).repairs]:
-        await orion.keeper.apply(result.run_id, keys)
+    if keys := [repair.key for repair in (await orion.authoring.propose_repairs(result.run_id)).repairs]:
+        await orion.authoring.apply(result.run_id, keys)
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ async def test_the_run_its_notebook_and_the_kept_agents_agree(play, assisted, or
     assert await run_plainly(orion, "kept") == expected
     await apply_all(assisted, result)
     assert await run_plainly(orion, "a") == expected
-    assert (await assisted.keeper.offer(result.run_id)).repairs == []
+    assert (await assisted.authoring.propose_repairs(result.run_id)).repairs == []
 
 
 def random_turns(chance):
@@ -213,8 +213,8 @@ async def test_a_step_that_failed_half_way_is_named_by_the_run_and_both_dialogs(
     result = await play(["log = []", source], rewrite(5, "print(log)"))
     (notice,) = result.notices
     assert notice.startswith("Cell 5 ended half-way")
-    assert (await assisted.keeper.preview(result.run_id)).caveats == [notice]
-    assert (await assisted.keeper.offer(result.run_id)).caveats == [notice]
+    assert (await assisted.authoring.preview(result.run_id)).caveats == [notice]
+    assert (await assisted.authoring.propose_repairs(result.run_id)).caveats == [notice]
 
 
 @pytest.mark.parametrize(
@@ -260,7 +260,7 @@ async def test_a_kept_repair_never_overrides_a_value_that_is_passed(root, play, 
 
 async def test_only_an_unticked_step_is_left_out(play, assisted, orion):
     result = await play(["print(1)"], insert("print(2)"), insert("print(3)"))
-    await save(assisted, result, leave_out=[(await assisted.keeper.preview(result.run_id)).steps[1].id])
+    await save(assisted, result, leave_out=[(await assisted.authoring.preview(result.run_id)).steps[1].id])
     assert await run_plainly(orion, "kept") == "1\n3\n"
 
 
@@ -296,7 +296,7 @@ async def test_a_kernel_that_another_process_has_overtaken_is_not_used(play, ass
 async def test_a_run_notebook_of_format_1_is_saved_as_it_ran(root, assisted, orion):
     path = root / "old.ipynb"
     path.write_bytes((Path(__file__).parent / "data/run-v1.ipynb").read_bytes())
-    definition = assisted.keeper.from_notebook(assisted.workspace, path, "kept")
+    definition = assisted.authoring.from_notebook(assisted.workspace, path, "kept")
     await assisted.authoring.create(assisted.workspace, "kept", definition)
     assert await run_plainly(orion, "kept") == "7\n"
     assert not re.search("orion-setup|skip-execution", json.dumps(definition))

@@ -135,7 +135,7 @@ async def test_kernels_are_fresh_and_queue_past_the_cap(root, open_orion):
     busy = await start(orion, "/busy")
     await pid_in(root / "pid")
     queued = await start(orion, "/next")
-    await until(lambda: "Waiting for a free kernel" in [run.step for run in orion.live_results()])
+    await until(lambda: "Waiting for a free kernel" in [run.step for run in orion.runs.live_results()])
     await orion.stop(busy)
     assert "False" in (await settled(orion, queued)).summary
 
@@ -255,7 +255,7 @@ async def test_cancelling_at_any_moment_of_the_start_leaves_no_live_run(root, or
         await asyncio.sleep(pause / 4000)
         call.cancel()
         await asyncio.wait([call])
-    await until(lambda: not orion.live_results())
+    await until(lambda: not orion.runs.live_results())
     assert {run.status for run in await orion.store.runs_in_workspace(root, 99)} == {"stopped"}
 
 

@@ -96,15 +96,15 @@ async def test_repairs_are_shown_and_applied_only_when_accepted(root, repaired, 
     assert path.read_bytes() == before
     assert "Applied 3 repairs" in cli("apply", repaired.run_id, "--yes").stdout
     assert sources(path) == [*MENDED, "print('extra')"]
-    assert await assisted.trust.holds_for(scan(assisted.workspace).get("a"))
-    assert (await assisted.keeper.offer(repaired.run_id)).repairs == []
+    assert await assisted.store.permissions.is_trusted(scan(assisted.workspace).get("a"))
+    assert (await assisted.authoring.propose_repairs(repaired.run_id)).repairs == []
 
 
 async def test_a_repair_never_overwrites_a_later_edit(root, repaired, assisted):
-    keys = [repair.key for repair in (await assisted.keeper.offer(repaired.run_id)).repairs]
+    keys = [repair.key for repair in (await assisted.authoring.propose_repairs(repaired.run_id)).repairs]
     path = write_agent(root, "a", parameters("n = 1"), "text = 'my own fix'", "print(text * n, unit)")
     with pytest.raises(Conflict, match="has changed"):
-        await assisted.keeper.apply(repaired.run_id, keys)
+        await assisted.authoring.apply(repaired.run_id, keys)
     assert "my own fix" in sources(path)[1]
 
 

@@ -1,5 +1,6 @@
 """The store's format, and `clean`."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -18,7 +19,7 @@ from support.runs import until
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Request, now
 from jupyter_orion.runs import cleanup
-from jupyter_orion.runs.conversations import Threads
+from jupyter_orion.runs.conversations import load_conversation
 from jupyter_orion.store import migrations
 from jupyter_orion.store.store import Store
 from jupyter_orion.workspace import Workspace
@@ -41,10 +42,10 @@ async def test_a_version_1_store_opens_whole(version_1, monkeypatch, later):
         (chat,) = await store.chats(Path("/project"), 9)
         (run,) = await store.runs_in_chat(chat.id)
         (cell,) = await store.cells(run.run_id, 0, 99)
-        thread = await Threads(store, {}).open(run.run_id)
+        thread = await load_conversation(store, run.run_id, lambda _: asyncio.sleep(0, run))
         (usage,) = await store.usage.rows(36_500)
         assert await store.permissions.is_granted(None, "/project")
-        assert await store.permissions.is_trusted(f"/project/{DEFINITION}", FINGERPRINT)
+        assert await store.permissions.is_recorded(f"/project/{DEFINITION}", FINGERPRINT)
     assert (chat.title, run.status, run.summary) == ("The answer", "done", "It is 42.")
     assert (cell.cell.outputs[0]["text"], thread.messages[-1].text, usage.input_tokens) == ("42\n", "It is 42.", 100)
     with closing(sqlite3.connect(version_1 / "orion.sqlite3")) as connection:
@@ -61,7 +62,7 @@ async def test_a_version_1_store_follows_its_workspace_from_then_on(root, tmp_pa
     (run,) = await orion.store.runs_in_workspace(root, 9)
     renamed = root.rename(tmp_path / "renamed")
     assert await orion.store.permissions.is_granted(None, str(renamed))
-    assert await orion.store.permissions.is_trusted(f"{renamed}/{DEFINITION}", FINGERPRINT)
+    assert await orion.store.permissions.is_recorded(f"{renamed}/{DEFINITION}", FINGERPRINT)
     (notebook := renamed / run.notebook).parent.mkdir(parents=True)
     notebook.write_bytes((Path(__file__).parent / "data/run-v1.ipynb").read_bytes())
     model.script(say("Still 42."))

@@ -148,7 +148,7 @@ async def test_only_a_trusted_agent_is_warmed_and_idle_kernels_are_culled(root, 
     await orion.warm("a")
     await asyncio.sleep(0.3)
     assert kernels_and_templates() == []
-    await orion.trust.grant(scan(orion.workspace).get("a"))
+    await orion.store.permissions.trust(scan(orion.workspace).get("a"))
     await orion.warm("a")
     await until(lambda: len(kernels_and_templates()) == 2)
     assert root not in [Path(process.cwd()) for process in kernels_and_templates()]

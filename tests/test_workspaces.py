@@ -37,7 +37,7 @@ async def used(root, orion):
     await orion.store.permissions.grant(str(root))
 
     async def what_holds_in(folder):
-        trusted = await orion.trust.holds_for(scan(Workspace.from_root(folder)).get("a"))
+        trusted = await orion.store.permissions.is_trusted(scan(Workspace.from_root(folder)).get("a"))
         granted = await orion.store.permissions.is_granted(None, str(folder))
         return {"trusted": trusted, "granted": granted, "runs": len(await orion.store.runs_in_workspace(folder, 9))}
 

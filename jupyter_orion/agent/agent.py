@@ -1,94 +1,142 @@
-"""One agent doing one task: its values, its workflow, and then its model's turn."""
+"""The agent: it runs a definition's workflow, and then lets the model work until it answers."""
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from contextlib import AsyncExitStack
 
 from jupyter_orion.agent import prompts
-from jupyter_orion.agent.context import Host
-from jupyter_orion.agent.inputs import Inputs
-from jupyter_orion.agent.loop import converse
+from jupyter_orion.agent.context import RunContext
+from jupyter_orion.agent.inputs import unread_files, variables_to_load
+from jupyter_orion.agent.messages import first_messages
 from jupyter_orion.agent.model_client import ModelClient
-from jupyter_orion.agent.summary import digest
+from jupyter_orion.agent.session import NotebookSession
+from jupyter_orion.agent.tools import build_toolsets
 from jupyter_orion.agent.tools.base import ToolManager
-from jupyter_orion.agent.workflow import Workflow
-from jupyter_orion.definitions.definition import Definition
-from jupyter_orion.errors import NeedsModel, WorkflowFailed
+from jupyter_orion.agent.values import resolve_values
+from jupyter_orion.definitions.links import named_collaborators
+from jupyter_orion.definitions.skills import scan_skills
+from jupyter_orion.errors import ModelError, NeedsModel, WorkflowFailed
 from jupyter_orion.models.base import Message
-from jupyter_orion.notebook.cell import SKIP
+from jupyter_orion.notebook.cell import INJECTED, SKIP
 from jupyter_orion.parameters.translators import assignments
-from jupyter_orion.settings import OrionSettings
+
+_CALL_AS_TEXT = re.compile(
+    r"(?<!`)(?:<tool_call>\s*[{<]|<function=\w+>|\[TOOL_CALLS\]\s*[\[\w])"
+    r'|\A\s*(?:```\w*\s*)?\[?\s*\{\s*"(?:type": *"function",\s*")?name":.*"(?:arguments|parameters)":',
+    re.DOTALL,
+)
 
 
-@dataclass
 class Agent:
-    agent: Definition
-    inputs: Inputs
-    workflow: Workflow
-    call_model: ModelClient | None
-    toolbox: ToolManager
-    settings: OrionSettings
-    host: Host
-    messages: list[Message]
-    """The prompt, any history and the task. The conversation grows here."""
-    answer: str = ""
-    _is_owed_a_cell: bool = False
+    """One agent doing one task. It holds the conversation with the model; `Run` decides the status."""
 
-    async def begin(self) -> None:
-        """Returns only if the run is done; otherwise the error says why not."""
-        notebook = self.workflow.notebook
-        work = [cell for cell in notebook.code if "parameters" not in cell.tags and SKIP not in cell.tags]
-        only_delegates = bool(self.agent.options.collaborators) and not work
-        if not self.call_model and (only_delegates or not notebook.outstanding()):
-            can_run_all = self.agent.run == "model" and bool(notebook.code) and not only_delegates
-            raise NeedsModel(self.agent.name, can_run_all=can_run_all, collaborators=self.agent.options.collaborators)
-        await self._set_parameters()
-        await self.workflow.advance()
-        self._is_owed_a_cell = self.agent.has_code
-        if self.call_model:
-            if self.agent.cells[self.agent.workflow_start :]:
-                # The task comes last, where a small model does not lose sight of it.
-                self.messages.insert(-1, prompts.notebook(notebook.workflow, self.settings.output_characters))
-            self.messages += [Message(role="user", text=advice) for advice in self.workflow.advice()]
-            await self._converse()
-        for cell in notebook.outstanding()[:1]:
-            raise WorkflowFailed(f"{cell.name} failed: {cell.error}")
-        if self.agent.has_code and not self.workflow.ran:
-            self.host.notice("No cell ran: this answer comes from the model alone.")
+    def __init__(self, context: RunContext, session: NotebookSession, resources: AsyncExitStack) -> None:
+        """`resources` closes what the tools open, once the run has ended."""
+        self.session = session
+        self.answer = ""
+        self._context = context
+        self._definition = context.spec.definition
+        self._resources = resources
+        self._skills = scan_skills(context.spec.workspace)[0] if context.leads_chat else {}
+        loaded = dict.fromkeys([*(name for turn in context.chat for name in turn.skills), *context.spec.skills])
+        context.result.skills = [name for name in loaded if name in self._skills]
+        self.messages = first_messages(context, session, [self._skills[name] for name in context.result.skills])
+        choice = context.models.choose(self._definition.model)
+        if choice.notice:
+            context.notice(choice.notice)
+        self.model = ModelClient(context, choice.endpoint, choice.fallback) if choice.endpoint else None
+        self._was_unusable = False
+        self._must_run_a_cell = self._definition.has_code and not context.spec.conversation
 
-    async def resume(self, values: dict[str, Any]) -> None:
-        self.workflow.session.files = self.inputs.files(values)
-        if loader := self.workflow.notebook.inject("", self.inputs.variables):
-            await self.workflow.run([loader])
-        await self._converse()
-        for cell in self.workflow.notebook.outstanding()[:1]:
-            self.host.notice(f"The workflow is still unfinished, from {cell.name.lower()} on.")
+    async def run(self) -> None:
+        """Do the task. Returns only if it is done; otherwise the error says why not."""
+        context, is_follow_up = self._context, self._context.spec.conversation is not None
+        self._require_model_if_needed()
+        tools = await build_toolsets(context, self.session, self._skills, self._resources) if self.model else None
+        await (self._load_variables() if is_follow_up else self._start_workflow())
+        while self.model and tools and not self.answer:
+            await self.step(self.model, tools)
+        for cell in self.session.notebook.outstanding()[:1]:
+            if not is_follow_up:
+                raise WorkflowFailed(f"{cell.name} failed: {cell.error}")
+            context.notice(f"The workflow is still unfinished, from {cell.name.lower()} on.")
+        if self._definition.has_code and not (self.session.ran or is_follow_up):
+            context.notice("No cell ran: this answer comes from the model alone.")
 
-    async def _converse(self) -> None:
-        if not self.call_model:
-            raise NeedsModel(self.agent.name, can_run_all=False)
-        self.answer = await converse(
-            self.call_model, self.messages, self.toolbox, self._resume_workflow, self._objection
-        )
+    async def step(self, model: ModelClient, tools: ToolManager) -> None:
+        """Call the model once. Carry out its tool calls, or take its words as the answer, or send them back."""
+        reply = await model.reply(self.messages, tools.specs)
+        if reply.calls:
+            self.messages.append(reply)
+            await tools.execute(reply.calls, self.messages)
+            await self._resume_workflow()
+        elif fault := _unusable(reply.text_without_thinking):
+            if self._was_unusable:
+                raise ModelError(f"The model twice sent {fault}. It may be too small, or served without tool calling.")
+            self._was_unusable = True
+            self.messages.append(
+                Message(role="user", text=f"You sent {fault}. Make a real tool call, or answer in words.")
+            )
+        elif complaint := self._validate_output():
+            self.messages += [reply, Message(role="user", text=complaint)]
+        else:
+            self.messages.append(reply)
+            self.answer = reply.text_without_thinking.strip()
 
-    def summary(self, *, done: bool) -> str:
-        return self.answer or digest(self.workflow.ran, complete=done)
+    def report_unused(self) -> None:
+        """Add a notice for collaborators and files that the run was given and did not use."""
+        context, result = self._context, self._context.result
+        if context.spec.conversation or not (self.session.ran or self.answer):
+            return
+        if not result.children and (names := named_collaborators(self._definition.options)):
+            why = "" if self.model else "With no model connected, "
+            context.notice(f"{why}/{result.agent} did not call its collaborators: {', '.join(f'/{n}' for n in names)}.")
+        # The cell that loads a variable only has it ready.
+        sources = [cell.source for cell in self.session.ran if INJECTED not in cell.tags]
+        if unread := unread_files(context.spec, result, sources, has_model=bool(self.model)):
+            context.notice(f"These files were unused: {', '.join(unread)}")
 
-    async def _set_parameters(self) -> None:
-        notebook = self.workflow.notebook
-        values, self.workflow.has_approved_values = await self.inputs.values(self.call_model, self.host)
-        loaded = self.inputs.variables_to_load(values)
-        notebook.inject(assignments(values, self.agent.language, self.agent.parameters), loaded)
-        defaults = {parameter.name: parameter.default for parameter in self.agent.parameters}
-        self.workflow.session.files = self.inputs.files(defaults | values)
-        copies = {variable.name: f"@{variable.name}" for variable in loaded}
-        self.host.planned(defaults | values | copies, len(notebook.outstanding()))
+    def _require_model_if_needed(self) -> None:
+        definition, notebook = self._definition, self.session.notebook
+        own_work = [cell for cell in notebook.code if "parameters" not in cell.tags and SKIP not in cell.tags]
+        only_delegates = bool(definition.options.collaborators) and not own_work
+        if not self.model and (only_delegates or self._context.spec.conversation or not notebook.outstanding()):
+            can_run_all = definition.run == "model" and bool(notebook.code) and not only_delegates
+            raise NeedsModel(definition.name, can_run_all=can_run_all, collaborators=definition.options.collaborators)
 
-    async def _resume_workflow(self, last_result: Message) -> None:
-        if cells := await self.workflow.advance():
-            rest = self.workflow.report(cells)
-            last_result.text += f"\n\nThe rest of the workflow then ran.\n\n{rest.text}"
-            last_result.images += rest.images
+    async def _start_workflow(self) -> None:
+        """Inject the parameters, run the workflow's cells, and show the model how that went."""
+        context, definition, session = self._context, self._definition, self.session
+        values, session.has_approved_values = await resolve_values(context, self.model)
+        variables = variables_to_load(context.spec, values)
+        session.notebook.inject(assignments(values, definition.language, definition.parameters), variables)
+        defaults = {parameter.name: parameter.default for parameter in definition.parameters}
+        copies = {variable.name: f"@{variable.name}" for variable in variables}
+        context.parameters_set(defaults | values | copies, len(session.notebook.outstanding()))
+        await session.run_workflow()
+        if self.model and definition.cells[definition.workflow_start :]:
+            # The task stays last, where a small model does not lose sight of it.
+            self.messages.insert(-1, prompts.notebook(session.notebook.workflow, context.settings.output_characters))
+        self.messages += [Message(role="user", text=advice) for advice in prompts.advice(session)]
 
-    def _objection(self) -> str | None:
-        was_owed, self._is_owed_a_cell = self._is_owed_a_cell, False
-        return prompts.NOTHING_RAN if was_owed and not self.workflow.ran else None
+    async def _load_variables(self) -> None:
+        if loader := self.session.notebook.inject("", self._context.spec.request.variables):
+            await self.session.run(loader)
+
+    async def _resume_workflow(self) -> None:
+        """If the model's calls repaired the workflow, run the rest and add it to the last call's result."""
+        if cells := await self.session.run_workflow():
+            report = prompts.cell_report(self.session, cells, self._context.settings.output_characters)
+            self.messages[-1].text += f"\n\nThe rest of the workflow then ran.\n\n{report}"
+            self.messages[-1].images += prompts.plots(cells)
+
+    def _validate_output(self) -> str | None:
+        """Why the model's answer is sent back, if it is. One that ran none of the agent's cells is, once."""
+        must_run_a_cell, self._must_run_a_cell = self._must_run_a_cell, False
+        return prompts.NOTHING_RAN if must_run_a_cell and not self.session.ran else None
+
+
+def _unusable(text: str) -> str | None:
+    """What is wrong with a reply that has no tool call, if anything."""
+    if not text.strip():
+        return "an empty reply"
+    return "a tool call as plain text" if _CALL_AS_TEXT.search(text) else None

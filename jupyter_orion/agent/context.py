@@ -1,12 +1,62 @@
-"""What an agent needs from the run that it works in."""
+"""What an agent, its notebook session and its tools get from the run that they work in."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
-from jupyter_orion.agent.session import Observer
-from jupyter_orion.events import Answer, Question
+from jupyter_orion.agent.limits import UsageLimiter
+from jupyter_orion.agent.spec import RunSpec
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.events import Answer, Question, Result, Usage
+from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.models.base import StreamHandler
+from jupyter_orion.models.registry import ModelRegistry
+from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.settings import OrionSettings
+from jupyter_orion.store.store import Store
 
 
-class Host(Observer, StreamHandler, Protocol):
-    async def ask(self, question: Question) -> Answer: ...
-    def planned(self, values: dict[str, Any], cells: int) -> None: ...
+class RunContext(StreamHandler, Protocol):
+    """Shared services, and the ways to report progress, ask the user and delegate. `runs.run.Run` implements it."""
+
+    spec: RunSpec
+    result: Result
+    settings: OrionSettings
+    models: ModelRegistry
+    kernels: KernelPool
+    store: Store
+    chat: Sequence[Result]
+    """The earlier turns of the chat. Empty for every agent but the one that leads it."""
+    leads_chat: bool
+    users_words: str
+    """The message at the top, if a person wrote it."""
+
+    @property
+    def limiter(self) -> UsageLimiter: ...
+
+    def step(self, text: str) -> None:
+        """Say what the run is doing now."""
+
+    def notice(self, text: str) -> None:
+        """Add a remark to the result, unless it is there already."""
+
+    def parameters_set(self, values: dict[str, Any], cells_planned: int) -> None: ...
+    def notebook_saved(self, path: Path) -> None: ...
+    def cell_changed(self, cell: Cell) -> None: ...
+    def file_read(self, path: str) -> None: ...
+    def add_usage(self, usage: Usage, model: str | None = None) -> None: ...
+
+    async def ask(self, question: Question) -> Answer:
+        """Get an answer from the user, or from what they have allowed beforehand."""
+
+    async def require_approval(self, question: Question, denial: str) -> None:
+        """Return once the user allows it. Otherwise raise Denied, with `denial` and the user's reason."""
+
+    def collaborators(self) -> list[Definition]:
+        """The agents to offer to the model."""
+
+    async def delegate(self, name: str, task: str, values: dict[str, Any]) -> Result:
+        """Run another agent to its end. Raises ToolError if that is not allowed, or the values are wrong."""
+
+    async def follow_up(self, run_id: str, task: str) -> Result:
+        """Continue a run that this one, or its chat, started earlier."""

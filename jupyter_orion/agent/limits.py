@@ -1,12 +1,13 @@
 """Ceilings on what a run may spend, checked before each call."""
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self
 
 from jupyter_orion.definitions.options import Limits
 from jupyter_orion.errors import LimitReached
 from jupyter_orion.events import Usage
 from jupyter_orion.settings import OrionSettings
+from jupyter_orion.store.usage import UsageStore
 
 
 @dataclass(eq=False)
@@ -20,22 +21,13 @@ class _Ceiling:
             raise LimitReached(f"The limit on {self.name} was reached: {self.limit:,}.", self)
 
 
-class Ledger(Protocol):
-    """Where one run's spending is written down."""
-
-    def spent(self, usage: Usage, model: str | None = None) -> None: ...
-    async def tokens_today(self) -> int: ...
-
-
 class UsageLimiter:
-    """What is spent here counts against every budget above it too."""
+    """Counts one run's calls and tokens against its ceilings, and against those of every run above it."""
 
-    def __init__(self, settings: OrionSettings, limits: Limits, ledger: Ledger, above: Self | None = None) -> None:
+    def __init__(self, settings: OrionSettings, limits: Limits, above: Self | None = None) -> None:
         def ceiling(name: str, by_user: int, by_author: int | None) -> list[_Ceiling]:
             return [_Ceiling(name, by_user if by_author is None else min(by_user, by_author))]
 
-        self._ledger = ledger
-        self._daily_tokens = settings.daily_tokens
         self._model_calls = ceiling("model-calls", settings.max_model_calls, limits.model_calls)
         self._tool_calls = ceiling("tool-calls", settings.max_tool_calls, limits.tool_calls)
         self._tokens = ceiling("tokens", settings.max_tokens, limits.tokens)
@@ -45,24 +37,27 @@ class UsageLimiter:
             self._tokens[:0] = above._tokens
 
     def shares(self, limit: LimitReached) -> bool:
-        """Whether a limit that a run below has met is this budget's too."""
+        """Whether a limit that a run below has met is one of this run's too."""
         return limit.ceiling in (*self._model_calls, *self._tool_calls, *self._tokens)
 
-    async def take_model_call(self) -> None:
-        if self._daily_tokens:
-            _Ceiling("tokens a day", self._daily_tokens, await self._ledger.tokens_today()).check()
+    def take_model_call(self) -> None:
+        """Count a call that is about to be made, or raise LimitReached."""
         for ceiling in self._tokens:
             ceiling.check()
         _take(self._model_calls)
 
     def take_tool_call(self) -> None:
         _take(self._tool_calls)
-        self._ledger.spent(Usage(tool_calls=1))
 
-    def spend(self, usage: Usage, model: str) -> None:
+    def add_tokens(self, usage: Usage) -> None:
         for ceiling in self._tokens:
             ceiling.used += usage.input_tokens + usage.output_tokens
-        self._ledger.spent(usage, model)
+
+
+async def check_daily_tokens(settings: OrionSettings, usage: UsageStore) -> None:
+    """Raise LimitReached if all runs together have used up today's tokens."""
+    if settings.daily_tokens:
+        _Ceiling("tokens a day", settings.daily_tokens, await usage.tokens_today()).check()
 
 
 def _take(ceilings: list[_Ceiling]) -> None:

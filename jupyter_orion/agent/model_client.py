@@ -1,91 +1,84 @@
 """Makes a run's model calls: within budget, counted, and made to fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from dataclasses import replace
 
 from jupyter_orion.agent.compaction import CHARACTERS_PER_TOKEN, compact, size
-from jupyter_orion.agent.limits import UsageLimiter
+from jupyter_orion.agent.context import RunContext
+from jupyter_orion.agent.limits import check_daily_tokens
+from jupyter_orion.definitions.links import named_collaborators
 from jupyter_orion.errors import ContextOverflow, ModelError, ModelUnavailable, ToolsRefused
 from jupyter_orion.events import Usage
-from jupyter_orion.models.base import Message, Model, Reply, StreamHandler, ToolSpec
+from jupyter_orion.models.base import Message, Model, Reply, ToolSpec
 from jupyter_orion.models.choice import replaced
 from jupyter_orion.models.providers import Endpoint
-from jupyter_orion.models.registry import ModelRegistry
-from jupyter_orion.settings import OrionSettings
 
 _COMPACTIONS = 6
 _SMALLEST_CONTEXT = 2048
 
 
-class Audience(StreamHandler, Protocol):
-    def step(self, text: str) -> None: ...
-
-    def notice(self, text: str) -> None: ...
-
-
-@dataclass
 class ModelClient:
-    models: ModelRegistry
-    endpoint: Endpoint
-    fallback: Endpoint | None
-    budget: UsageLimiter
-    host: Audience
-    context_tokens: int
-    must_delegate: bool = False
+    """Calls a run's model. It keeps to the limits, records usage, shortens a long conversation, and falls back."""
 
-    @classmethod
-    def for_router(cls, models: ModelRegistry, settings: OrionSettings, budget: UsageLimiter, host: Audience) -> Self:
-        endpoint = models.providers.endpoint(settings.router_model or models.default)
-        return cls(models, endpoint, None, budget, host, settings.context_tokens)
+    def __init__(self, context: RunContext, endpoint: Endpoint, fallback: Endpoint | None) -> None:
+        self._context = context
+        self._endpoint = endpoint
+        self._fallback = fallback
 
-    async def __call__(self, messages: list[Message], tools: Sequence[ToolSpec], *, steady: bool = False) -> Message:
-        await self.budget.take_model_call()
-        self.host.step("Thinking")
-        if size(messages) > self.context_tokens * CHARACTERS_PER_TOKEN:
-            self._compact(messages, self.context_tokens * CHARACTERS_PER_TOKEN // 2)
+    async def reply(self, messages: list[Message], tools: Sequence[ToolSpec]) -> Message:
+        """The model's next message. `messages` is shortened in place if it does not fit."""
+        context = self._context
+        await check_daily_tokens(context.settings, context.store.usage)
+        context.limiter.take_model_call()
+        context.step("Thinking")
+        if size(messages) > (room := context.settings.context_tokens * CHARACTERS_PER_TOKEN):
+            self._compact(messages, room // 2)
         usage = Usage(model_calls=1)
         try:
-            model, reply = await self._reply(messages, tools, steady)
+            model, reply = await self._reply_with_retries(messages, tools)
             usage = usage_of(model, reply, sent=size(messages) + len(str(tools)))
         finally:
-            self.budget.spend(usage, self.endpoint.name)
+            context.limiter.add_tokens(usage)
+            context.add_usage(usage, self._endpoint.name)
         if reply.cut_off and not reply.message.calls:
-            self.host.notice("The model's reply was cut off by its provider.")
+            context.notice("The model's reply was cut off by its provider.")
         if (sent := _least_tokens(messages)) > _SMALLEST_CONTEXT and 0 < reply.input_tokens < sent // 2:
-            self.host.notice(
-                f"{self.endpoint.name} read far fewer tokens than were sent, so its server may have cut the prompt. "
+            context.notice(
+                f"{self._endpoint.name} read far fewer tokens than were sent, so its server may have cut the prompt. "
                 "Raise the server's context length (OLLAMA_CONTEXT_LENGTH for Ollama), or lower context_tokens."
             )
         return reply.message
 
-    async def _reply(self, messages: list[Message], tools: Sequence[ToolSpec], steady: bool) -> tuple[Model, Reply]:
-        compactions = 0
+    async def _reply_with_retries(self, messages: list[Message], tools: Sequence[ToolSpec]) -> tuple[Model, Reply]:
+        context, compactions = self._context, 0
         while True:
-            model = await self.models.get(self.endpoint)
+            model = await context.models.get(self._endpoint)
             try:
-                return model, await model.reply(messages, tools, self.host, steady=steady)
+                return model, await model.reply(messages, tools, context)
             except ContextOverflow:
                 compactions += 1
                 if compactions > _COMPACTIONS or not self._compact(messages, size(messages) // 2):
                     raise
             except ModelUnavailable:
-                if not self.fallback:
+                if not self._fallback:
                     raise
-                self.host.notice(replaced(self.endpoint.name, self.fallback))
-                self.endpoint, self.fallback = self.fallback, None
+                context.notice(replaced(self._endpoint.name, self._fallback))
+                self._endpoint, self._fallback = self._fallback, None
             except ToolsRefused as why:
-                cannot = f"{self.endpoint.name} cannot call tools, so it cannot add cells or delegate to collaborators."
-                if self.must_delegate:
+                cannot = (
+                    f"{self._endpoint.name} cannot call tools, so it cannot add cells or delegate to collaborators."
+                )
+                if named_collaborators(context.spec.definition.options):
                     raise ModelError(f"{cannot} Choose a model that can. {why}") from None
-                self.host.notice(f"{cannot} {why}")
+                context.notice(f"{cannot} {why}")
                 tools = ()
 
     def _compact(self, messages: list[Message], target: int) -> bool:
+        """Shorten `messages` towards `target` characters. Returns whether they got any shorter."""
         before = size(messages)
         compact(messages, target)
         if size(messages) < before:
-            self.host.notice("Earlier messages and outputs were shortened to fit the model's context.")
+            self._context.notice("Earlier messages and outputs were shortened to fit the model's context.")
         return size(messages) < before
 
 
@@ -95,6 +88,7 @@ def _least_tokens(messages: list[Message]) -> int:
 
 
 def usage_of(model: Model, reply: Reply, sent: int) -> Usage:
+    """What one call took. Tokens that the provider did not report are estimated, from `sent` characters."""
     read = reply.input_tokens or sent // CHARACTERS_PER_TOKEN
     written = reply.output_tokens or size([reply.message]) // CHARACTERS_PER_TOKEN
     cost = model.price(replace(reply, input_tokens=read, output_tokens=written))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.definitions.skills import Skill
 from jupyter_orion.events import Result, Snippet
@@ -77,11 +78,20 @@ def notebook(cells: Sequence[Cell], budget: int) -> Message:
     return Message(role="user", text=text, images=plots(cells))
 
 
-def repair(cell: Cell) -> str:
-    return (
+def cell_report(session: NotebookSession, cells: Sequence[Cell], budget: int) -> str:
+    """How `cells` went, with up to `budget` characters of each one's output, and what the model should do next."""
+    return "\n\n".join([*(outcome(cell, budget) for cell in cells), *advice(session)])
+
+
+def advice(session: NotebookSession) -> list[str]:
+    """Tells the model that the kernel has ended, or that a workflow cell awaits its repair."""
+    gone = [KERNEL_GONE] if session.ran and not session.has_kernel else []
+    return gone + [
         f"The workflow is stopped at cell {cell.id}. Mend it with overwrite_cell_source, or remove the cause and "
         "run it again with execute_cell; the later cells then run by themselves. If you cannot, say why."
-    )
+        for cell in session.notebook.outstanding()[:1]
+        if cell.state == "failed"
+    ]
 
 
 def outcome(cell: Cell, budget: int) -> str:

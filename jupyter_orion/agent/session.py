@@ -1,22 +1,21 @@
-"""A run's notebook and kernel together. Neither exists outside memory until a cell runs."""
+"""A run's notebook together with its kernel and its file on disk."""
 
 import asyncio
 import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Self
 
-from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.agent.context import RunContext
+from jupyter_orion.agent.inputs import files_to_send
 from jupyter_orion.errors import OrionError
 from jupyter_orion.kernels.file_transfer import FileTransfer
-from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.notebook.cell import RESTART, Cell, gaps_in
 from jupyter_orion.notebook.restarts import mark_undone
 from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY, RunNotebook
-from jupyter_orion.notebook.writer import NotebookWriter
+from jupyter_orion.notebook.writer import NotebookWriter, is_edited
 from jupyter_orion.utils.text import listed
 
 if TYPE_CHECKING:
@@ -26,162 +25,193 @@ _LIVE_OUTPUT_SECONDS = 0.2
 _FETCH_SECONDS = 300
 
 
-class Observer(Protocol):
-    def step(self, text: str) -> None: ...
-    def notice(self, text: str) -> None: ...
-    def notebook_saved(self, path: Path) -> None: ...
-    def cell_changed(self, cell: Cell) -> None: ...
-
-
 class NotebookSession:
-    def __init__(
-        self,
-        definition: Definition,
-        notebook: RunNotebook,
-        path: Path,
-        workspace: Path,
-        pool: KernelPool,
-        observer: Observer,
-    ) -> None:
+    """Runs cells on the run's kernel, and saves and reports each change. The first cell starts the kernel."""
+
+    def __init__(self, context: RunContext, notebook: RunNotebook, path: Path) -> None:
         self.notebook = notebook
-        self._definition = definition
-        self._workspace = workspace
-        self._pool = pool
-        self._observer = observer
-        self._writer = NotebookWriter(notebook, path, workspace, pool.secrets)
-        self.files: list[str] = []
-        """What the cells must be able to read, relative to the workspace."""
+        self.ran: list[Cell] = []
+        """The cells that this run has started, in order. A follow-up's notebook also holds earlier ones."""
         self.may_import = False
         """The user has let an agent from outside the workspace import its modules."""
-        self._on_disk = False
-        self._ran: set[Cell] = set()
-        self._seconds_of_last_cell = 0.0
-        self._waits = 0
-        self._set_aside = ExitStack()
+        self.has_approved_values = False
+        """The parameters hold values that the user allowed once."""
+        self._context = context
+        self._writer = NotebookWriter(notebook, path, context.spec.workspace.root, context.models.secrets)
         self._kernel: Kernel | None = None
+        self._is_on_disk = False
+        self._has_sent_files = False
+        self._started: set[Cell] = set()
         self._unreported: set[Cell] = set()
+        self._seconds_of_last_cell = 0.0
+        self._delegations = 0
+        self._excluded_kernel = ExitStack()
+
+    @classmethod
+    async def open(cls, context: RunContext) -> Self:
+        """A session on a new copy of the definition; for a follow-up, on the earlier run's notebook and kernel."""
+        definition, workspace, conversation = context.spec.definition, context.spec.workspace, context.spec.conversation
+        if not (conversation and conversation.latest.notebook):
+            notebook = RunNotebook.copy_of(definition)
+            if conversation:
+                notebook.require_nothing()
+            return cls(context, notebook, workspace.run_notebook(definition.source, context.result))
+        path = workspace.root / conversation.latest.notebook
+        session = cls(context, await asyncio.to_thread(RunNotebook.reopen, path, definition), path)
+        if await asyncio.to_thread(is_edited, path, conversation.latest.ended):
+            session.notebook.note_edit()
+        # A kernel is retained under its last run's id, so one that another process has overtaken is not found.
+        session._kernel = await context.kernels.reacquire(conversation.latest.run_id)
+        if not session._kernel:
+            session.notebook.on_kernel = []
+        session._saved()
+        return session
 
     @property
     def has_kernel(self) -> bool:
         return self._kernel is not None
 
-    async def reopen(self, latest_run_id: str) -> None:
-        """Carry on in a notebook that is on disk, with the kernel of the last run in it if this process has that."""
-        self._kernel = await self._pool.reclaim(latest_run_id)
-        if not self._kernel:
-            self.notebook.on_kernel = []
-        self._saved()
+    async def run_workflow(self) -> list[Cell]:
+        """Run the workflow's remaining cells up to the first that fails, and return those that ran.
 
-    @contextmanager
-    def waiting_for_others(self) -> Iterator[None]:
-        if self._kernel and not self._waits:
-            self._set_aside.enter_context(self._pool.set_aside(self._kernel))
-        self._waits += 1
-        try:
-            yield
-        finally:
-            self._waits -= 1
-            if not self._waits:
-                self._set_aside.close()
+        Nothing runs while a failed cell still awaits its repair.
+        """
+        start, remaining = len(self.ran), self.notebook.outstanding()
+        for cell in remaining if remaining and remaining[0].state == "pending" else ():
+            if not await self.run(cell):
+                break
+        return self.ran[start:]
 
-    async def run(self, cell: Cell, seconds: float | None) -> None:
-        """Run `cell`. If it fails part-way, it keeps the statements that finished, and its successor has the rest."""
-        kernel = self._kernel or await self._start()
-        if kernel.footing.copies and self.files:
-            await kernel.footing.copies.send(self.files)
+    async def run(self, asked_for: Cell) -> bool:
+        """Run a cell, or a copy if it has run before, and return whether it succeeded."""
+        cell = self.notebook.to_run(asked_for)
+        if cell is not asked_for:
+            self.edited(asked_for)
+        kernel = await self._ready_kernel()
         self.notebook.start(cell)
-        self._ran.add(cell)
-        self._observer.step(cell.label)
-        self._observer.cell_changed(cell)
+        self._started.add(cell)
+        self._context.step(cell.label)
+        self._context.cell_changed(cell)
         self._writer.changed(cell)
         start = time.monotonic()
         try:
             # The definition has an author's cell too, but after a crash only this save would show a model's.
             await self._writer.checkpoint(math.inf if cell.author == "model" else self._seconds_of_last_cell)
-            await kernel.run(cell, seconds, self._output_arrived)
+            await kernel.run(cell, self._deadline(cell), self._output_arrived)
         finally:
             self._seconds_of_last_cell = time.monotonic() - start
             self._record(cell)
             if not kernel.alive:
                 self.release_kernel()
-
-    def _record(self, cell: Cell) -> None:
-        if cell.state == "running":
-            cell.state = "stopped"
-        last = cell if cell.state == "ok" else self.notebook.split_failed(cell)
-        for changed in dict.fromkeys([cell, last]):
-            self._unreported.add(changed)
-            self._report_outputs()
-        if cell.caveat:
-            self._observer.notice(f"{cell.name} went on after a failure. {cell.caveat}.")
+        return self.ran[-1].state == "ok"
 
     def edited(self, cell: Cell) -> None:
-        if self._on_disk:
+        """Have a cell that was changed outside `run` saved."""
+        if self._is_on_disk:
             self._writer.changed(cell)
 
-    async def note(self, markdown: str) -> None:
+    async def add_note(self, markdown: str) -> None:
         """Record something that the run did outside its kernel."""
         self._writer.changed(self.notebook.add_markdown(markdown, tag=NOTE))
         await self._writer.flush()
         self._saved()
 
+    @contextmanager
+    def delegating(self) -> Iterator[None]:
+        """Leave the kernel's place to other runs for as long as any delegation is under way."""
+        if self._kernel and not self._delegations:
+            self._excluded_kernel.enter_context(self._context.kernels.exclude_from_limit(self._kernel))
+        self._delegations += 1
+        try:
+            yield
+        finally:
+            self._delegations -= 1
+            if not self._delegations:
+                self._excluded_kernel.close()
+
     def release_kernel(self) -> None:
+        """End the kernel. The next cell starts a new one."""
         kernel, self._kernel, self.notebook.on_kernel = self._kernel, None, []
         if kernel:
-            self._pool.give_back(kernel)
+            self._context.kernels.release(kernel)
             self.notebook.metadata |= kernel.notebook_metadata()
 
-    async def finish(self, closing_words: str, *, keep_kernel_as: str | None) -> None:
-        """Let go of the kernel, or keep it for a follow-up under the run's id, and save for the last time."""
+    async def close(self, closing_words: str, *, retain_kernel: bool) -> None:
+        """Release the kernel or retain it for a follow-up, and save the notebook for the last time."""
         try:
-            if self._kernel and self._kernel.alive and self._kernel.footing.copies:
-                await self._fetch(self._kernel.footing.copies)
-            if self._kernel and keep_kernel_as and self._on_disk:
+            if self._kernel and self._kernel.alive and self._kernel.transfer:
+                await self._fetch_files(self._kernel.transfer)
+            if self._kernel and retain_kernel and self._is_on_disk:
                 self.notebook.metadata |= self._kernel.notebook_metadata()
-                self._pool.keep(keep_kernel_as, self._kernel)
+                self._context.kernels.retain(self._context.result.run_id, self._kernel)
                 self._kernel = None
         finally:
             self.release_kernel()
-        if not self._on_disk:
+        if not self._is_on_disk:
             return
         if any(RESTART in cell.tags for cell in self.notebook.cells):
-            await asyncio.to_thread(mark_undone, self.notebook.cells, self._workspace)
+            await asyncio.to_thread(mark_undone, self.notebook.cells, self._context.spec.workspace.root)
         gaps = gaps_in(cell for cell in self.notebook.cells if cell.state != "stopped")
         for gap in gaps:
-            self._observer.notice(gap)
+            self._context.notice(gap)
         self.notebook.add_markdown("\n\n".join([closing_words, *gaps]), tag=SUMMARY)
         await self._writer.close()
 
-    async def _fetch(self, copies: FileTransfer) -> None:
-        folder = self._writer.path.with_suffix(".files")
-        try:
-            if names := await asyncio.wait_for(copies.fetch(folder), _FETCH_SECONDS):
-                self._observer.notice(f"The run wrote {listed(names)}. See {folder.relative_to(self._workspace)}.")
-        except (OrionError, OSError) as error:
-            self._observer.notice(f"Files that the run wrote on its kernel's disk are lost. {error}")
-
-    async def _start(self) -> "Kernel":
-        chosen = await self._pool.specs.choose(self._definition)
-        if self.may_import:
-            chosen = replace(chosen, imports_from_workspace=True)
-        if chosen.notice:
-            self._observer.notice(chosen.notice)
-        self._kernel = await self._pool.take(self._definition, chosen, self._workspace, self._observer.step)
-        self.notebook.metadata |= self._kernel.notebook_metadata()
-        # No cell runs unless its record can be kept.
-        await self._writer.flush()
-        self._saved()
-        if notice := await self._kernel.footing.enter(self._workspace, self._writer.path):
-            self._observer.notice(notice)
+    async def _ready_kernel(self) -> "Kernel":
+        """The session's kernel, started if need be, in the workspace and with the run's files."""
+        context = self._context
+        if not self._kernel:
+            root = context.spec.workspace.root
+            spec = await context.kernels.launch_spec(context.spec.definition, root, may_import=self.may_import)
+            if spec.notice:
+                context.notice(spec.notice)
+            self._kernel, self._has_sent_files = await context.kernels.acquire(spec, context.step), False
+            self.notebook.metadata |= self._kernel.notebook_metadata()
+            await self._writer.flush()  # No cell runs unless its record can be kept.
+            self._saved()
+            if notice := await self._kernel.enter_workspace(self._writer.path):
+                context.notice(notice)
+        if self._kernel.transfer and not self._has_sent_files:
+            await self._kernel.transfer.send(files_to_send(context.spec, context.result.parameters))
+            self._has_sent_files = True
         return self._kernel
 
+    def _deadline(self, cell: Cell) -> float | None:
+        """The seconds that a cell may take. An author's cell has no limit if a person ran the agent by name."""
+        if by_author := self._context.spec.definition.options.limits.cell_seconds:
+            return by_author
+        return None if self._context.spec.is_by_name and cell.author != "model" else self._context.settings.cell_seconds
+
+    def _record(self, cell: Cell) -> None:
+        """Save and report a cell that has ended. One that failed part-way is split into what ran and the rest."""
+        if cell.state == "running":
+            cell.state = "stopped"
+        last = cell if cell.state == "ok" else self.notebook.split_failed(cell)
+        for changed in dict.fromkeys([cell, last]):
+            self.ran.append(changed)
+            self._unreported.add(changed)
+            self._report_outputs()
+        if cell.caveat:
+            self._context.notice(f"{cell.name} went on after a failure. {cell.caveat}.")
+
+    async def _fetch_files(self, transfer: FileTransfer) -> None:
+        folder = self._writer.path.with_suffix(".files")
+        try:
+            if names := await asyncio.wait_for(transfer.fetch(folder), _FETCH_SECONDS):
+                self._context.notice(
+                    f"The run wrote {listed(names)}. See {self._context.spec.workspace.relative(folder)}."
+                )
+        except (OrionError, OSError) as error:
+            self._context.notice(f"Files that the run wrote on its kernel's disk are lost. {error}")
+
     def _saved(self) -> None:
-        self._on_disk = True
-        self._observer.notebook_saved(self._writer.path)
+        self._is_on_disk = True
+        self._context.notebook_saved(self._writer.path)
 
     def _output_arrived(self, cell: Cell) -> None:
-        if cell not in self._ran:
-            return  # A kept kernel updated a display of the run before.
+        """Report new output a moment later, so that a burst of it is reported once."""
+        if cell not in self._started:
+            return  # A retained kernel updated a display of the run before.
         if not self._unreported:
             asyncio.get_running_loop().call_later(_LIVE_OUTPUT_SECONDS, self._report_outputs)
         self._unreported.add(cell)
@@ -190,4 +220,4 @@ class NotebookSession:
         while self._unreported:
             cell = self._unreported.pop()
             self._writer.changed(cell)
-            self._observer.cell_changed(cell)
+            self._context.cell_changed(cell)

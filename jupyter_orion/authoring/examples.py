@@ -2,22 +2,22 @@
 
 import shutil
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from jupyter_orion.agent.summary import LABEL
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.examples import Example, read_example
 from jupyter_orion.definitions.reader import read_saved
-from jupyter_orion.errors import OrionError, WrongCall
+from jupyter_orion.definitions.search import rank
+from jupyter_orion.errors import ModelError, OrionError, WrongCall
 from jupyter_orion.events import BaseSchema, Request, Result
 from jupyter_orion.notebook import outputs
-from jupyter_orion.orion import Orion
-from jupyter_orion.runs.attending import attend
-from jupyter_orion.runs.routing import spec_for
-from jupyter_orion.runs.spec import RunSpec
+from jupyter_orion.notebook.summary import LABEL
+from jupyter_orion.runs.manager import RunManager
+from jupyter_orion.runs.router import choose_agent, routable, router_endpoint
+from jupyter_orion.runs.routing import checked, spec_for
 from jupyter_orion.utils.text import shorten
 from jupyter_orion.workspace import Workspace
 
@@ -36,13 +36,16 @@ class Outcome(BaseSchema):
 
 @dataclass
 class Tester:
-    orion: Orion
+    """Tries the examples of the agents in `names`, or of all the user's agents."""
+
+    runs: RunManager
+    workspace: Workspace
     names: Sequence[str]
     yes: bool
 
     async def outcomes(self) -> AsyncIterator[Outcome]:
         """With no names: of the user's own agents, or of the built-ins where those have no examples."""
-        catalog = scan(self.orion.workspace)
+        catalog = scan(self.workspace)
         agents = [catalog.get(name) for name in self.names]
         for definition in (definition for definition in agents if not definition.options.examples):
             raise WrongCall(f"/{definition.name} lists no examples in metadata.orion.subagent.examples.")
@@ -67,11 +70,12 @@ class Tester:
     async def _try(self, definition: Definition, example: Example, outcome: Outcome) -> None:
         outcome.request = example.request or " ".join(example.files)
         if example.routes is not None:
-            chosen, how = await self.orion.chooser.choose(example.request, self.orion.workspace)
+            chosen, how = await self._routed_to(example.request)
             if (chosen == definition.name) != example.routes:
                 outcome.reason = f"It goes to {f'/{chosen}' if chosen else 'no agent'}, by {how}."
                 return
-        if example.runs and not (self.orion.has_model(definition) or (definition.has_code and definition.run == "all")):
+        has_model = self.runs.models.choose(definition.model).endpoint is not None
+        if example.runs and not (has_model or (definition.has_code and definition.run == "all")):
             outcome.outcome, outcome.reason = "skipped", "The run needs a model, and none is connected."
             return
         if example.runs:
@@ -79,21 +83,29 @@ class Tester:
             outcome.run_id, outcome.reason = result.run_id, _fault(result, example)
         outcome.outcome = "failed" if outcome.reason else "passed"
 
-    async def _run(self, definition: Definition, example: Example) -> Result:
-        def assign(request: Request, workspace: Workspace) -> RunSpec:
-            return replace(
-                spec_for(definition, "picker", request.text, request, workspace), is_one_of_many=not self.names
-            )
+    async def _routed_to(self, text: str) -> tuple[str | None, str]:
+        """The agent that a plain message would reach, and what chose it. With no model, the best match stands in."""
+        catalog = scan(self.workspace)
+        choice = await choose_agent(text, catalog, self.runs, use_router=True)
+        for failure in choice.notices:
+            raise ModelError(failure)
+        if choice.route == "parent":
+            return next((definition.name for definition in rank(routable(catalog), text)), None), "the ranking"
+        how = "a keyword" if choice.route == "keyword" else router_endpoint(self.runs).name
+        return choice.definition.name if choice.definition else None, how
 
-        folder = self.orion.workspace.new_attachments_folder()
+    async def _run(self, definition: Definition, example: Example) -> Result:
+        folder = self.workspace.new_attachments_folder()
         try:
             for name, text in example.files.items():
                 (folder / name).write_text(text, encoding="utf-8")
             attachments = [str(folder / name) for name in example.files]
             request = Request(text=example.request, parameters=example.parameters, attachments=attachments)
-            return await attend(
-                self.orion, await self.orion.start(request, interactive=False, yes=self.yes, assign=assign)
+            request = checked(request, self.workspace, self.runs)
+            spec = spec_for(
+                definition, "picker", request.text, request, self.workspace, "person" if self.names else "script"
             )
+            return await self.runs.wait(await self.runs.start(spec, interactive=False, yes=self.yes))
         finally:
             shutil.rmtree(folder)
 

@@ -1,22 +1,17 @@
-"""What is worth keeping of a notebook: as a new definition, or as repairs to the one that it was copied from."""
+"""Applies what a run did to the definition that it was copied from."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jupyter_orion.authoring.steps import steps_of
-from jupyter_orion.definitions.definition import GENERAL, Definition
-from jupyter_orion.definitions.header import read_header
-from jupyter_orion.definitions.reader import NotebookFile, tags_of
-from jupyter_orion.definitions.scaffold import code_cell, header_cells
-from jupyter_orion.errors import Conflict, WrongCall
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.reader import tags_of
+from jupyter_orion.definitions.scaffold import code_cell
+from jupyter_orion.errors import Conflict
 from jupyter_orion.events import BaseSchema, DiffPart, diff, new_id
-from jupyter_orion.notebook.cell import RECORD, RESTART, SKIP, Cell, cells_from_json
+from jupyter_orion.notebook.cell import RESTART, SKIP, Cell
 from jupyter_orion.notebook.statements import split
-from jupyter_orion.utils.text import as_object
-
-# These would compete with the agent that they came from.
-_NOT_INHERITED = ("keywords", "examples", "archived")
 
 
 class Repair(BaseSchema):
@@ -27,40 +22,13 @@ class Repair(BaseSchema):
     diff: list[DiffPart]
 
 
-def as_definition(
-    notebook: NotebookFile, name: str, description: str, *, is_agent: bool, leave_out: Collection[str] = ()
-) -> dict[str, Any]:
-    """`is_agent` is for a definition; a run's copy of one says so itself. `leave_out` holds the ids of steps."""
-    ran_as = as_object(notebook.metadata.get(RECORD)).get("agent")
-    steps, _ = steps_of(cells_from_json(notebook.cells), notebook.language)
-    options = as_object(as_object(notebook.metadata.get("orion")).get("subagent"))
-    for unknown in set(leave_out) - {step.id for step in steps}:
-        raise WrongCall(f"There is no cell {unknown} to leave out.")
-    prompt = None
-    if is_agent or ran_as:
-        header = read_header(notebook.cells)
-        leave_out = {*leave_out, *(cell["id"] for cell in notebook.cells[: header.cells[-1] + 1])}
-        if ran_as == GENERAL:
-            options = {}
-        else:
-            description, prompt = description or header.description, header.system_prompt
-    kept = [_saved(step) for step in steps if step.id not in leave_out]
-    inherited = {key: value for key, value in options.items() if key not in _NOT_INHERITED}
-    metadata = {key: notebook.metadata[key] for key in ("kernelspec", "language_info") if key in notebook.metadata}
-    for cell in (cell for cell in kept if cell["id"] in ("title", "description", "system-prompt")):
-        cell["id"] += "-2"
-    return {
-        "cells": [*header_cells(name, description, prompt), *kept],
-        "metadata": metadata | {"orion": {"subagent": inherited | {"run": "all"}}},
-        "nbformat": 4,
-        "nbformat_minor": 5,
-    }
-
-
-def _saved(cell: Cell) -> dict[str, Any]:
-    if cell.kind == "code":
-        return code_cell(cell.id, cell.source, [tag for tag in cell.tags if tag != RESTART])
-    return cell.to_json() | {"metadata": {}}
+class RepairProposal(BaseSchema):
+    agent: str
+    definition: str
+    is_built_in: bool
+    """The repairs then go into a copy in the workspace."""
+    repairs: list[Repair]
+    caveats: list[str]
 
 
 class Repairs:

@@ -95,7 +95,7 @@ async def rename(workspace: Workspace, as_json: bool, name: str, new_name: str) 
     from jupyter_orion.authoring.rename import rename_agent
 
     async with open_orion(workspace) as orion:
-        path = await rename_agent(Path(scan(workspace).get(name).path), new_name, workspace, orion.trust)
+        path = await rename_agent(Path(scan(workspace).get(name).path), new_name, workspace, orion.store.permissions)
     if as_json:
         print_json({"name": path.name.partition(".")[0], "path": str(path)})
     else:
@@ -108,7 +108,7 @@ async def trust(workspace: Workspace, as_json: bool, name: str) -> None:
     """Let a workspace agent run, as it is now, when a keyword or a model picks it."""
     definition = scan(workspace).get(name)
     async with open_orion(workspace) as orion:
-        await orion.trust.grant(definition)
+        await orion.store.permissions.trust(definition)
     if as_json:
         print_json({"name": definition.name, "path": definition.path, "trusted": True})
     else:

@@ -31,11 +31,11 @@ async def save(
             if leave_out:
                 raise WrongCall("--leave-out is for a run. Delete a notebook's cells in the new agent.")
             path = Path(source).parent.resolve() / Path(source).name
-            definition = orion.keeper.from_notebook(workspace, path, name, description)
+            definition = orion.authoring.from_notebook(workspace, path, name, description)
             preview = preview_of(read_notebook(path))
         else:
-            _, definition = await orion.keeper.from_run(source, name, description, leave_out)
-            preview = await orion.keeper.preview(source)
+            _, definition = await orion.authoring.from_run(source, name, description, leave_out)
+            preview = await orion.authoring.preview(source)
         print_created(await orion.authoring.create(workspace, name, definition), workspace, as_json=as_json)
     _print_caveats(preview.caveats)
 
@@ -51,14 +51,14 @@ def _print_caveats(caveats: Sequence[str]) -> None:
 async def apply(workspace: Workspace, as_json: bool, run_id: str, yes: bool) -> None:
     """Show a run's repairs as a diff, and write those that you accept into its definition."""
     async with open_orion(workspace) as orion:
-        offer, accepted = await orion.keeper.offer(run_id), []
+        offer, accepted = await orion.authoring.propose_repairs(run_id), []
         _print_caveats(offer.caveats)
         for repair in offer.repairs:
             lines = (f"{_MARKS[part.change]} {escape_control_characters(part.text)}" for part in repair.diff)
             say("\n".join([f"{repair.label}:", *lines, ""]), err=as_json)
             if yes or (is_interactive() and click.confirm("Apply this?", err=True)):
                 accepted.append(repair.key)
-        path = await orion.keeper.apply(run_id, accepted) if accepted else None
+        path = await orion.authoring.apply(run_id, accepted) if accepted else None
     if as_json:
         print_json({"repairs": offer.repairs, "applied": accepted, "path": path})
     elif path:

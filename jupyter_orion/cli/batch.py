@@ -39,7 +39,7 @@ def matching_files(patterns: Sequence[str], orion: Orion) -> list[str]:
 
 async def run_each(orion: Orion, request: Request, patterns: Sequence[str], *, as_json: bool, yes: bool) -> int:
     files = matching_files(patterns, orion)
-    batch, ended, one_at_a_time = Batch(orion, request, files), Counter[str](), asyncio.Lock()
+    batch, ended, one_at_a_time = Batch(orion.runs, orion.workspace, request, files), Counter[str](), asyncio.Lock()
     columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
     progress = Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     bar = progress.add_task("", total=len(files))

@@ -7,7 +7,6 @@ from jupyter_orion.cli.base import say
 from jupyter_orion.cli.questions import prompt_user
 from jupyter_orion.events import Event, Result, RunChanged, TextAdded
 from jupyter_orion.orion import Orion
-from jupyter_orion.runs.attending import attend
 from jupyter_orion.utils.text import without_terminal_codes
 
 _DRAFT_CHARACTERS = 400
@@ -67,6 +66,6 @@ async def follow(orion: Orion, started: Result) -> Result:
             display.show(root, draft)
 
     try:
-        return await attend(orion, started, prompt_user, show)
+        return await orion.runs.wait(started, prompt_user, show)
     finally:
         display.clear()

@@ -22,7 +22,7 @@ async def test(workspace: Workspace, as_json: bool, names: Sequence[str], yes: b
 
     outcomes = []
     async with open_orion(workspace, gateway_url) as orion:
-        async for outcome in Tester(orion, names, yes).outcomes():
+        async for outcome in Tester(orion.runs, workspace, names, yes).outcomes():
             outcomes.append(outcome)
             line = (
                 f"{_LABELS[outcome.outcome]}  /{outcome.agent} {outcome.example or ''} {shorten(outcome.request, 70)}"

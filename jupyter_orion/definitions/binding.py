@@ -33,7 +33,6 @@ class Binding:
     attachments: list[str]
     prose: str
     """What is left of the message once values and file names are taken out."""
-    chosen_by_model: tuple[str, ...] = ()
 
 
 def bind(
@@ -94,7 +93,7 @@ def bind_delegated(
     """The caller's typed values need no second reading, so nothing is left as prose."""
     stated = {name: value for name, value in given.items() if value not in (None, "")}
     bound = bind(definition, workspace.seen_by_model(attachments), task, stated, attachments, by_model=True)
-    return Binding(bound.values, bound.attachments, "", tuple(bound.values))
+    return Binding(bound.values, bound.attachments, "")
 
 
 def is_table(name: str) -> bool:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_orion.definitions.catalog import name_of_file, scan
-from jupyter_orion.definitions.definition import SUFFIX, agent_name
+from jupyter_orion.definitions.definition import SUFFIX, Definition, agent_name
+from jupyter_orion.definitions.drafts import parse_draft
 from jupyter_orion.definitions.parser import PLACEHOLDER
 from jupyter_orion.errors import Conflict, StorageError, WrongCall
 from jupyter_orion.utils.files import atomic_write
@@ -44,24 +45,31 @@ def header_cells(title: str, description: str, system_prompt: str | None) -> lis
     ]
 
 
-def require_unused(workspace: Workspace, title: str) -> None:
-    """A new agent must not take the place of another by chance."""
-    if definition := scan(workspace).agents.get(_name(title)):
-        how = "" if definition.is_from_workspace else " To change that agent, choose Edit in the Agents view."
-        raise Conflict(f"/{definition.name} already exists: {definition.path}. Choose another name.{how}")
+def require_unused(workspace: Workspace, title: str, folder: Path, *, is_override: bool = False) -> None:
+    """Raise Conflict if the name is taken: in `folder`, or, unless this is an override, by any agent."""
+    name = _name(title)
+    existing = next((str(path) for path in folder.glob("*") if name_of_file(path.name) == name), None)
+    other = None if is_override else scan(workspace).agents.get(name)
+    if existing or other:
+        how = " To change that agent, choose Edit in the Agents view." if other and not other.is_from_workspace else ""
+        raise Conflict(f"/{name} already exists: {other.path if other else existing}. Choose another name.{how}")
 
 
-def free_path(workspace: Workspace, title: str) -> Path:
-    name, folder = _name(title), workspace.agent_folders()["agents"]
-    if existing := next((path for path in folder.glob("*") if name_of_file(path.name) == name), None):
-        raise Conflict(f"/{name} already exists: {existing}")
-    return folder / f"{name}{SUFFIX}"
+def unused_path(workspace: Workspace, title: str, *, is_override: bool = False) -> Path:
+    """Where a new agent of that name goes. Raises Conflict if the name is in use."""
+    folder = workspace.agent_folders()["agents"]
+    require_unused(workspace, title, folder, is_override=is_override)
+    return folder / f"{_name(title)}{SUFFIX}"
 
 
-def write_definition(workspace: Workspace, title: str, notebook: dict[str, Any]) -> Path:
-    path = free_path(workspace, title)
+def create_definition(
+    workspace: Workspace, title: str, notebook: dict[str, Any], *, is_override: bool = False
+) -> Definition:
+    """Write `notebook` into the workspace as a new agent."""
+    path = unused_path(workspace, title, is_override=is_override)
+    definition, _ = parse_draft(path, notebook)
     rewrite_definition(path, notebook)
-    return path
+    return definition
 
 
 def rewrite_definition(path: Path, notebook: dict[str, Any]) -> None:

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from jupyter_orion.agent.agent import Agent
-from jupyter_orion.agent.summary import LABEL
 from jupyter_orion.definitions.binding import is_table
 from jupyter_orion.events import Figure, Origin, Result
 from jupyter_orion.evidence.check import EvidenceSource, evidence_for
+from jupyter_orion.models.base import Message
 from jupyter_orion.notebook import outputs
+from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.notebook.summary import LABEL
 
 _TOOLS_THAT_INFORM = ("read_file", "ask_user", "load_skill", "mcp_")
 _RECENT_TURNS = 3
@@ -24,14 +25,16 @@ _DATA_WORDS = re.compile(
 )
 
 
-async def evidence_of(run: Result, work: Agent, chat: Sequence[Result]) -> list[Figure]:
-    """An answer from general knowledge has no outputs to be held against, and so is not checked."""
+async def evidence_of(
+    run: Result, cells: Sequence[Cell], messages: Sequence[Message], chat: Sequence[Result]
+) -> list[Figure]:
+    """Match the figures in a model's summary with their sources. An answer from general knowledge is not checked."""
 
     def check() -> list[Figure]:
-        is_about_data = work.agent.has_code or any(map(_is_about_data, [*chat[-_RECENT_TURNS:], run]))
-        return evidence_for(work.answer, list(_sources(run, work, chat))) if is_about_data else []
+        is_about_data = cells or any(map(_is_about_data, [*chat[-_RECENT_TURNS:], run]))
+        return evidence_for(run.summary, list(_sources(run, cells, messages, chat))) if is_about_data else []
 
-    return await asyncio.to_thread(check) if work.answer and re.search(r"\d", work.answer) else []
+    return await asyncio.to_thread(check) if re.search(r"\d", run.summary) else []
 
 
 def _is_about_data(run: Result) -> bool:
@@ -42,8 +45,10 @@ def _is_about_data(run: Result) -> bool:
     return bool(_DATA_WORDS.search(run.message)) or not stems.isdisjoint(re.findall(r"[\w-]+", run.message.lower()))
 
 
-def _sources(run: Result, work: Agent, chat: Sequence[Result]) -> Iterator[EvidenceSource]:
-    for cell in reversed(work.workflow.notebook.code):
+def _sources(
+    run: Result, cells: Sequence[Cell], messages: Sequence[Message], chat: Sequence[Result]
+) -> Iterator[EvidenceSource]:
+    for cell in reversed(cells):
         # A traceback's line numbers are no findings.
         said = [outputs.stream("", output["evalue"]) if "ename" in output else output for output in cell.outputs]
         yield EvidenceSource(outputs.as_text(said), Origin(run_id=run.run_id, cell=cell.id))
@@ -51,8 +56,8 @@ def _sources(run: Result, work: Agent, chat: Sequence[Result]) -> Iterator[Evide
         yield from _reported(child, None)
     for earlier in chat:
         yield from _reported(earlier, Origin())
-    informing = {call.id for said in work.messages for call in said.calls if call.name.startswith(_TOOLS_THAT_INFORM)}
-    given = [said.text for said in work.messages if said.essential or said.call_id in informing]
+    informing = {call.id for said in messages for call in said.calls if call.name.startswith(_TOOLS_THAT_INFORM)}
+    given = [said.text for said in messages if said.essential or said.call_id in informing]
     yield from (
         EvidenceSource(text, Origin()) for text in (*given, *(turn.message for turn in chat), str(run.parameters))
     )

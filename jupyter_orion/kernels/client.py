@@ -10,10 +10,10 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionComplete, DeadKernelError
 from nbformat import NotebookNode, from_dict
 
-from jupyter_orion.kernels.displays import Displays
-from jupyter_orion.kernels.output_buffer import Streams
+from jupyter_orion.kernels.output_buffer import OutputBuffer
+from jupyter_orion.kernels.process import reports_restart
 from jupyter_orion.notebook.cell import Cell
-from jupyter_orion.notebook.messages import well_formed
+from jupyter_orion.notebook.outputs import well_formed
 from jupyter_orion.utils.text import as_object, sanitize_json
 
 _FIELDS = {
@@ -28,8 +28,7 @@ _QUIET = logging.Logger("jupyter_orion.nbclient", logging.CRITICAL)
 
 class _Running(NamedTuple):
     cell: Cell
-    streams: Streams
-    displays: Displays
+    buffer: OutputBuffer
 
 
 class CellClient(NotebookClient):
@@ -51,7 +50,7 @@ class CellClient(NotebookClient):
         """The content of the kernel's reply, or None if the kernel died."""
         node = from_dict({"cell_type": "code", "source": cell.source, "metadata": {}, "outputs": []})
         self.nb.cells.append(node)
-        self._running.append(_Running(cell, Streams(self._secrets), Displays()))
+        self._running.append(_Running(cell, OutputBuffer(self._secrets)))
         self._on_output, self._reply = on_output, None
         try:
             await self.async_execute_cell(node, len(self._running) - 1)
@@ -90,7 +89,7 @@ class CellClient(NotebookClient):
             try:
                 msg = await ensure_async(self.kc.iopub_channel.get_msg(timeout=None))
                 index = self._by_request.get(msg["parent_header"].get("msg_id"))
-                if msg["msg_type"] == "status" and msg["content"].get("execution_state") in ("restarting", "dead"):
+                if reports_restart(msg):
                     self.saw_restart = True
                 elif index == cell_index or (index is not None and msg["msg_type"] != "status"):
                     self._take(msg, index)
@@ -102,7 +101,7 @@ class CellClient(NotebookClient):
     def _take(self, msg: dict[str, Any], cell_index: int) -> None:
         content = well_formed(msg["msg_type"], sanitize_json(msg["content"], self._secrets))
         display_id = (content.get("transient") or {}).get("display_id", "")
-        if msg["msg_type"] == "update_display_data" and not self._running[cell_index].displays.may_update(
+        if msg["msg_type"] == "update_display_data" and not self._running[cell_index].buffer.may_update(
             display_id, content
         ):
             return
@@ -126,14 +125,14 @@ class CellClient(NotebookClient):
         if self.clear_before_next_output:
             self.clear_before_next_output = False
             self.clear_output(outs, {**msg, "content": {}}, cell_index)
-        _, streams, displays = self._running[cell_index]
+        buffer = self._running[cell_index].buffer
         kept: list[Any] = outs
         if kind == "stream":
-            if not (earlier := streams.output_to_extend(outs, content["name"])):
+            if not (earlier := buffer.output_to_extend(outs, content["name"])):
                 outs.append(earlier := from_dict({**output, "text": ""}))
-            streams.extend(earlier, content["text"])
-        elif not displays.has_room(kept, output):
-            displays.keep_as_latest(kept, output)
+            buffer.extend(earlier, content["text"])
+        elif not buffer.has_room(kept, output):
+            buffer.keep_as_latest(kept, output)
         elif display_id:
             return super().output(outs, msg, display_id, cell_index)
         else:

@@ -2,12 +2,10 @@
 
 import asyncio
 import json
-import logging
 import subprocess
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from jupyter_client.kernelspec import KernelSpec
@@ -24,8 +22,7 @@ from jupyter_orion.errors import KernelError
 from jupyter_orion.kernels.gateway_client import SocketClient
 from jupyter_orion.kernels.process import KernelProcess
 from jupyter_orion.kernels.specs import KernelLaunchSpec
-
-log = logging.getLogger(__name__)
+from jupyter_orion.utils.log import get_logger
 
 _END_SECONDS = 20
 
@@ -51,8 +48,8 @@ async def gateway_specs(config: Config) -> dict[str, KernelSpec]:
 class GatewayProcess(KernelProcess):
     client: SocketClient
 
-    def __init__(self, chosen: KernelLaunchSpec) -> None:
-        super().__init__(chosen)
+    def __init__(self, spec: KernelLaunchSpec) -> None:
+        super().__init__(spec)
         self.client = SocketClient()
         self._manager: Any = GatewayKernelManager()
         self._creation: asyncio.Task[None] | None = None
@@ -69,10 +66,10 @@ class GatewayProcess(KernelProcess):
         self.client.disconnect("was shut down")
         await self._try(self._manager.shutdown_kernel)
 
-    async def ending(self) -> str:
-        return self.client.ending or "ended"
+    async def exit_reason(self) -> str:
+        return self.client.exit_reason or "ended"
 
-    async def end(self, *, gently: bool) -> None:
+    async def shutdown(self, *, now: bool) -> None:
         if self._creation:
             await asyncio.wait([self._creation])
         await self.kill()
@@ -80,17 +77,17 @@ class GatewayProcess(KernelProcess):
             self._reaper.kill()
             await asyncio.to_thread(self._reaper.communicate)
 
-    async def _launch(self, environment: dict[str, str], workspace: Path) -> None:
+    async def _launch(self) -> None:
         gateway = GatewayClient.instance()
-        with _explained(f"start the kernel {self.chosen.name}"):
+        with _explained(f"start the kernel {self.spec.name}"):
             # The gateway goes on if the run is stopped here, so its answer is needed to end that kernel.
-            self._creation = asyncio.create_task(self._create(workspace))
+            self._creation = asyncio.create_task(self._create())
             await asyncio.shield(self._creation)
             url = url_path_join(gateway.ws_url or "", gateway.kernels_endpoint, self._manager.kernel_id, "channels")
             await self.client.connect(HTTPRequest(url, **gateway.load_connection_args()))
 
-    async def _create(self, workspace: Path) -> None:
-        await self._manager.start_kernel(kernel_name=self.chosen.name, cwd=str(workspace))
+    async def _create(self) -> None:
+        await self._manager.start_kernel(kernel_name=self.spec.name, cwd=str(self.spec.workspace))
         quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "start_new_session": True}
         self._reaper = subprocess.Popen([sys.executable, "-P", "-c", _REAPER], stdin=subprocess.PIPE, **quiet)
         assert self._reaper.stdin is not None
@@ -108,7 +105,7 @@ class GatewayProcess(KernelProcess):
                 return
             except KernelError as error:
                 if pause is None or isinstance(error.__cause__, TimeoutError):
-                    log.warning("%s", error)
+                    get_logger().warning("%s", error)
                     return
                 await asyncio.sleep(pause)
 

@@ -15,6 +15,8 @@ from jupyter_server.services.kernels.connection.base import deserialize_binary_m
 from tornado.httpclient import HTTPRequest
 from tornado.websocket import WebSocketClientConnection, websocket_connect
 
+from jupyter_orion.kernels.process import reports_restart
+
 Message = dict[str, Any]
 
 _LARGEST_MESSAGE = 2**30
@@ -46,7 +48,7 @@ class SocketClient(AsyncKernelClient):
 
     def __init__(self) -> None:
         super().__init__()
-        self.ending: str | None = None
+        self.exit_reason: str | None = None
         self.shell_channel = _Channel("shell", self._write)
         self.iopub_channel = _Channel("iopub", self._write)
         self._socket: WebSocketClientConnection | None = None
@@ -58,15 +60,15 @@ class SocketClient(AsyncKernelClient):
         self._reading = asyncio.create_task(self._read(self._socket))
 
     def disconnect(self, why: str) -> None:
-        self.ending = self.ending or why
+        self.exit_reason = self.exit_reason or why
         if self._socket:
             self._socket.close()
 
     async def is_alive(self) -> bool:
-        return self.ending is None
+        return self.exit_reason is None
 
     def _write(self, message: Message) -> None:
-        if self._socket and self.ending is None:
+        if self._socket and self.exit_reason is None:
             self._socket.write_message(json.dumps(message, default=json_default)).add_done_callback(
                 lambda sent: sent.exception()  # The reader notices a closed socket.
             )
@@ -85,7 +87,7 @@ class SocketClient(AsyncKernelClient):
         state = message["content"].get("execution_state") if message["msg_type"] == "status" else None
         # A gateway replaces a kernel that has died, and the new one has none of the run's variables.
         is_another = state and self._kernel_session not in (None, message["header"].get("session"))
-        if is_another or state in ("restarting", "dead") or message["msg_type"] == "shutdown_reply":
+        if is_another or reports_restart(message) or message["msg_type"] == "shutdown_reply":
             self.disconnect("died or was restarted on the gateway")
         elif message.get("channel") == "shell":
             if message["msg_type"] == "execute_reply":

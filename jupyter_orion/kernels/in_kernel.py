@@ -1,18 +1,84 @@
-"""Code that runs inside a Python kernel.
+"""Code that runs inside a run's Python kernel, through `evaluate.send_call`.
 
-Its source is sent to the kernel, whose Python may be older than ours and may not have jupyter_orion. So it imports
-only the standard library, and nothing at the top that is slow.
+The kernel's Python may be older than ours and may not have jupyter_orion, so this imports only the standard library.
 """
 
 from __future__ import annotations
 
 import asyncio
+import atexit
+import base64
 import os
 import pathlib
+import shutil
+import signal
+import site
 import sys
+import tempfile
 import traceback
 import types
 from typing import Any
+
+
+def run_imports(statements: str) -> None:
+    exec(statements, {"__name__": "__main__"})
+
+
+def loaded_files(with_modules: bool, unwatched: list[str]) -> list[list[str]]:
+    """The files whose change would make this kernel out of date, and the names of its loaded packages."""
+    modules = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
+    # Installing a package touches its folder on the path. The user's own joins the path only once it exists.
+    files = [*filter(None, sys.path), site.getusersitepackages()]
+    if with_modules:
+        files += [file for name, file in modules.items() if file and name.partition(".")[0] not in unwatched]
+    if matplotlib := sys.modules.get("matplotlib"):
+        config = pathlib.Path(matplotlib.get_configdir())
+        files += map(str, [config / "matplotlibrc", config / "stylelib", *config.glob("stylelib/*")])
+        files.append(matplotlib.matplotlib_fname())
+    return [files, sorted({name.partition(".")[0] for name in modules})]
+
+
+def shut_down() -> None:
+    """End the kernel and its children.
+
+    Asked to shut down in the usual way, ipykernel waits half a minute for zombies, and about one time in a hundred its
+    threads deadlock.
+    """
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
+        os.killpg(0, signal.SIGTERM)
+    loop = sys.modules["IPython"].get_ipython().kernel.io_loop
+    loop.add_callback(loop.stop)
+
+
+def temporary_folder_unless_seen(marker_file: str) -> str | None:
+    """A new folder to work in, if this kernel's disk does not have the workspace's `marker_file`."""
+    if os.path.exists(marker_file):  # noqa: PTH110 - it does not raise for a folder that cannot be read
+        return None
+    folder = tempfile.mkdtemp(prefix="orion-")
+    atexit.register(shutil.rmtree, folder, True)
+    return folder
+
+
+def append_to_file(name: str, piece: bytes) -> int:
+    """Add a base64 piece to a file, and return the file's time."""
+    path = pathlib.Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as file:
+        file.write(base64.b64decode(piece))
+    return path.stat().st_mtime_ns
+
+
+def read_piece(name: str, start: int, length: int) -> str:
+    with pathlib.Path(name).open("rb") as file:
+        file.seek(start)
+        return base64.b64encode(file.read(length)).decode()
+
+
+def list_files(folder: str) -> dict[str, list[int]]:
+    """The time and the size of each file below `folder`."""
+    files = (path for path in pathlib.Path(folder).rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(folder).as_posix(): [path.stat().st_mtime_ns, path.stat().st_size] for path in files}
 
 
 def enter_workspace(folder: str, may_import: bool) -> None:

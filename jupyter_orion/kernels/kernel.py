@@ -2,10 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
-from jupyter_orion.kernels.bootstrap import Footing
+from jupyter_orion.errors import KernelError
+from jupyter_orion.kernels import in_kernel
 from jupyter_orion.kernels.client import CellClient
+from jupyter_orion.kernels.file_transfer import FileTransfer
 from jupyter_orion.kernels.process import KernelProcess
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import Cell
@@ -18,20 +21,40 @@ Reply = dict[str, Any] | None
 
 
 class Kernel:
+    """A started kernel that belongs to one run. It runs cells and decides how each one ended."""
+
     def __init__(self, process: KernelProcess, language_info: dict[str, Any], secrets: Sequence[str]) -> None:
         self.process = process
         self.alive = True
-        self.footing = Footing(process)
+        self.transfer: FileTransfer | None = None
+        """Set if the kernel has a disk of its own."""
         self._language_info = language_info
         self._client = CellClient(process.client, secrets)
 
+    async def enter_workspace(self, marker_file: Path) -> str | None:
+        """Move the kernel to the workspace, or to a temporary folder if it cannot see `marker_file` there.
+
+        Returns a notice for the user if the kernel does not work in the workspace.
+        """
+        spec, folder = self.process.spec, str(self.process.spec.workspace)
+        if not spec.is_python:
+            elsewhere = "The kernel works in the gateway's folder. Only Python kernels are moved or sent attachments."
+            return elsewhere if spec.is_on_gateway else None
+        try:
+            if spec.may_be_remote and (
+                own := await self.process.call(in_kernel.temporary_folder_unless_seen, str(marker_file))
+            ):
+                folder, self.transfer = own, FileTransfer(self.process, own)
+            await self.process.call(in_kernel.enter_workspace, folder, spec.imports_from_workspace)
+        except KernelError as error:
+            raise KernelError(f"The kernel cannot work in {spec.workspace}: {error}") from None
+        on_copies = "The kernel does not see the workspace, so it works on copies of the run's files."
+        return on_copies if self.transfer else None
+
     def notebook_metadata(self) -> dict[str, Any]:
-        chosen = self.process.chosen
-        kernelspec = {
-            "name": chosen.name,
-            "display_name": chosen.spec.display_name,
-            "language": chosen.spec.language,
-        }
+        """What a notebook records about its kernel: the kernelspec, the language and the state of widgets."""
+        spec = self.process.spec.kernelspec()
+        kernelspec = {"name": self.process.spec.name, "display_name": spec.display_name, "language": spec.language}
         found = {
             "kernelspec": kernelspec,
             "language_info": self._language_info,
@@ -43,7 +66,7 @@ class Kernel:
         """Run `cell` and set its state. Cancelling this interrupts the cell for real."""
         if not await self.process.is_alive():
             self.alive = False
-            ending = await self.process.ending()
+            ending = await self.process.exit_reason()
             cell.progress = {"finished": 0, "has_begun": False, "in_own_code": False}
             _fail(cell, "KernelDied", f"This cell did not run: after the one before it, the kernel {ending}.")
             return
@@ -79,12 +102,12 @@ class Kernel:
     async def _set_cell_state(self, cell: Cell, reply: Reply) -> None:
         if reply is None:
             self.alive = False
-            ending = "was restarted" if self._client.saw_restart else await self.process.ending()
+            ending = "was restarted" if self._client.saw_restart else await self.process.exit_reason()
             _fail(cell, "KernelDied", f"The kernel {ending}.")
         elif any(not asked.get("keepkernel") for asked in _payloads(reply, "ask_exit")):
             self.alive = False
             _fail(cell, "KernelDied", "The cell told its kernel to exit.")
-        elif self.process.chosen.spec.language == "bash" and "Restarting Bash" in outputs.as_text(cell.outputs)[-99:]:
+        elif self.process.spec.language == "bash" and "Restarting Bash" in outputs.as_text(cell.outputs)[-99:]:
             self.alive = False  # bash_kernel carries on in a new shell, which has none of the run's variables.
             _fail(cell, "KernelDied", "The shell exited, as it does at `exit`, or at a failure after `set -e`.")
         elif "raises-exception" in cell.tags:

@@ -19,6 +19,8 @@ from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 from traitlets.config import Config
 
 from jupyter_orion.errors import KernelError
+from jupyter_orion.kernels import in_kernel
+from jupyter_orion.kernels.evaluate import send_call
 from jupyter_orion.kernels.prewarm.forkserver import MARK, ForkProvisioner, ForkServer
 from jupyter_orion.kernels.process import KernelProcess
 from jupyter_orion.kernels.specs import KernelLaunchSpec
@@ -27,13 +29,6 @@ from jupyter_orion.utils.text import without_terminal_codes
 _SHUTDOWN_SECONDS = 10
 _BRIEF_SHUTDOWN_SECONDS = 2  # Some kernels, bash_kernel among them, agree to shut down and then stay.
 _LONGEST_SOCKET_FOLDER = 80
-# Asked to shut down, ipykernel waits half a minute for zombies, and about one time in a hundred its threads deadlock.
-_EXIT = """import os, signal
-signal.signal(signal.SIGTERM, signal.SIG_IGN)
-if hasattr(os, 'killpg') and os.getpgrp() == os.getpid():
-    os.killpg(0, signal.SIGTERM)
-loop = get_ipython().kernel.io_loop
-loop.add_callback(loop.stop)"""
 
 # Waits for the end of its input, which comes even if this process is killed.
 # A shell's children have process groups of their own, so where there is a /proc they are found by a variable.
@@ -41,31 +36,21 @@ _REAPER = f"""read _; kill -s KILL -- "-$1"
 for file in $(grep -lsxzF "{MARK}=$2" /proc/[0-9]*/environ); do file=${{file#/proc/}}; kill -s KILL "${{file%/*}}"; done
 rm -rf -- "$2" """
 _STDERR_SECONDS = 2
-_MANAGER_CLASSES = AsyncKernelManager.section_names()
 
 
-class _FairChannel(AsyncZMQSocketChannel):
+class _Channel(AsyncZMQSocketChannel):
+    """jupyter_client's channel, changed so that it neither starves the event loop nor misses a reply."""
+
     async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:  # type: ignore[override]
-        # A ready message is returned without yielding, so a print loop would starve the event loop.
+        # A ready message is returned without yielding, so a print loop would hold up everything else.
         await asyncio.sleep(0)
         return await super().get_msg(timeout)
 
-
-class _WakefulChannel(AsyncZMQSocketChannel):
     def send(self, msg: dict[str, Any]) -> None:
         # A send, as for an Output widget, can use up the signal that a reply has come. Asking for it wakes the reader.
         super().send(msg)
         assert self.socket is not None
         self.socket.get(zmq.EVENTS)
-
-
-class _Manager(AsyncKernelManager):
-    def __init__(self, chosen: KernelLaunchSpec, fork_server: ForkServer | None, **traits: Any) -> None:
-        super().__init__(kernel_name=chosen.name, context=_context(), client_factory=AsyncKernelClient, **traits)
-        self._kernel_spec = chosen.spec
-        if fork_server:
-            provisioner = self.provisioner = ForkProvisioner(kernel_id="", kernel_spec=chosen.spec, parent=self)
-            provisioner.fork_server = fork_server
 
 
 @cache
@@ -77,18 +62,29 @@ def _context() -> zmq.asyncio.Context:
 
 
 class LocalProcess(KernelProcess):
-    def __init__(self, chosen: KernelLaunchSpec, fork_server: ForkServer | None, config: Config) -> None:
-        super().__init__(chosen)
+    """A kernel that jupyter_client's manager starts: by its provisioner, or by forking if there is a `fork_server`."""
+
+    def __init__(self, spec: KernelLaunchSpec, fork_server: ForkServer | None, config: Config) -> None:
+        super().__init__(spec)
         self.folder = Path(tempfile.mkdtemp(prefix="orion-"))
         self._reaper: subprocess.Popen[bytes] | None = None
         self._trimming: asyncio.TimerHandle | None = None
+        self.manager = manager = AsyncKernelManager(
+            kernel_name=spec.name,
+            config=config,
+            context=_context(),
+            client_factory=AsyncKernelClient,
+            connection_file=str(self.folder / "kernel.json"),
+        )
+        manager._kernel_spec = kernelspec = spec.kernelspec()
+        if fork_server:
+            provisioner = manager.provisioner = ForkProvisioner(kernel_id="", kernel_spec=kernelspec, parent=manager)
+            provisioner.fork_server = fork_server
         # Socket files cannot race for a port, but only ipykernel is known to take them.
-        sockets = chosen.is_plain_ipykernel and os.name == "posix" and len(str(self.folder)) < _LONGEST_SOCKET_FOLDER
-        self.manager = _Manager(chosen, fork_server, config=config, connection_file=str(self.folder / "kernel.json"))
-        if sockets and not any(
-            {"transport", "ip", "transport_encryption"} & set(config.get(name, {})) for name in _MANAGER_CLASSES
-        ):
-            self.manager.transport, self.manager.ip = "ipc", str(self.folder / "socket")
+        sockets = spec.is_plain_ipykernel and os.name == "posix" and len(str(self.folder)) < _LONGEST_SOCKET_FOLDER
+        configured = {key for section in manager.section_names() for key in config.get(section, {})}
+        if sockets and configured.isdisjoint({"transport", "ip", "transport_encryption"}):
+            manager.transport, manager.ip = "ipc", str(self.folder / "socket")
 
     async def is_alive(self) -> bool:
         return bool(await self.manager.is_alive())
@@ -100,28 +96,29 @@ class LocalProcess(KernelProcess):
         assert self.manager.provisioner is not None
         await self.manager.provisioner.kill()
 
-    async def _launch(self, environment: dict[str, str], workspace: Path) -> None:
-        """Python starts in an empty folder, where no file of a repository can shadow its modules."""
-        arguments = ["--HistoryManager.hist_file=:memory:"] if self.chosen.is_plain_ipykernel else []
-        if self.chosen.spec.language.lower() == "r" and not self.chosen.imports_from_workspace:
+    async def _launch(self) -> None:
+        """Start the process. Python starts in an empty folder, where no file of a repository can shadow its modules."""
+        environment = dict(self.spec.environment)
+        arguments = ["--HistoryManager.hist_file=:memory:"] if self.spec.is_plain_ipykernel else []
+        if self.spec.language == "r" and not self.spec.imports_from_workspace:
             environment = {"R_PROFILE_USER": str(Path.home() / ".Rprofile"), **environment}  # Not the workspace's.
         with (self.folder / "stderr").open("ab") as stderr:
             try:
                 await self.manager.start_kernel(
-                    cwd=str(self.folder if self.chosen.is_python else workspace),
+                    cwd=str(self.folder if self.spec.is_python else self.spec.workspace),
                     env=environment | {MARK: str(self.folder)},
                     extra_arguments=arguments,
                     stdout=subprocess.DEVNULL,
                     stderr=stderr,
                 )
             except Exception as error:  # A provisioner may raise anything.
-                raise KernelError(f"The kernel {self.chosen.name} cannot start: {error}") from error
+                raise KernelError(f"The kernel {self.spec.name} cannot start: {error}") from error
         if isinstance(self.manager.provisioner, LocalProvisioner) and (group := self.manager.provisioner.pgid):
             command = ["/bin/sh", "-c", _REAPER, "orion-reaper", str(group), str(self.folder)]
             quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": {"PATH": os.defpath}}
             self._reaper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **quiet)
         self.client = self.manager.client(
-            shell_channel_class=_WakefulChannel, iopub_channel_class=_FairChannel, context=_context()
+            shell_channel_class=_Channel, iopub_channel_class=_Channel, context=_context()
         )
         self.client.allow_stdin = False
         self.client.start_channels(stdin=False, hb=False)
@@ -134,19 +131,19 @@ class LocalProcess(KernelProcess):
                 os.truncate(self.folder / "stderr", 0)
         self._trimming = asyncio.get_running_loop().call_later(_STDERR_SECONDS, self._trim_stderr)
 
-    async def ending(self) -> str:
+    async def exit_reason(self) -> str:
         code = await self.manager.provisioner.poll() if self.manager.provisioner else None
         if code is None or code >= 0:
             return "exited" if code is None else f"exited with code {code}"
         memory = ", as happens when memory runs out" if -code == 9 else ""
         return f"was ended by signal {-code} ({signal.strsignal(-code)}){memory}"
 
-    async def end(self, *, gently: bool) -> None:
-        if gently and await self.is_alive():
+    async def shutdown(self, *, now: bool) -> None:
+        if not now and await self.is_alive():
             with suppress(TimeoutError):
-                async with asyncio.timeout(_SHUTDOWN_SECONDS if self.chosen.is_python else _BRIEF_SHUTDOWN_SECONDS):
-                    if self.chosen.is_plain_ipykernel:
-                        self.client.execute(f"exec({_EXIT!r}, {{}})", silent=True)
+                async with asyncio.timeout(_SHUTDOWN_SECONDS if self.spec.is_python else _BRIEF_SHUTDOWN_SECONDS):
+                    if self.spec.is_plain_ipykernel:
+                        send_call(self.client, in_kernel.shut_down)
                     else:
                         await self.manager.request_shutdown()
                     while await self.is_alive():

@@ -3,8 +3,8 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,111 +12,157 @@ from jupyter_client.kernelspec import KernelSpecManager
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import KernelError
+from jupyter_orion.kernels.launch import start_kernel
 from jupyter_orion.kernels.prewarm.pool import WarmPool
-from jupyter_orion.kernels.prewarm.preload import preloads_for
-from jupyter_orion.kernels.specs import KernelLaunchSpec, KernelSpecs
+from jupyter_orion.kernels.specs import KernelLaunchSpec, resolve_launch_spec, uses_gateway
 from jupyter_orion.settings import OrionSettings
+from jupyter_orion.utils.log import get_logger
+from jupyter_orion.utils.tasks import BackgroundTasks, finish_tasks, start_task
 
 if TYPE_CHECKING:
     from jupyter_orion.kernels.kernel import Kernel
 
-_CROWD_SECONDS = 3
+_START_UP_SECONDS = 3
+_PAUSE_SECONDS = 0.2
+_MOST_PAUSES = 10
 
 
 class KernelPool:
+    """Owns every kernel: those at work, and those retained for a follow-up. No kernel ever goes to another run."""
+
     def __init__(
         self,
         settings: OrionSettings,
-        specs: KernelSpecManager | None,
+        kernel_specs: KernelSpecManager | None,
         key_variables: Collection[str],
-        secrets: list[str],
+        secrets: Sequence[str],
     ) -> None:
         self._settings = settings
-        self.secrets = secrets
-        self.specs = KernelSpecs(settings.config, specs)
-        self._reserve = WarmPool(settings, key_variables, secrets, self._is_crowded)
+        self._kernel_specs = kernel_specs or KernelSpecManager(config=settings.config)
+        self._key_variables = key_variables
+        self._secrets = secrets
+        self._background_tasks: BackgroundTasks = set()
+        is_wanted = settings.waiting_kernels or settings.fork_kernels
+        self._warm_pool = WarmPool(settings, secrets, self._background_tasks) if is_wanted else None
         self._busy: set[object] = set()
-        self._kept: dict[str, tuple[Kernel, asyncio.TimerHandle]] = {}
+        self._retained: dict[str, tuple[Kernel, asyncio.TimerHandle]] = {}
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
-        self._last_taken = 0.0
+        self._last_acquired = 0.0
+
+    async def launch_spec(
+        self, definition: Definition, workspace: Path, *, may_import: bool = False
+    ) -> KernelLaunchSpec:
+        """How to launch the definition's kernel. Its environment has no provider's key, unless the settings pass it."""
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if name in self._settings.pass_keys
+            or not (name in self._key_variables or any(secret in value for secret in self._secrets))
+        }
+        config = self._settings.config
+        return await resolve_launch_spec(
+            definition, workspace, environment, self._kernel_specs, config, may_import=may_import
+        )
 
     async def warm(self, definition: Definition, workspace: Path) -> None:
         """Have a kernel ready with the agent's imports loaded. The agent must be trusted."""
-        if not self.specs.uses_gateway(definition):
-            with suppress(KernelError):  # Its run will say so.
-                self._reserve.warm(await self.specs.choose(definition), preloads_for(definition, workspace), workspace)
+        if not self._warm_pool or uses_gateway(definition, self._settings.config):
+            return
+        try:
+            spec = await self.launch_spec(definition, workspace)
+        except KernelError as error:
+            get_logger().warning("jupyter_orion could not start a kernel ahead of need: %s", error)
+            return
+        if spec.is_plain_ipykernel:
+            self._warm_pool.fill(spec)
 
-    async def take(
-        self, definition: Definition, chosen: KernelLaunchSpec, workspace: Path, on_step: Callable[[str], None]
-    ) -> "Kernel":
+    async def acquire(self, spec: KernelLaunchSpec, on_step: Callable[[str], None]) -> "Kernel":
+        """Wait for room under `max_kernels`, and return a fresh kernel. Give it to `release` or `retain` afterwards."""
         if len(self._busy) >= self._settings.max_kernels:
             on_step("Waiting for a free kernel")
         async with self._queue:
             await self._make_room()
             self._busy.add(place := object())
+        # Only ipykernel can be moved to a workspace after it has started.
+        warm_pool = self._warm_pool if spec.is_plain_ipykernel else None
         try:
             on_step("Starting a kernel")
-            preloads = preloads_for(definition, workspace)
-            kernel = await self._reserve.take(chosen, preloads, workspace)
-            self._busy.add(kernel.process)
-            self._last_taken = time.monotonic()
+            if warm_pool:
+                kernel = await warm_pool.acquire(spec)
+            else:
+                kernel = await start_kernel(spec, self._settings, self._secrets, self._background_tasks)
+            self._busy.add(kernel)
+            self._last_acquired = time.monotonic()
         finally:
             self._free(place)
-        self._reserve.refill(chosen, preloads, workspace)
+        if warm_pool and self._settings.waiting_kernels:
+            start_task(self._background_tasks, warm_pool.refill(spec, self._wait_until_idle))
         return kernel
 
-    def give_back(self, kernel: "Kernel") -> None:
-        """No kernel goes to another run. It ends in the background, where nobody waits for it."""
-        self._free(kernel.process)
-        self._reserve.end(kernel.process, gently=kernel.alive)
+    def release(self, kernel: "Kernel") -> None:
+        """End a kernel in the background."""
 
-    def keep(self, key: str, kernel: "Kernel") -> None:
-        """Hold it for a follow-up, for a while or until another run needs the room."""
+        async def shut_down() -> None:
+            if kernel.alive:
+                await self._wait_until_idle()
+            await kernel.process.shutdown(now=not kernel.alive)
+
+        self._free(kernel)
+        start_task(self._background_tasks, shut_down())
+
+    def retain(self, key: str, kernel: "Kernel") -> None:
+        """Hold a kernel for a follow-up, for a while or until another run needs the room."""
         timer = asyncio.get_running_loop().call_later(self._settings.keep_kernel_seconds, self._evict, key)
-        self._kept[key] = kernel, timer
-        self._free(kernel.process)
+        self._retained[key] = kernel, timer
+        self._free(kernel)
 
-    async def reclaim(self, key: str) -> "Kernel | None":
-        if key in self._kept and not await self._kept[key][0].process.is_alive():
+    async def reacquire(self, key: str) -> "Kernel | None":
+        """The kernel that was retained under `key`, if it is still there and alive."""
+        if key in self._retained and not await self._retained[key][0].process.is_alive():
             self._evict(key)
-        if key not in self._kept:
+        if key not in self._retained:
             return None
-        kernel, timer = self._kept.pop(key)
+        kernel, timer = self._retained.pop(key)
         timer.cancel()
-        self._busy.add(kernel.process)
+        self._busy.add(kernel)
         return kernel
 
     @contextmanager
-    def set_aside(self, kernel: "Kernel") -> Iterator[None]:
-        """A kernel whose run waits for other runs does not count, or they could wait for it forever."""
-        self._free(kernel.process)
+    def exclude_from_limit(self, kernel: "Kernel") -> Iterator[None]:
+        """Do not count a kernel while its run waits for other runs, or they could wait for its place forever."""
+        self._free(kernel)
         try:
             yield
         finally:
-            self._busy.add(kernel.process)
+            self._busy.add(kernel)
 
     async def close(self) -> None:
-        for key in list(self._kept):
+        for key in list(self._retained):
             self._evict(key)
-        await self._reserve.close()
+        if self._warm_pool:
+            self._warm_pool.close()
+        await finish_tasks(self._background_tasks)
 
-    def _is_crowded(self) -> bool:
-        """Whether kernels that have just started are using every core."""
-        return len(self._busy) >= max(2, os.cpu_count() or 1) and time.monotonic() - self._last_taken < _CROWD_SECONDS
+    async def _wait_until_idle(self) -> None:
+        """Wait, for two seconds at most, while kernels that have just started are using every core."""
+        for _ in range(_MOST_PAUSES):
+            has_just_started = time.monotonic() - self._last_acquired < _START_UP_SECONDS
+            if has_just_started and len(self._busy) >= max(2, os.cpu_count() or 1):
+                await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _make_room(self) -> None:
-        while len(self._busy) + len(self._kept) >= self._settings.max_kernels:
-            if self._kept:
-                self._evict(next(iter(self._kept)))
+        while len(self._busy) + len(self._retained) >= self._settings.max_kernels:
+            if self._retained:
+                self._evict(next(iter(self._retained)))
             else:
                 self._freed.clear()
                 await self._freed.wait()
 
     def _evict(self, key: str) -> None:
-        kernel, timer = self._kept.pop(key)
+        kernel, timer = self._retained.pop(key)
         timer.cancel()
-        self.give_back(kernel)
+        self.release(kernel)
 
     def _free(self, holder: object) -> None:
         self._busy.discard(holder)

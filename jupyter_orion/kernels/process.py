@@ -1,64 +1,61 @@
 """A kernel's process, wherever it runs: from its launch to the end of everything that it started."""
 
-import ast
 import asyncio
-import json
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from queue import Empty
 from typing import Any
 
 from jupyter_client.asynchronous.client import AsyncKernelClient
 
 from jupyter_orion.errors import KernelError
+from jupyter_orion.kernels import in_kernel
+from jupyter_orion.kernels.evaluate import result_of, send_call
 from jupyter_orion.kernels.specs import KernelLaunchSpec
 
 
 class KernelProcess(ABC):
+    """Starts, interrupts and ends one kernel, and holds the client that talks to it."""
+
     client: AsyncKernelClient
 
-    def __init__(self, chosen: KernelLaunchSpec) -> None:
-        self.chosen = chosen
+    def __init__(self, spec: KernelLaunchSpec) -> None:
+        self.spec = spec
 
-    async def start(self, environment: dict[str, str], workspace: Path, seconds: float) -> dict[str, Any]:
-        """Returns the kernel's language_info."""
+    async def start(self, seconds: float) -> dict[str, Any]:
+        """Launch the kernel, wait up to `seconds` until it answers, and return its language_info."""
         try:
             async with asyncio.timeout(seconds):
-                await self._launch(environment, workspace)
+                await self._launch()
                 return await self._ready()
         except TimeoutError:
             raise self._start_error(f"did not answer within {seconds:g} s") from None
 
-    async def run_silently(self, python: str) -> str:
-        """Leaves no name or history behind. Returns what it printed, or how it failed; so nothing, if all went well."""
-        request = self.client.execute(f"exec({python!r}, {{'__name__': '__main__'}})", silent=True, stop_on_error=False)
-        said = ""
+    async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """Call a function of `in_kernel` in the kernel, and return its result. Raises KernelError if it fails."""
+        try:
+            return await result_of(self.client, send_call(self.client, function, *arguments), self.is_alive)
+        except KernelError:
+            if await self.is_alive():
+                raise
+            raise KernelError(f"The kernel {await self.exit_reason()}.") from None
+
+    async def preload(self, imports: str) -> bool:
+        """Run import statements. Returns False if one printed, warned or failed."""
+        request, has_printed = send_call(self.client, in_kernel.run_imports, imports), False
+        try:
+            await result_of(self.client, request, self.is_alive)
+        except KernelError:
+            return False
         while await self.is_alive():
             with suppress(Empty):
                 message = await self.client.get_iopub_msg(timeout=0.2)
                 if message["parent_header"].get("msg_id") == request:
-                    content = message["content"]
-                    if content.get("execution_state") == "idle":
-                        return said
-                    said += content.get("text") or (
-                        f"{content['ename']}: {content['evalue']}" if "ename" in content else ""
-                    )
-        return f"It {await self.ending()}."
-
-    async def evaluate(self, python: str) -> Any:
-        """What it assigns to `found`. That comes back in the reply, since a gateway limits the rate of printed text."""
-        expression = f"(lambda names: exec({python!r}, names) or __import__('json').dumps(names['found']))({{}})"
-        request = self.client.execute("", silent=True, user_expressions={"it": expression})
-        while await self.is_alive():
-            with suppress(Empty):
-                reply = await self.client.get_shell_msg(timeout=0.2)
-                if reply["parent_header"].get("msg_id") == request:
-                    answer = reply["content"].get("user_expressions", {}).get("it", {})
-                    if answer.get("status") != "ok":
-                        raise KernelError(f"{answer.get('ename')}: {answer.get('evalue')}")
-                    return json.loads(ast.literal_eval(answer["data"]["text/plain"]))
-        raise KernelError(f"The kernel {await self.ending()}.")
+                    if message["content"].get("execution_state") == "idle":
+                        return not has_printed
+                    has_printed = has_printed or bool(message["content"].get("text"))
+        return False
 
     @abstractmethod
     async def is_alive(self) -> bool: ...
@@ -70,15 +67,15 @@ class KernelProcess(ABC):
     async def kill(self) -> None: ...
 
     @abstractmethod
-    async def ending(self) -> str:
+    async def exit_reason(self) -> str:
         """How the process ended, to follow "The kernel"."""
 
     @abstractmethod
-    async def end(self, *, gently: bool) -> None:
-        """A gentle end lets the kernel flush the files that its cells left open."""
+    async def shutdown(self, *, now: bool) -> None:
+        """End the kernel and all that it started. Unless `now`, it may first flush the files that cells left open."""
 
     @abstractmethod
-    async def _launch(self, environment: dict[str, str], workspace: Path) -> None: ...
+    async def _launch(self) -> None: ...
 
     def _stderr_tail(self) -> str:
         return ""
@@ -95,10 +92,13 @@ class KernelProcess(ABC):
             except Empty:
                 if info:
                     self.client.kernel_info()
-        raise self._start_error(await self.ending())
+        raise self._start_error(await self.exit_reason())
 
     def _start_error(self, what: str) -> KernelError:
         said = self._stderr_tail()
-        return KernelError(
-            f"The kernel {self.chosen.name} {what} at start-up." + (f" It said:\n{said}" if said else "")
-        )
+        return KernelError(f"The kernel {self.spec.name} {what} at start-up." + (f" It said:\n{said}" if said else ""))
+
+
+def reports_restart(message: dict[str, Any]) -> bool:
+    """Whether a message says that the kernel has died, or is being replaced by one without the run's variables."""
+    return message["msg_type"] == "status" and message["content"].get("execution_state") in ("restarting", "dead")

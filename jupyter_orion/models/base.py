@@ -46,6 +46,11 @@ class ToolSpec:
     parameters: dict[str, Any]
 
 
+def object_schema(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
+    """The JSON Schema of a tool's arguments."""
+    return {"type": "object", "properties": properties, "required": required}
+
+
 @dataclass(frozen=True)
 class Reply:
     message: Message
@@ -80,9 +85,9 @@ class Model(Protocol):
         tools: Sequence[ToolSpec],
         handler: StreamHandler,
         *,
-        steady: bool = False,
+        temperature: float | None = None,
     ) -> Reply:
-        """`steady` asks for temperature 0, where the model takes it."""
+        """Ask for one reply, streaming its text to `handler`. `temperature` is left out if the server refuses it."""
 
     async def list_models(self) -> list[str]:
         """The ids of the models that its provider offers."""

@@ -4,9 +4,8 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from jupyter_orion.agent.tools.base import object_schema
 from jupyter_orion.errors import ModelError, WrongCall
-from jupyter_orion.models.base import Message, NullStreamHandler, ToolSpec
+from jupyter_orion.models.base import Message, NullStreamHandler, ToolSpec, object_schema
 from jupyter_orion.models.connections import Connection, Connections
 from jupyter_orion.models.forms import CheckResult, ModelForm, ModelState, ProviderView
 from jupyter_orion.models.providers import require_address

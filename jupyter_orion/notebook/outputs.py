@@ -1,16 +1,17 @@
 """Cell outputs in the forms that models, summaries and the panel need."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from jupyter_orion.notebook.messages import bundle
 from jupyter_orion.utils.rendering import IMAGE_TYPES, image_of
-from jupyter_orion.utils.text import fenced, head_and_tail, without_terminal_codes
+from jupyter_orion.utils.text import as_object, fenced, head_and_tail, without_terminal_codes
 
 Output = dict[str, Any]
 
 _PLOT_TYPES = (*IMAGE_TYPES, "image/svg+xml")
+_JSON_TYPE = re.compile(r"application/(.*\+)?json")
 _PREVIEW_TEXT = 20_000
 _PREVIEW_RICH = 4_000_000
 _PREVIEW_OUTPUTS = 50
@@ -98,3 +99,32 @@ def _text(output: Output) -> str:
             kinds.remove("text/plain")
         text = next((data[kind] for kind in kinds if kind in data), f"[{', '.join(data)}]" if data else "")
     return without_terminal_codes(text if isinstance(text, str) else json.dumps(text)).rstrip()
+
+
+def well_formed(kind: str, content: dict[str, Any]) -> dict[str, Any]:
+    """A kernel message's content, changed to fit nbformat's schema, which refuses some that JupyterLab shows."""
+    if kind == "stream":
+        return {"name": str(content.get("name", "stdout")), "text": _string(content.get("text", ""))}
+    if kind == "error":
+        traceback = content.get("traceback") or []
+        return {
+            "ename": str(content.get("ename", "Error")),
+            "evalue": str(content.get("evalue", "")),
+            "traceback": [str(line) for line in traceback] if isinstance(traceback, list) else [str(traceback)],
+        }
+    count = content.get("execution_count")
+    if "execution_count" in content or kind == "execute_result":
+        content = {**content, "execution_count": count if type(count) is int and count >= 0 else None}
+    if kind in ("display_data", "execute_result", "update_display_data"):
+        return {**content, "data": bundle(content.get("data")), "metadata": as_object(content.get("metadata"))}
+    return content
+
+
+def bundle(data: Any) -> dict[str, Any]:
+    return {key: value if _JSON_TYPE.fullmatch(key) else _string(value) for key, value in as_object(data).items()}
+
+
+def _string(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+        return "".join(value)
+    return value if isinstance(value, str) else json.dumps(value)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from jupyter_orion.definitions.reader import read_saved
-from jupyter_orion.errors import UnreadableFile, WrongCall
+from jupyter_orion.errors import DefinitionError, UnreadableFile
 from jupyter_orion.findings import Finding, code, ranked
 from jupyter_orion.reviewing.names import CodeCell, name_findings
 from jupyter_orion.utils.text import as_object, listed, plural
@@ -32,7 +32,7 @@ def review_notebook(path: str) -> str:
         raise UnreadableFile("Name the notebook to review, as in /notebook-reviewer analysis.ipynb.")
     try:
         saved = read_saved(Path(path))
-    except WrongCall as error:
+    except DefinitionError as error:
         raise UnreadableFile(f"{path} cannot be reviewed. {error}") from None
     everything = [as_object(cell) for cell in saved["cells"]]
     cells = [

@@ -5,18 +5,15 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING
 
+from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.errors import OrionError, WrongCall
 from jupyter_orion.events import Answer, Question, Request, Result
-from jupyter_orion.runs.attending import Ask, attend
+from jupyter_orion.runs.manager import Ask, RunManager
+from jupyter_orion.runs.results import new_result
 from jupyter_orion.runs.routing import route
-from jupyter_orion.runs.run import new_result
-from jupyter_orion.runs.spec import RunSpec
-
-if TYPE_CHECKING:
-    from jupyter_orion.orion import Orion
+from jupyter_orion.workspace import Workspace
 
 _STEM = "{stem}"
 _ONE_OUTPUT = "Each run would overwrite the same {name}. Put the input file's name in it, as in {name}={example}"
@@ -24,7 +21,10 @@ _ONE_OUTPUT = "Each run would overwrite the same {name}. Put the input file's na
 
 @dataclass
 class Batch:
-    orion: "Orion"
+    """Runs one request once for each file, as many at a time as there may be kernels."""
+
+    runs: RunManager
+    workspace: Workspace
     request: Request
     files: Sequence[str]
     _at_work: set[str] = field(default_factory=set)
@@ -37,8 +37,8 @@ class Batch:
         """A result for each file, in their order. A call that is wrong for all of them raises before any runs."""
         if not self.files:
             return []
-        spec = self._check(next(filter(self.orion.workspace.find_file, self.files), self.files[0]))
-        room = asyncio.Semaphore(self.orion.settings.max_kernels)
+        spec = await self._check(next(filter(self.workspace.find_file, self.files), self.files[0]))
+        room = asyncio.Semaphore(self.runs.settings.max_kernels)
 
         async def one(file: str) -> Result:
             async with room:
@@ -47,7 +47,7 @@ class Batch:
             return result
 
         # The agent may write to any file that all the runs are given, so one run shows first whether it does.
-        shared = self._shared_files(spec)
+        shared = await self._shared_files(spec)
         before = list(map(_version, shared.values()))
         first = [await one(self.files[0])] if shared and len(self.files) > 1 else []
         for (name, path), version in zip(shared.items(), before, strict=True):
@@ -57,29 +57,29 @@ class Batch:
 
     async def stop(self) -> None:
         self._is_stopped = True
-        await asyncio.gather(*map(self.orion.stop, self._at_work))
+        await asyncio.gather(*map(self.runs.stop, self._at_work))
 
     async def _run(self, file: str, spec: RunSpec, yes: bool, ask: Ask | None) -> Result:
-        unrun = new_result(spec, self.request.text, self.orion.workspace, None).model_copy(
-            update={"attachments": [file]}
-        )
+        unrun = new_result(spec, self.request.text).model_copy(update={"attachments": [file]})
         if self._is_stopped:
             return unrun.model_copy(update={"status": "stopped", "error": "The batch was stopped before this file."})
         if self._refusal:
             return unrun.model_copy(update={"status": "failed", "error": self._refusal})
         try:
-            started = await self.orion.start(self._request_for(file), interactive=bool(ask), yes=yes)
+            started = await self.runs.start(
+                await route(self._request_for(file), self.workspace, self.runs), interactive=bool(ask), yes=yes
+            )
         except OrionError as error:
             return unrun.model_copy(update={"status": "failed", "error": str(error)})
         self._at_work.add(started.run_id)
         if self._is_stopped:
-            await self.orion.stop(started.run_id)
+            await self.runs.stop(started.run_id)
 
         def ask_about_file(question: Question) -> Awaitable[Answer]:
             assert ask is not None
             return ask(question.model_copy(update={"text": f"For {file}: {question.text}"}))
 
-        result = await attend(self.orion, started, ask_about_file if ask else None)
+        result = await self.runs.wait(started, ask_about_file if ask else None)
         self._at_work.remove(started.run_id)
         return result
 
@@ -99,7 +99,7 @@ class Batch:
         }
         return self.request.model_copy(update=changes)
 
-    def _shared_files(self, spec: RunSpec) -> dict[str, Path]:
+    async def _shared_files(self, spec: RunSpec) -> dict[str, Path]:
         """By parameter, the files that every run is given alike. Raises WrongCall if one is an output."""
         given = spec.binding.values
         is_templated = _STEM in f"{self.request.text}{self.request.parameters}"
@@ -108,27 +108,30 @@ class Batch:
             raise WrongCall(
                 f"Several files are called {max(stems, key=stems.count)}, so {_STEM} would not tell them apart."
             )
-        other = self._check(self.files[-1]).binding.values if is_templated and len(stems) > 1 else given
+        other = (await self._check(self.files[-1])).binding.values if is_templated and len(stems) > 1 else given
         shared = {}
-        for parameter in spec.agent.parameters:
+        for parameter in spec.definition.parameters:
             value = given.get(parameter.name, None if parameter.computed else parameter.default)
             is_own = value == spec.binding.attachments[0] or given.get(parameter.name) != other.get(parameter.name)
             if isinstance(value, str) and re.fullmatch(r".*\w\.[A-Za-z]\w{0,7}", value) and not is_own:
-                shared[parameter.name] = path = self.orion.workspace.root / value
+                shared[parameter.name] = path = self.workspace.root / value
                 if parameter.is_output and len(self.files) > 1:
                     example = path.with_stem(f"{path.stem}-{_STEM}").name
                     raise WrongCall(_ONE_OUTPUT.format(name=parameter.name, example=example))
         return shared
 
-    def _check(self, file: str) -> RunSpec:
-        spec = route(self._request_for(file), self.orion.workspace, use_router=False)
-        inputs = [parameter.name for parameter in spec.agent.parameters if parameter.is_input_path]
+    async def _check(self, file: str) -> RunSpec:
+        """The spec of one file's run. Raises WrongCall if the agent would not read the file."""
+        spec = await route(self._request_for(file), self.workspace, self.runs)
+        inputs = [parameter.name for parameter in spec.definition.parameters if parameter.is_input_path]
         # A file that the message mentions comes before the attachments.
-        taken = len(mentioned_files(self.request.text, self.orion.workspace))
+        taken = len(mentioned_files(self.request.text, self.workspace))
         if inputs and (taken >= len(inputs) or spec.binding.attachments[0] not in spec.binding.values.values()):
             raise WrongCall(f"The files would go unread, as the call already gives {' and '.join(inputs)} a value.")
-        if not inputs and not self.orion.has_model(spec.agent):
-            raise WrongCall(f"/{spec.agent.name} has no input path for the files. Give it a parameter called path.")
+        if not inputs and not self.runs.models.choose(spec.definition.model).endpoint:
+            raise WrongCall(
+                f"/{spec.definition.name} has no input path for the files. Give it a parameter called path."
+            )
         return spec
 
 

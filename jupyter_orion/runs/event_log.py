@@ -22,7 +22,7 @@ class EventLog:
         self._events: dict[str, Event] = {}
         self._drafts: dict[str, list[str]] = {}
         self._unsaved: dict[str, CellChanged] = {}
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
         self._debounced = DebouncedWriter(self._save, delay=0.25)
         self._to_save = self._state = RunChanged(run=root)
 
@@ -67,15 +67,15 @@ class EventLog:
 
     async def read(self, after: int, wait: float) -> EventPage:
         if after >= self._seq and self.result.live:
-            await self.news(wait)
+            await self.wait_for_change(wait)
         newest_first = takewhile(lambda event: event.seq > after, reversed(self._events.values()))
         return EventPage(events=[*newest_first][::-1], live=self.result.live)
 
-    async def news(self, wait: float | None) -> None:
+    async def wait_for_change(self, wait: float | None) -> None:
         with suppress(TimeoutError):
             # Not `wait_for`, which loses a cancellation that comes together with the news.
             async with asyncio.timeout(wait):
-                await self._news.wait()
+                await self._changed.wait()
 
     def _snapshot(self) -> RunChanged:
         return RunChanged(seq=self._seq + 1, run=redacted(self._root.snapshot(), self._secrets))
@@ -84,8 +84,8 @@ class EventLog:
         event.seq = self._seq = self._seq + 1
         self._events.pop(key, None)
         self._events[key] = event
-        self._news.set()
-        self._news = asyncio.Event()
+        self._changed.set()
+        self._changed = asyncio.Event()
 
     async def _save(self) -> None:
         cells = dict(self._unsaved)

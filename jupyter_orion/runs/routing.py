@@ -1,61 +1,84 @@
-"""Decides which agent a message goes to, as far as that takes no model."""
+"""Turns a request into the spec of a run: which agent answers, and with which values and files."""
 
+import asyncio
 import re
 from dataclasses import replace
+from pathlib import Path
 
-from jupyter_orion.definitions.binding import bind, bind_delegated, named_files
+from jupyter_orion import limits
+from jupyter_orion.agent.spec import Initiator, RunSpec
+from jupyter_orion.definitions.binding import Binding, bind, bind_delegated, find_attachments, named_files
 from jupyter_orion.definitions.catalog import Catalog, scan
 from jupyter_orion.definitions.definition import GENERAL, Definition, agent_name
+from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.definitions.skills import scan_skills
-from jupyter_orion.errors import NotFound, WrongCall
-from jupyter_orion.events import Request, Route
-from jupyter_orion.runs.spec import RunSpec
-from jupyter_orion.utils.text import nearest
+from jupyter_orion.errors import NeedsModel, NotFound, WrongCall
+from jupyter_orion.events import Request, Route, Snippet
+from jupyter_orion.runs.conversations import load_conversation
+from jupyter_orion.runs.manager import RunManager
+from jupyter_orion.runs.router import Choice, choose_agent
+from jupyter_orion.utils.text import nearest, sanitize_json
 from jupyter_orion.workspace import Workspace
 
 # A path such as /data/a.csv is not a command.
 _SLASH = re.compile(r"\s*/([^\s/]+)(?:\s+|\Z)")
 
 
-def route(request: Request, workspace: Workspace, *, use_router: bool) -> RunSpec:
-    """A `router` job has the general agent until the router has spoken."""
-    catalog = scan(workspace)
+async def route(request: Request, workspace: Workspace, runs: RunManager) -> RunSpec:
+    """Route a person's message: as a follow-up, by slash, to the agent picked, by keyword or router, or to the parent.
+
+    Raises WrongCall if it cannot be run.
+    """
+    request = checked(request, workspace, runs)
+    if request.follow_up:
+        return await _follow_up(request, request.follow_up, workspace, runs)
+    catalog = await asyncio.to_thread(scan, workspace)
     if slash := _SLASH.match(request.text):
-        return _command(slash[1], request.text[slash.end() :], request, catalog, workspace)
+        return await asyncio.to_thread(_command, slash[1], request.text[slash.end() :], request, catalog, workspace)
     if request.agent:
-        return spec_for(callable_agent(catalog, request.agent), "picker", request.text, request, workspace)
-    if not request.text.strip():
+        choice = Choice(_user_invocable(catalog, request.agent), "picker")
+    elif request.text.strip():
+        choice = await choose_agent(request.text, catalog, runs, use_router=runs.settings.routing == "router")
+    else:
         raise WrongCall("The message is empty.")
-    if agent := keyword_owner(catalog, request.text):
-        return spec_for(agent, "keyword", request.text, request, workspace)
-    return spec_for(
-        callable_agent(catalog, GENERAL),
-        "router" if use_router else "parent",
-        request.text,
-        request,
-        workspace,
-    )
+    definition = choice.definition or _user_invocable(catalog, GENERAL)
+    spec = await asyncio.to_thread(spec_for, definition, choice.route, request.text, request, workspace)
+    return replace(spec, routing_usage=choice.usage, notices=choice.notices)
 
 
-def called_by_model(request: Request, workspace: Workspace) -> RunSpec:
-    """A model outside, such as an MCP client's, is held to the rules of a delegation."""
+def route_from_model(request: Request, workspace: Workspace, runs: RunManager) -> RunSpec:
+    """Route a call from an outside model, such as an MCP client's. It is held to the rules of a delegation."""
+    request = checked(request, workspace, runs)
     definition = scan(workspace).get(request.agent or "")
     definition.require_open_to_models()
-    return RunSpec(
-        definition,
-        "delegated",
-        request.text,
-        bind_delegated(definition, workspace, request.text, request.parameters, []),
-    )
+    binding = bind_delegated(definition, workspace, request.text, request.parameters, [])
+    return RunSpec(definition, "delegated", "model", request.text, binding, request, workspace)
 
 
-def routable(catalog: Catalog) -> list[Definition]:
-    return [
-        definition for definition in catalog.agents.values() if definition.model_invocable and definition.user_invocable
-    ]
+def checked(request: Request, workspace: Workspace, runs: RunManager) -> Request:
+    """The request with what it mentions attached and with no key in it. Raises WrongCall if it is too large."""
+    size = len(request.text) + sum(len(snippet.text) for snippet in request.context) + len(str(request.parameters))
+    limits.MESSAGE_CHARACTERS.check(size, "The message")
+    tables = [variable.table for variable in request.variables if variable.table]
+    secrets = runs.models.secrets
+    changes = {
+        "text": sanitize_json(request.text, secrets),
+        "context": [Snippet(**sanitize_json(vars(snippet), secrets)) for snippet in request.context],
+        "parameters": sanitize_json(request.parameters, secrets),
+        "attachments": sanitize_json([*mentioned_files(request.text, workspace), *tables, *request.attachments]),
+    }
+    return request.model_copy(update=changes)
 
 
-def spec_for(definition: Definition, reached_by: Route, task: str, request: Request, workspace: Workspace) -> RunSpec:
+def spec_for(
+    definition: Definition,
+    reached_by: Route,
+    task: str,
+    request: Request,
+    workspace: Workspace,
+    started_by: Initiator = "person",
+) -> RunSpec:
+    """The spec of a run of an agent that has been chosen already, with the request's values and files bound."""
     if request.run_all:
         definition = definition.model_copy(update={"run": "all"})
     variables = [variable.name for variable in request.variables]
@@ -64,10 +87,27 @@ def spec_for(definition: Definition, reached_by: Route, task: str, request: Requ
         # A model would look for a bare name in the workspace, and the user meant the one in their folder.
         beside = [file for file in named_files(binding.prose, workspace) if workspace.is_visible_workspace_path(file)]
         binding = replace(binding, attachments=list(dict.fromkeys([*binding.attachments, *beside])))
-    return RunSpec(definition, reached_by, task, binding)
+    return RunSpec(definition, reached_by, started_by, task, binding, request, workspace)
 
 
-def callable_agent(catalog: Catalog, name: str) -> Definition:
+async def _follow_up(request: Request, run_id: str, workspace: Workspace, runs: RunManager) -> RunSpec:
+    if not request.text.strip() or request.parameters:
+        raise WrongCall("A follow-up takes a message, and no parameters.")
+    conversation = await load_conversation(runs.store, run_id, runs.result)
+    attachments = find_attachments(request.attachments, workspace)
+    if conversation.latest.workspace != str(workspace.root):
+        attachments = [str(workspace.root / path) for path in attachments]
+        workspace = Workspace.from_root(Path(conversation.latest.workspace))
+    definition = scan(workspace).get(conversation.latest.agent)
+    if definition.options.archived:
+        raise WrongCall(f"/{definition.name} is archived.")
+    if not runs.models.choose(definition.model).endpoint:
+        raise WrongCall(f"A follow-up needs a model, and none is connected. {NeedsModel.HOW}")
+    binding = Binding({}, attachments, "")
+    return RunSpec(definition, "picker", "person", request.text, binding, request, workspace, conversation=conversation)
+
+
+def _user_invocable(catalog: Catalog, name: str) -> Definition:
     definition = catalog.get(name)
     if definition.options.archived:
         raise WrongCall(
@@ -79,8 +119,9 @@ def callable_agent(catalog: Catalog, name: str) -> Definition:
 
 
 def _command(name: str, task: str, request: Request, catalog: Catalog, workspace: Workspace) -> RunSpec:
+    """Route `/name` to the agent of that name, or else to the parent with the skill of that name."""
     try:
-        return spec_for(callable_agent(catalog, name), "slash", task, request, workspace)
+        return spec_for(_user_invocable(catalog, name), "slash", task, request, workspace)
     except NotFound:
         skills, problems = scan_skills(workspace)
         if (key := agent_name(name)) not in skills:
@@ -89,17 +130,5 @@ def _command(name: str, task: str, request: Request, catalog: Catalog, workspace
             if (match := nearest(key, [*catalog.agents, *skills])) in skills:
                 raise NotFound(f"There is no agent or skill called /{name}. Did you mean /{match}?") from None
             raise
-    spec = spec_for(callable_agent(catalog, GENERAL), "parent", task or f"Use the skill {key}.", request, workspace)
-    return replace(spec, skills=[key])
-
-
-def keyword_owner(catalog: Catalog, text: str) -> Definition | None:
-    folded = " ".join(text.casefold().split())
-    matches = [
-        (len(phrase), definition)
-        for definition in catalog.agents.values()
-        if definition.user_invocable
-        for phrase in (" ".join(keyword.casefold().split()) for keyword in definition.options.keywords)
-        if phrase and phrase in folded and re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", folded)
-    ]
-    return max(matches, key=lambda match: match[0])[1] if matches else None
+    spec = spec_for(_user_invocable(catalog, GENERAL), "parent", task or f"Use the skill {key}.", request, workspace)
+    return replace(spec, skills=(key,))

@@ -1,183 +1,262 @@
-"""A live run. It keeps its result up to date as the agent works, and its status comes from here alone."""
+"""One live run: it executes an agent, keeps its result up to date, and decides its status."""
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic_core import to_jsonable_python
 
-from jupyter_orion.errors import LimitReached, OrionError
-from jupyter_orion.events import Answer, CellChanged, Question, Request, Result, Status, TextAdded, Usage
+from jupyter_orion.agent.agent import Agent
+from jupyter_orion.agent.limits import UsageLimiter
+from jupyter_orion.agent.session import NotebookSession
+from jupyter_orion.agent.spec import Conversation, RunSpec
+from jupyter_orion.definitions.binding import link_external_files
+from jupyter_orion.definitions.catalog import scan
+from jupyter_orion.definitions.definition import GENERAL, Definition
+from jupyter_orion.definitions.options import Limits
+from jupyter_orion.errors import DelegationError, Denied, LimitReached, ToolError, WrongCall
+from jupyter_orion.events import Answer, CellChanged, Question, Result, Status, TextAdded, Usage
+from jupyter_orion.kernels.pool import KernelPool
+from jupyter_orion.kernels.specs import uses_gateway
+from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.runs.approvals import ApprovalManager
+from jupyter_orion.runs.conversations import claim_conversation, load_conversation, save_conversation
+from jupyter_orion.runs.delegation import delegated_spec, offered_collaborators
 from jupyter_orion.runs.event_log import EventLog
-from jupyter_orion.runs.spec import RunSpec
-from jupyter_orion.store.usage import UsageStore
+from jupyter_orion.runs.results import Outcome, closing_words, new_result, outcome_of, summarise
+from jupyter_orion.runs.suggestions import suggest
+from jupyter_orion.runs.trust import may_import_from_workspace, require_trust
+from jupyter_orion.settings import OrionSettings
+from jupyter_orion.store.store import Store
 from jupyter_orion.utils.text import shorten
 from jupyter_orion.utils.timeout import PausableTimeout
-from jupyter_orion.workspace import Workspace
 
-log = logging.getLogger(__name__)
+_LONGEST_HISTORY = 200
 
 
 @dataclass
 class RunGroup:
-    """What the runs that stem from one message share."""
+    """What the runs that stem from one message share. `RunManager` makes one for each message."""
 
-    request: Request
-    workspace: Workspace
+    settings: OrionSettings
+    models: ModelRegistry
+    kernels: KernelPool
+    store: Store
     event_log: EventLog
-    questions: ApprovalManager
-    usage: UsageStore
-    runs: "dict[str, Run]" = field(default_factory=dict)
-
-
-def new_result(spec: RunSpec, message: str, workspace: Workspace, chat_id: str | None) -> Result:
-    return Result(
-        **identity(spec),
-        message=message,
-        attachments=spec.binding.attachments,
-        follows=spec.thread.id if spec.thread else None,
-        workspace=str(workspace.root),
-        folder=workspace.relative(workspace.current),
-        chat_id=chat_id,
-    )
-
-
-def identity(spec: RunSpec) -> dict[str, Any]:
-    definition = spec.agent
-    return {
-        "agent": definition.name,
-        "title": definition.title,
-        "icon": definition.icon,
-        "definition": definition.path,
-        "route": spec.route,
-    }
+    approvals: ApprovalManager
+    launch: "Callable[[Run], asyncio.Task[None]]"
+    result_of: Callable[[str], Awaitable[Result]]
+    delegations: int = 0
 
 
 class Run:
-    def __init__(self, spec: RunSpec, result: Result, tree: RunGroup, parent: Self | None = None) -> None:
-        self.spec = spec
-        self.result = result
-        self.tree = tree
-        self.parent = parent
+    """One agent's run, from its spec to its outcome. To the agent and its tools it is the `RunContext`."""
+
+    def __init__(self, spec: RunSpec, result: Result, group: RunGroup, parent: Self | None = None) -> None:
+        self.spec, self.result, self.group, self.parent = spec, result, group, parent
+        self.settings, self.models, self.kernels, self.store = group.settings, group.models, group.kernels, group.store
         self.lineage: list[Run] = [*(parent.lineage if parent else []), self]
+        self.leads_chat = spec.definition.name == GENERAL and not parent
+        self.chat: Sequence[Result] = []
+        self.users_words = "" if self.lineage[0].spec.started_by == "model" else spec.request.text
         self.failure: BaseException | None = None
-        self.ending: tuple[Status, str | None] | None = None
-        """Set once something outside the work has decided how the run ends."""
-        self._clock = PausableTimeout(self._out_of_time)
-        self._cells: dict[Cell, int] = {}
+        self._stopped_as: Outcome | None = None
+        seconds = spec.definition.options.limits.seconds
+        reached = f"The limit on seconds was reached: {seconds or 0:g}."
+        self._timeout = PausableTimeout(seconds, lambda: self.stop("limit", reached)) if seconds else None
+        self._task: asyncio.Task[None] | None = None
+        self._session: NotebookSession | None = None
+        self._agent: Agent | None = None
+        self._resources = AsyncExitStack()
+        self._cell_order: dict[Cell, int] = {}
         self._counted: set[Cell] = set()
         self._draft = 0
-        self._work: asyncio.Future[None] | None = None
-        tree.runs[result.run_id] = self
 
-    def hand_to(self, spec: RunSpec) -> None:
-        self.spec = spec
-        for name, value in identity(spec).items():
-            setattr(self.result, name, value)
-
-    def start_clock(self) -> None:
-        self._clock.start(self.spec.agent.options.limits.seconds)
-
-    async def supervise(self, work: Callable[[], Awaitable[None]]) -> tuple[Status, str | None]:
-        """Do `work`, and return the status that it earned, with the error if any."""
-        self._work = asyncio.ensure_future(work())
-        if self.ending:
-            self._work.cancel()
-        await asyncio.wait([self._work])
-        self._clock.stop()
-        if self._work.cancelled():
-            return self.ending or ("interrupted", None)
-        self.failure = self._work.exception()
-        return self.outcome_of(self.failure) if self.failure else ("done", None)
-
-    def outcome_of(self, failure: BaseException) -> tuple[Status, str]:
-        if isinstance(failure, OrionError):
-            return "limit" if isinstance(failure, LimitReached) else "failed", str(failure)
-        if isinstance(failure, OSError):
-            return "failed", f"The system refused something that the run needs: {failure}"
-        log.error("Run %s failed", self.result.run_id, exc_info=failure)
-        return "failed", f"jupyter_orion itself failed: {failure!r}"
+    async def execute(self) -> Outcome:
+        """Run the agent, then summarise and save whatever it got done, however it ended."""
+        self._task = asyncio.create_task(self._run_agent())
+        if self._stopped_as:
+            self._task.cancel()
+        await asyncio.wait([self._task])
+        if self._timeout:
+            self._timeout.stop()
+        self.failure = None if self._task.cancelled() else self._task.exception()
+        outcome = (self._stopped_as or ("interrupted", None)) if self._task.cancelled() else outcome_of(self.failure)
+        try:
+            await self._resources.aclose()
+            await summarise(self.result, self._agent, self.chat, is_done=outcome[0] == "done")
+        except Exception as error:
+            outcome = outcome_of(error)  # The notebook is saved all the same.
+        await self._save(outcome)
+        return outcome
 
     def stop(self, status: Status = "stopped", error: str | None = None) -> None:
+        """Cancel the agent, and have the run end with `status`."""
         # A second cancellation would cut short the interrupt that the first one is waiting for.
-        if self.ending is None:
-            self.ending = status, error
-            if self._work and self._work.cancel():
+        if self._stopped_as is None:
+            self._stopped_as = status, error
+            if self._task and self._task.cancel():
                 self.step("Stopping")
 
-    def _out_of_time(self) -> None:
-        self.stop("limit", f"The limit on seconds was reached: {self.spec.agent.options.limits.seconds:g}.")
+    async def _run_agent(self) -> None:
+        spec, definition = self.spec, self.spec.definition
+        if spec.conversation:
+            await self._claim(spec.conversation)
+        if definition.name == GENERAL and not (self.models.default or definition.has_code or spec.skills):
+            self.result.summary, self.result.suggestions = suggest(scan(spec.workspace), spec.task)
+            return
+        await require_trust(self, is_for_one_call=self.group.approvals.yes)
+        may_import = await may_import_from_workspace(self)
+        if uses_gateway(definition, self.settings.config):
+            self.spec = replace(spec, binding=link_external_files(spec.binding, definition, spec.workspace))
+        if self._timeout:
+            self._timeout.start()
+        if self.leads_chat and self.result.chat_id:
+            turns = await self.store.runs_in_chat(self.result.chat_id, _LONGEST_HISTORY)
+            self.chat = [turn for turn in turns if turn.started < self.result.started and not turn.suggestions]
+        self._session = await NotebookSession.open(self)
+        self._session.may_import = may_import
+        self._agent = Agent(self, self._session, self._resources)
+        await self._agent.run()
+
+    async def _claim(self, conversation: Conversation) -> None:
+        # Later follow-ups go by the latest run, so this one is stored, with the notebook, before it becomes that.
+        self.result.notebook, self.result.parameters = conversation.latest.notebook, conversation.latest.parameters
+        self.step("Continuing")
+        await self.group.event_log.flush()
+        await claim_conversation(self.store, conversation, self.result.run_id)
+
+    async def _save(self, outcome: Outcome) -> None:
+        messages = self._agent.messages if self._agent and self._agent.model else []
+        if self._session:
+            words = closing_words(self.spec, self.result.summary, outcome)
+            await self._session.close(words, retain_kernel=bool(messages) and not self._stopped_as)
+        if any(message.role == "assistant" for message in messages):
+            await save_conversation(self.store, self.result, messages, self.models.secrets)
+
+    # The rest is the RunContext, whose docstrings say what each method does.
+
+    @cached_property
+    def limiter(self) -> UsageLimiter:
+        above = self.parent.limiter if self.parent else UsageLimiter(self.settings, Limits())
+        if self.spec.routing_usage:  # The router's call counts against the user's ceilings, and not the author's.
+            above.take_model_call()
+            above.add_tokens(self.spec.routing_usage)
+        return UsageLimiter(self.settings, self.spec.definition.options.limits, above)
 
     def step(self, text: str) -> None:
         self.result.step = text
-        self.tree.event_log.run_changed()
+        self.group.event_log.run_changed()
 
     def notice(self, text: str) -> None:
         if text not in self.result.notices:
             self.result.notices.append(text)
-            self.tree.event_log.run_changed()
+            self.group.event_log.run_changed()
+
+    def parameters_set(self, values: dict[str, Any], cells_planned: int) -> None:
+        self.result.parameters, self.result.cells_planned = to_jsonable_python(values), cells_planned
 
     def notebook_saved(self, path: Path) -> None:
-        self.result.notebook = self.tree.workspace.relative(path)
-
-    def file_read(self, path: str) -> None:
-        self.result.reads = list(dict.fromkeys([*self.result.reads, path]))
-        self.tree.event_log.run_changed()
-
-    def planned(self, values: dict[str, Any], cells: int) -> None:
-        self.result.parameters, self.result.cells_planned = to_jsonable_python(values), cells
+        self.result.notebook = self.spec.workspace.relative(path)
 
     def cell_changed(self, cell: Cell) -> None:
-        order = self._cells.setdefault(cell, len(self._cells))
-        view = cell.view(self.spec.agent.language)
-        self.tree.event_log.cell_changed(CellChanged(run_id=self.result.run_id, order=order, cell=view))
+        order = self._cell_order.setdefault(cell, len(self._cell_order))
+        view = cell.view(self.spec.definition.language)
+        self.group.event_log.cell_changed(CellChanged(run_id=self.result.run_id, order=order, cell=view))
         if cell.state != "running" and not cell.is_head and cell not in self._counted:
             self._counted.add(cell)
             self.result.cells_run += 1
             self.result.cells_failed += cell.state == "failed"
-            self.tree.event_log.run_changed()
+            self.group.event_log.run_changed()
+
+    def file_read(self, path: str) -> None:
+        self.result.reads = list(dict.fromkeys([*self.result.reads, path]))
+        self.group.event_log.run_changed()
 
     def reset_stream(self) -> None:
         self._draft += 1
         self.text_added("")
 
     def text_added(self, text: str) -> None:
-        self.tree.event_log.text_added(TextAdded(run_id=self.result.run_id, draft=self._draft, text=text))
+        self.group.event_log.text_added(TextAdded(run_id=self.result.run_id, draft=self._draft, text=text))
 
-    def spent(self, usage: Usage, model: str | None = None) -> None:
+    def add_usage(self, usage: Usage, model: str | None = None) -> None:
         self.result.usage += usage
         self.result.model = model or self.result.model
-        self.tree.usage.add(self.result.agent, self.result.model or "", usage)
-
-    async def tokens_today(self) -> int:
-        return await self.tree.usage.tokens_today()
+        self.store.usage.add(self.result.agent, self.result.model or "", usage)
 
     async def ask(self, question: Question) -> Answer:
-        questions = self.tree.questions
         question.agent = self.result.agent
         with ExitStack() as pauses:
-            for run in self.lineage:
-                pauses.enter_context(run._clock.paused())
-            async with questions.turn:
-                answer = await questions.settled(question) or await questions.put(question, self._show)
+            for timeout in filter(None, (run._timeout for run in self.lineage)):
+                pauses.enter_context(timeout.paused())
+            answer = await self.group.approvals.ask(question, self._show)
         if answer.decision == "deny" and question.kind == "words":
             self.notice(f"The agent's question went unanswered: {shorten(question.text, 200)}")
-        elif answer.decision == "deny" and question.kind == "approval":
-            why = (
-                answer.text if questions.interactive else "nobody was there to approve it; in a shell, --yes allows it"
-            )
-            self.notice(f"Code was denied and did not run: {shorten(question.code, 60)}" + (f" ({why})" if why else ""))
         return answer
 
+    async def require_approval(self, question: Question, denial: str) -> None:
+        answer = await self.ask(question)
+        if answer.decision != "deny":
+            return
+        if question.kind == "approval":
+            nobody = "nobody was there to approve it; in a shell, --yes allows it"
+            why = answer.text if self.group.approvals.interactive else nobody
+            self.notice(f"Code was denied and did not run: {shorten(question.code, 60)}" + (f" ({why})" if why else ""))
+        raise Denied(f"{denial} {answer.text}".strip())
+
     def _show(self, question: Question | None) -> None:
-        """Every run above this one waits too, so that a client need only watch the top."""
+        """Show or withdraw a question. Every run above this one waits too, so that a client need only watch the top."""
         for run in self.lineage:
             run.result.question = question
             run.result.status = "waiting" if question else "running"
         self.step("Waiting for you" if question else "Working")
+
+    def collaborators(self) -> list[Definition]:
+        return offered_collaborators([run.spec for run in self.lineage], self.settings.max_depth)
+
+    async def delegate(self, name: str, task: str, values: dict[str, Any]) -> Result:
+        return await self._run_child(name, task, values, None)
+
+    async def follow_up(self, run_id: str, task: str) -> Result:
+        known = [*(run for turn in self.chat for run in (turn, *turn.children)), *self.result.children]
+        if all(run.run_id != run_id for run in known):
+            raise ToolError(f"{run_id} is not a run of yours.")
+        try:
+            conversation = await load_conversation(self.store, run_id, self.group.result_of)
+        except WrongCall as error:
+            raise ToolError(str(error)) from None
+        return await self._run_child(conversation.latest.agent, task, {}, conversation)
+
+    async def _run_child(
+        self, name: str, task: str, values: dict[str, Any], conversation: Conversation | None
+    ) -> Result:
+        callers = [run.spec for run in self.lineage]
+        try:
+            spec = delegated_spec(callers, name, task, values, self.settings.max_depth, conversation)
+        except WrongCall as error:
+            raise ToolError(str(error)) from None
+        self.group.delegations += 1
+        result = new_result(spec, task)
+        result.run_id = f"{self.lineage[0].result.run_id}-{self.group.delegations}"
+        self.result.children.append(result)
+        self.step("Delegating")
+        child = Run(spec, result, self.group, self)
+        finished = self.group.launch(child)
+        try:
+            await asyncio.shield(finished)
+        except asyncio.CancelledError:
+            child.stop(*self._stopped_as or ())  # A child ends as its parent does, and is saved before it.
+            await finished
+            raise
+        failure = child.failure
+        if isinstance(failure, DelegationError) or (isinstance(failure, LimitReached) and self.limiter.shares(failure)):
+            raise failure
+        if result.status != "done":
+            self.notice(f"/{result.agent} ended as {result.status}. {result.error or ''}".strip())
+        return result

@@ -64,7 +64,7 @@ class AgentHandler(OrionHandler):
                 **definition.in_full(),
                 "script": definition.as_script(),
                 "fingerprint": definition.fingerprint,
-                "trusted": await self.orion.trust.holds_for(definition),
+                "trusted": await self.orion.store.permissions.is_trusted(definition),
             }
         )
 
@@ -79,7 +79,7 @@ class TrustHandler(OrionHandler):
         await self.require_write_on(definition.name)
         if self.get_query_argument("fingerprint", definition.fingerprint) != definition.fingerprint:
             raise Conflict(f"/{definition.name} has changed since it was shown. Look at it again.")
-        await self.orion.trust.grant(definition)
+        await self.orion.store.permissions.trust(definition)
         self.reply({"name": definition.name, "trusted": True})
 
 

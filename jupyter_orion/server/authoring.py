@@ -38,7 +38,7 @@ class SaveRunHandler(_AuthoringHandler):
     @authorized
     async def get(self, run_id: str) -> None:
         await self.require("read", RUNS)
-        self.reply(await self.orion.keeper.preview(run_id))
+        self.reply(await self.orion.authoring.preview(run_id))
 
     @web.authenticated
     @authorized
@@ -46,7 +46,7 @@ class SaveRunHandler(_AuthoringHandler):
         await self.require("read", RUNS)
         given = self.body(RunToSave)
         await self.create(
-            given.name, *await self.orion.keeper.from_run(run_id, given.name, given.description, given.leave_out)
+            given.name, *await self.orion.authoring.from_run(run_id, given.name, given.description, given.leave_out)
         )
 
 
@@ -59,7 +59,7 @@ class SaveNotebookHandler(_AuthoringHandler):
         await self.create(
             given.name,
             workspace,
-            self.orion.keeper.from_notebook(workspace, path, given.name, given.description, given.content),
+            self.orion.authoring.from_notebook(workspace, path, given.name, given.description, given.content),
         )
 
 
@@ -68,7 +68,7 @@ class RepairsHandler(_AuthoringHandler):
     @authorized
     async def get(self, run_id: str) -> None:
         await self.require("read", RUNS)
-        self.reply(await self.orion.keeper.offer(run_id))
+        self.reply(await self.orion.authoring.propose_repairs(run_id))
 
     @web.authenticated
     @authorized
@@ -76,7 +76,7 @@ class RepairsHandler(_AuthoringHandler):
         await self.require("read", RUNS)
         run = await self.orion.result(run_id)
         await self.require_write_on(run.agent)
-        path = await self.orion.keeper.apply(run_id, self.body(Accepted).keys)
+        path = await self.orion.authoring.apply(run_id, self.body(Accepted).keys)
         self.reply({"workspace": run.workspace, "path": str(path)})
 
 

@@ -51,7 +51,7 @@ class _DriveHandler(OrionHandler):
     def why_read_only(self) -> str | None:
         if self.file.source == "built-in":
             return "A built-in agent cannot be changed. Save a copy in the workspace's .agents/subagents."
-        in_use = (Path(run.workspace, run.notebook) for run in self.orion.live_results() if run.notebook)
+        in_use = (Path(run.workspace, run.notebook) for run in self.orion.runs.live_results() if run.notebook)
         return "A run is still writing this notebook." if self.file.path in in_use else None
 
 
@@ -75,7 +75,7 @@ class DriveContentsHandler(_DriveHandler, ContentsHandler):
                 *changed_links(scan(self.file.workspace), agent, self.file.path, model.get("content"))
             )
         existed = self.file.path.exists()
-        async with self.orion.trust.kept_through_edit(self.file.path):
+        async with self.orion.store.permissions.preserve_trust(self.file.path):
             saved = await self.contents_manager.save(model, name)
         self.set_status(200 if existed else 201)
         self._finish_model(saved)
@@ -95,7 +95,7 @@ class DriveContentsHandler(_DriveHandler, ContentsHandler):
             return
         linking = linking_to(self.file.path, self.file.workspace)
         await self.require_write_on(new_name(typed), *(definition.name for definition in linking))
-        target = await rename_agent(self.file.path, typed, self.file.workspace, self.orion.trust)
+        target = await rename_agent(self.file.path, typed, self.file.workspace, self.orion.store.permissions)
         self._finish_model(await self.contents_manager.get(target.name, content=False))
 
     @web.authenticated

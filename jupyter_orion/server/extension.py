@@ -82,7 +82,7 @@ class OrionExtension(ExtensionApp):
 
     def current_activity(self) -> list[str]:
         """A run that waits for an absent user must not keep the server from being culled."""
-        live = self.orion.live_results() if self._activity else []
+        live = self.orion.runs.live_results() if self._activity else []
         return [run.run_id for run in live if run.status == "running"]
 
     async def stop_extension(self) -> None:

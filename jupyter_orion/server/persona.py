@@ -54,7 +54,6 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
             await self._extension.orion.stop(self._run_id)
 
     async def _execute(self, message: Any) -> None:
-        from jupyter_orion.runs.attending import attend
 
         authorizer = type(self.parent.parent.serverapp.authorizer)
         if authorizer is not AllowAllAuthorizer and not authorizer.__module__.startswith("jupyterhub."):
@@ -66,7 +65,7 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
         paths.require_inside(request, workspace)
         started = await orion.start(request, workspace)
         self._run_id = started.run_id
-        result = await attend(orion, started, self._ask, self._show)
+        result = await orion.runs.wait(started, self._ask, self._show)
         images = (f"\n\n![A plot](data:{kind};base64,{data})" for kind, data in result.plots())
         self.send_message(without_remote_loads(result.as_markdown()) + "".join(images))
 

@@ -117,7 +117,7 @@ class EventsHandler(OrionHandler):
     @authorized
     async def get(self, run_id: str) -> None:
         after, wait = int(self.number("after", 0)), self.number("wait", 0, _LONGEST_WAIT)
-        self.reply(await self.orion.events(run_id, after, wait))
+        self.reply(await self.orion.runs.events(run_id, after, wait))
 
 
 class StopHandler(OrionHandler):

@@ -1,4 +1,4 @@
-"""Writes a variable to files. Its source runs in the user's kernel, so it imports only what that has loaded.
+"""Lists and copies variables. This runs in the user's kernel, so it imports only the standard library.
 
 As a script, it makes the Parquet file of a pickled pandas table, for a kernel that has no pyarrow.
 """
@@ -12,8 +12,20 @@ import sys
 from typing import Any
 
 
+def list_variables() -> dict[str, str]:
+    """The user's variables, each with the name of its type. Functions and modules are left out."""
+    shell = sys.modules["IPython"].get_ipython()
+    own = ((name, value) for name, value in list(shell.user_ns.items()) if name not in shell.user_ns_hidden)
+    types = {name: type(value).__name__ for name, value in own if not name.startswith("_") and not callable(value)}
+    return {name: kind for name, kind in types.items() if kind != "module"}
+
+
+def copy_named_variable(name: str, stem: str) -> dict[str, Any]:
+    return copy_variable(sys.modules["IPython"].get_ipython().user_ns[name], stem)
+
+
 def copy_variable(value: Any, stem: str) -> dict[str, Any]:
-    """Returns which files were written, and whether a table's Parquet file is still to be made."""
+    """Write `value` to files that start with `stem`. Returns its library, and whether its Parquet file is missing."""
     if type(value).__module__ == "__main__":
         raise TypeError("its class is defined in the notebook, so no other kernel knows it")
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")

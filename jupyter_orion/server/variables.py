@@ -1,10 +1,9 @@
 """Copies variables out of a user's live kernel, leaving no name, output or history in it."""
 
-import ast
 import asyncio
-import json
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -12,16 +11,13 @@ from uuid import uuid4
 from jupyter_core.utils import ensure_async
 from jupyter_server.gateway.managers import GatewayKernelManager
 
-from jupyter_orion.errors import Conflict, NotFound, WrongCall
+from jupyter_orion.errors import Conflict, KernelError, NotFound, WrongCall
 from jupyter_orion.events import Variable
+from jupyter_orion.kernels.evaluate import result_of, send_call
+from jupyter_orion.server import variable_copies
 from jupyter_orion.utils.text import nearest
 from jupyter_orion.workspace import Workspace
 
-_NAMES = """{name: type(value).__name__ for name, value in list(get_ipython().user_ns.items())
-    if not name.startswith('_') and name not in get_ipython().user_ns_hidden
-    and not callable(value) and type(value).__name__ != 'module'}"""
-
-_COPYING = Path(__file__).with_name("variable_copies.py")
 _SECONDS = 120
 _BUSY_SECONDS = 3
 
@@ -40,8 +36,8 @@ class UserKernel:
         if self._manager.kernel_spec.language != "python":
             return {}
         await self._until_idle()
-        found: dict[str, str] = json.loads(
-            ast.literal_eval(await self._evaluate(f"__import__('json').dumps({_NAMES})"))
+        found: dict[str, str] = await self._call(
+            "The kernel's variables cannot be read.", variable_copies.list_variables
         )
         return found
 
@@ -57,12 +53,9 @@ class UserKernel:
         return variables
 
     async def _copy(self, name: str, stem: Path) -> Variable:
-        call = f"names['copy_variable'](get_ipython().user_ns[{name!r}], {str(stem)!r})"
-        source = _COPYING.read_text(encoding="utf-8")
-        expression = f"(lambda names: exec({source!r}, names) or __import__('json').dumps({call}))({{}})"
-        copied = json.loads(ast.literal_eval(await self._evaluate(expression, f"@{name} cannot be copied.")))
+        copied = await self._call(f"@{name} cannot be copied.", variable_copies.copy_named_variable, name, str(stem))
         if copied["needs_converting"]:
-            command = [sys.executable, "-P", str(_COPYING), str(stem)]
+            command = [sys.executable, "-P", variable_copies.__file__, str(stem)]
             if (await asyncio.to_thread(subprocess.run, command, capture_output=True)).returncode:
                 raise WrongCall(f"@{name} cannot be copied as a table. Install pyarrow in the notebook's kernel.")
         pickle, table = (
@@ -81,18 +74,18 @@ class UserKernel:
                 "The notebook's kernel is busy, so its variables cannot be read. Try again when it is idle."
             ) from None
 
-    async def _evaluate(self, expression: str, failure: str = "The kernel's variables cannot be read.") -> str:
+    async def _call(self, failure: str, function: Callable[..., Any], *arguments: object) -> Any:
         client = self._manager.client()
         client.session = client.session.clone()
         client.session.session = uuid4().hex  # Replies are routed by it, and JupyterLab's must not come here.
         client.start_channels(iopub=False, stdin=False, hb=False, control=False)
         try:
-            asked = client.execute("", silent=True, user_expressions={"it": expression}, reply=True, timeout=_SECONDS)
-            answer = (await ensure_async(asked))["content"].get("user_expressions", {}).get("it", {})
+            async with asyncio.timeout(_SECONDS):
+                request = send_call(client, function, *arguments)
+                return await result_of(client, request, lambda: ensure_async(self._manager.is_alive()))
         except TimeoutError:
             raise WrongCall(f"{failure} The kernel did not answer.") from None
+        except KernelError as error:
+            raise WrongCall(f"{failure} {error}") from None
         finally:
             client.stop_channels()
-        if answer.get("status") != "ok":
-            raise WrongCall(f"{failure} {answer.get('ename', '')}: {answer.get('evalue', '')}")
-        return str(answer["data"]["text/plain"])

@@ -161,19 +161,19 @@ class Store:
             await self._database.transact(delete)
             await self._database.execute("VACUUM")
 
-    async def thread(self, thread_id: str) -> tuple[str, str]:
+    async def conversation(self, conversation_id: str) -> tuple[str, str]:
         """The latest run of a conversation with one agent, and its messages as JSON."""
-        rows = await self._database.execute("SELECT latest_run, messages FROM threads WHERE id = ?", thread_id)
-        return (rows[0][0], rows[0][1]) if rows else (thread_id, "[]")
+        rows = await self._database.execute("SELECT latest_run, messages FROM threads WHERE id = ?", conversation_id)
+        return (rows[0][0], rows[0][1]) if rows else (conversation_id, "[]")
 
-    async def continue_thread(self, thread_id: str, after: str, run_id: str) -> bool:
+    async def continue_conversation(self, conversation_id: str, after: str, run_id: str) -> bool:
         """Make `run_id` the latest run, unless another has followed `after` meanwhile."""
         sql = """INSERT INTO threads VALUES (?, ?, '[]')
                  ON CONFLICT DO UPDATE SET latest_run = excluded.latest_run WHERE latest_run = ? RETURNING id"""
-        return bool(await self._database.execute(sql, thread_id, run_id, after))
+        return bool(await self._database.execute(sql, conversation_id, run_id, after))
 
-    async def save_thread(self, thread_id: str, run_id: str, messages: str) -> None:
-        await self._database.execute("REPLACE INTO threads VALUES (?, ?, ?)", thread_id, run_id, messages)
+    async def save_conversation(self, conversation_id: str, run_id: str, messages: str) -> None:
+        await self._database.execute("REPLACE INTO threads VALUES (?, ?, ?)", conversation_id, run_id, messages)
 
     async def _see(self, workspace: Path) -> str:
         return await self._database.transact(lambda _: self.folders.see(workspace))

@@ -1,6 +1,5 @@
 """Calls, tokens and cost, by day, agent and model."""
 
-import logging
 from collections import defaultdict
 from datetime import date, timedelta
 
@@ -8,8 +7,7 @@ from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Usage, UsageRow
 from jupyter_orion.store.database import Database
 from jupyter_orion.utils.debounce import DebouncedWriter
-
-log = logging.getLogger(__name__)
+from jupyter_orion.utils.log import get_logger
 
 _COUNTS = ("model_calls", "tool_calls", "input_tokens", "output_tokens", "cost", "estimated")
 _ADD = """
@@ -61,5 +59,5 @@ class UsageStore:
         try:
             await self._database.transact(lambda connection: connection.executemany(_ADD, rows).rowcount)
         except StorageError as error:
-            log.error("Usage was not recorded. %s", error)
+            get_logger().error("Usage was not recorded. %s", error)
         self._is_saved = not self._unsaved

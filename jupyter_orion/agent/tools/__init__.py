@@ -1,1 +1,28 @@
 """The tools that a model can call."""
+
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+
+from jupyter_orion.agent.context import RunContext
+from jupyter_orion.agent.session import NotebookSession
+from jupyter_orion.agent.tools.base import ToolManager
+from jupyter_orion.agent.tools.create_agent import create_agent_tools
+from jupyter_orion.agent.tools.delegation import DelegationToolset
+from jupyter_orion.agent.tools.mcp import mcp_tools
+from jupyter_orion.agent.tools.notebook import NotebookToolset
+from jupyter_orion.agent.tools.workspace import workspace_tools
+from jupyter_orion.definitions.skills import Skill
+
+
+async def build_toolsets(
+    context: RunContext, session: NotebookSession, skills: Mapping[str, Skill], resources: AsyncExitStack
+) -> ToolManager:
+    """Every tool of one run. A new tool joins one of these lists."""
+    tools = [
+        *NotebookToolset(context, session).tools(),
+        *workspace_tools(context, skills),
+        *create_agent_tools(context, skills),
+        *await mcp_tools(context, session, resources),
+    ]
+    delegation = DelegationToolset(context, session) if context.spec.definition.options.collaborators else None
+    return ToolManager(context, tools, delegation)

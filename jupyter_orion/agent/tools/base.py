@@ -11,9 +11,10 @@ from typing import Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from jupyter_orion.agent.limits import UsageLimiter
-from jupyter_orion.errors import Denied, LimitReached, ToolError, WrongCall
-from jupyter_orion.models.base import Message, ToolCall, ToolSpec
+from jupyter_orion.agent.context import RunContext
+from jupyter_orion.errors import Denied, LimitReached, ToolError
+from jupyter_orion.events import Usage
+from jupyter_orion.models.base import Message, ToolCall, ToolSpec, object_schema
 from jupyter_orion.utils.text import did_you_mean
 
 # Servers that build a grammar from a schema, such as llama.cpp, refuse much else.
@@ -66,10 +67,6 @@ def _spec(shape: type[Arguments]) -> ToolSpec:
     return ToolSpec(shape.tool_name, schema["description"], object_schema(properties, schema.get("required", [])))
 
 
-def object_schema(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": required}
-
-
 def portable_name(name: str) -> str:
     """A name that every provider takes, and that stays distinct."""
     if re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
@@ -91,36 +88,45 @@ class Toolset(Protocol):
 
 
 class ToolManager:
-    def __init__(self, tools: Sequence[Tool], more: Toolset | None, budget: UsageLimiter) -> None:
+    """Lists a run's tools for the model, and carries out its calls."""
+
+    def __init__(self, context: RunContext, tools: Sequence[Tool], toolset: Toolset | None) -> None:
+        self._context = context
         self._fixed = tools
-        self._more = more
-        self._budget = budget
+        self._toolset = toolset
 
     @property
     def specs(self) -> list[ToolSpec]:
         return [tool.spec for tool in self._tools()]
 
-    async def answer(self, calls: Sequence[ToolCall], messages: list[Message]) -> None:
-        """Append a reply to each call. It stands even if the run ends here, as providers require."""
+    async def execute(self, calls: Sequence[ToolCall], messages: list[Message]) -> None:
+        """Carry out the calls, and append each result to `messages`.
+
+        Providers require a result for every call, so each has one even if the run ends here.
+        """
         replies = [Message(role="tool", call_id=call.id, text="The run ended before this finished.") for call in calls]
         messages += replies
         steps = [(self._find(call.name), call, reply) for call, reply in zip(calls, replies, strict=True)]
         for parallel, group in groupby(steps, key=lambda step: bool(step[0] and step[0].parallel)):
             if parallel:
-                await _together([self._answer(*step) for step in group])
+                await _together([self._execute_one(*step) for step in group])
             else:
                 for step in group:
-                    await self._answer(*step)
+                    await self._execute_one(*step)
 
     def _tools(self) -> list[Tool]:
-        return [*(self._more.offered() if self._more else []), *(tool for tool in self._fixed if tool.is_offered())]
+        return [
+            *(self._toolset.offered() if self._toolset else []),
+            *(tool for tool in self._fixed if tool.is_offered()),
+        ]
 
     def _find(self, name: str) -> Tool | None:
         listed = next((tool for tool in self._tools() if tool.spec.name == name), None)
-        return listed or (self._more.unlisted(name) if self._more else None)
+        return listed or (self._toolset.unlisted(name) if self._toolset else None)
 
-    async def _answer(self, tool: Tool | None, call: ToolCall, reply: Message) -> None:
-        self._budget.take_tool_call()
+    async def _execute_one(self, tool: Tool | None, call: ToolCall, reply: Message) -> None:
+        self._context.limiter.take_tool_call()
+        self._context.add_usage(Usage(tool_calls=1))
         try:
             if tool is None:
                 hint = did_you_mean(call.name, [spec.name for spec in self.specs])
@@ -128,7 +134,7 @@ class ToolManager:
             if call.arguments is None:
                 raise ToolError("The arguments were cut off or are not a JSON object. Nothing ran. Send them again.")
             result = await tool.call(call.arguments)
-        except (ToolError, Denied, WrongCall) as error:
+        except (ToolError, Denied) as error:
             result = ToolResult(f"Error: {error}")
         reply.text, reply.images = result.text, result.images
 

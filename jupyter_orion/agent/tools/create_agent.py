@@ -1,20 +1,19 @@
 """The tool that the built-in skill create-agent unlocks."""
 
 import ast
-from collections.abc import Awaitable, Callable
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 from pydantic import Field
 
-from jupyter_orion.agent.context import Host
+from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, typed_tool
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.drafts import report_on
-from jupyter_orion.definitions.scaffold import free_path, new_notebook
-from jupyter_orion.errors import ToolError
+from jupyter_orion.definitions.scaffold import create_definition, new_notebook, unused_path
+from jupyter_orion.definitions.skills import Skill
+from jupyter_orion.errors import ToolError, WrongCall
 from jupyter_orion.events import Question
-from jupyter_orion.workspace import Workspace
 
 SKILL = "create-agent"
 
@@ -30,31 +29,32 @@ class CreateAgent(Arguments):
     cells: list[str] = Field(default_factory=list, description="The Python code of each workflow cell")
 
 
-def create_agent_tool(
-    workspace: Workspace, max_depth: int, host: Host, save: Callable[[str, dict[str, Any]], Awaitable[Path]]
-) -> Tool:
+def create_agent_tools(context: RunContext, skills: Mapping[str, Skill]) -> list[Tool]:
+    """The tool is offered only once its skill has been loaded."""
+    workspace = context.spec.workspace
+
     async def create_agent(arguments: CreateAgent) -> ToolResult:
-        path = free_path(workspace, arguments.name)
         for source in (arguments.parameters, *arguments.cells):
             _require_python(source)
+        try:
+            path = unused_path(workspace, arguments.name)
+        except WrongCall as error:
+            raise ToolError(str(error)) from None
         notebook = new_notebook(
             arguments.name, arguments.description, arguments.system_prompt, arguments.parameters, arguments.cells
         )
-        catalog = scan(workspace)
-        report = report_on(catalog, path, notebook, max_depth)
+        report = report_on(scan(workspace), path, notebook, context.settings.max_depth)
         problems = " ".join(problem.message for problem in report.problems)
         if report.agent is None:
             raise ToolError(problems)
-        if report.agent.name in catalog.agents:
-            raise ToolError(f"/{report.agent.name} exists already. Choose another name.")
         text = f"Save this as {workspace.relative(path)}? {problems}".strip()
-        answer = await host.ask(Question(kind="save", text=text, code=report.agent.as_script(), language="python"))
-        if answer.decision == "deny":
-            raise ToolError(f"The user said no, so nothing was saved. {answer.text}".strip())
-        await save(arguments.name, notebook)
+        question = Question(kind="save", text=text, code=report.agent.as_script(), language="python")
+        await context.require_approval(question, "The user said no, so nothing was saved.")
+        await context.store.permissions.trust(create_definition(workspace, arguments.name, notebook))
         return ToolResult(f"Saved. The user can run it as /{report.agent.name}. {problems}".strip())
 
-    return typed_tool(CreateAgent, create_agent)
+    tool = replace(typed_tool(CreateAgent, create_agent), is_offered=lambda: SKILL in context.result.skills)
+    return [tool] if SKILL in skills else []
 
 
 def _require_python(source: str) -> None:

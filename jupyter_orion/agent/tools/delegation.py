@@ -1,26 +1,25 @@
 """An agent's collaborators, each as a typed tool."""
 
-from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from pydantic import Field
 
 from jupyter_orion.agent import prompts
-from jupyter_orion.agent.chosen_values import parameter_schemas
-from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, object_schema, portable_name, typed_tool
+from jupyter_orion.agent.context import RunContext
+from jupyter_orion.agent.session import NotebookSession
+from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, portable_name, typed_tool
+from jupyter_orion.agent.values import parameter_schemas
+from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.search import rank, shortlist
 from jupyter_orion.events import Result
-from jupyter_orion.models.base import ToolSpec
+from jupyter_orion.models.base import ToolSpec, object_schema
 from jupyter_orion.utils.text import head_and_tail, shorten
 
 SHORTLIST = 24
 _SEARCH_RESULTS = 6
 _LONGEST_DESCRIPTION = 1000
 _LONGEST_REPORT = 16_000
-
-Delegate = Callable[[str, str, dict[str, Any]], Awaitable[Result]]
-FollowUp = Callable[[str, str], Awaitable[Result]]
 
 
 class SearchAgents(Arguments):
@@ -55,21 +54,16 @@ def split_arguments(arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
 
 
 class DelegationToolset:
-    """`delegate` decides whether a call is allowed, so even a call to an agent that is not on offer goes to it."""
+    """A tool for each collaborator, or for the best matches and a search if there are many.
 
-    def __init__(
-        self,
-        on_offer: Sequence[Definition],
-        everyone: Sequence[Definition],
-        task: str,
-        delegate: Delegate,
-        follow_up: FollowUp,
-    ) -> None:
-        self._on_offer = on_offer
-        self._everyone = everyone
-        self._delegate = delegate
-        self._follow_up = follow_up
-        self._tools = {definition.name: self._tool(definition) for definition in shortlist(on_offer, task, SHORTLIST)}
+    A call to an agent that is not on offer also goes to `context.delegate`, which says why it is refused.
+    """
+
+    def __init__(self, context: RunContext, session: NotebookSession) -> None:
+        self._context = context
+        self._session = session
+        self._on_offer = on_offer = context.collaborators()
+        self._tools = {one.name: self._tool(one) for one in shortlist(on_offer, context.spec.task, SHORTLIST)}
         self._helpers = [typed_tool(FollowUpRun, self._continue, parallel=True)] if on_offer else []
         if len(on_offer) > SHORTLIST:
             self._helpers.append(typed_tool(SearchAgents, self._search))
@@ -79,17 +73,24 @@ class DelegationToolset:
 
     def unlisted(self, name: str) -> Tool | None:
         return next(
-            (self._tool(definition) for definition in self._everyone if tool_name(definition.name) == name), None
+            (
+                self._tool(definition)
+                for definition in scan(self._context.spec.workspace).agents.values()
+                if tool_name(definition.name) == name
+            ),
+            None,
         )
 
     def _tool(self, definition: Definition) -> Tool:
         async def call(arguments: dict[str, Any]) -> ToolResult:
-            return _reported(await self._delegate(definition.name, *split_arguments(arguments)))
+            with self._session.delegating():
+                return _reported(await self._context.delegate(definition.name, *split_arguments(arguments)))
 
         return Tool(delegation_spec(definition), call, parallel=True)
 
     async def _continue(self, arguments: FollowUpRun) -> ToolResult:
-        return _reported(await self._follow_up(arguments.run_id, arguments.task))
+        with self._session.delegating():
+            return _reported(await self._context.follow_up(arguments.run_id, arguments.task))
 
     async def _search(self, arguments: SearchAgents) -> ToolResult:
         found = rank(self._on_offer, arguments.query)[:_SEARCH_RESULTS]

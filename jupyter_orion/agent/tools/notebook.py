@@ -1,15 +1,18 @@
 """The tools that work on the run notebook. They keep the Orion IDE's names, as prompts mention them."""
 
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from jupyter_orion.agent import prompts
+from jupyter_orion.agent.context import RunContext
+from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, page, typed_tool
-from jupyter_orion.agent.workflow import Workflow
 from jupyter_orion.errors import ToolError
+from jupyter_orion.events import Question, diff
 from jupyter_orion.notebook import outputs
-from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.notebook.cell import SKIP, Cell
 from jupyter_orion.notebook.resume import remaining
 from jupyter_orion.utils.text import as_list
 
@@ -69,15 +72,17 @@ class Bash(Arguments):
     command: Code
 
 
-class NotebookTools:
-    def __init__(self, workflow: Workflow, language: str, page_size: int) -> None:
-        self._workflow = workflow
-        self._notebook = workflow.notebook
-        self._language = language
-        self._page_size = page_size
+class NotebookToolset:
+    """The tools that add, change and run cells. Code that the model wrote is approved before each execution."""
+
+    def __init__(self, context: RunContext, session: NotebookSession) -> None:
+        self._context = context
+        self._session = session
+        self._notebook = session.notebook
+        self._page_size = context.settings.output_characters
 
     def tools(self) -> list[Tool]:
-        shell = [typed_tool(Bash, self._bash)] if self._language == "python" else []
+        shell = [typed_tool(Bash, self._bash)] if self._notebook.language == "python" else []
         return [
             typed_tool(ExecuteCell, self._execute),
             typed_tool(InsertCell, self._insert),
@@ -89,18 +94,18 @@ class NotebookTools:
         ]
 
     async def _execute(self, arguments: ExecuteCell) -> ToolResult:
-        return self._workflow.report(await self._workflow.run([*map(self._cell, arguments.cells)]))
+        return self._report(await self._run([*map(self._cell, arguments.cells)]))
 
     async def _insert(self, arguments: InsertCell) -> ToolResult:
         if arguments.cell_type == "markdown":
-            self._workflow.session.edited(self._notebook.add_markdown(arguments.source))
+            self._session.edited(self._notebook.add_markdown(arguments.source))
             return ToolResult("Added.")
         source, notebook = arguments.source, self._notebook
         # Models often mend a failed cell by sending all of it again as a new one.
         failed = next((cell for cell in reversed(notebook.on_kernel) if cell.state != "ok"), None)
         if failed and not failed.successor and notebook.is_resumable(failed):
             source = remaining(source, failed, notebook.succeeded_since(failed), is_new_cell=True)
-        await self._workflow.approve(source, "Run this code?")
+        await self._approve(source, "Run this code?")
         is_repair = failed and source != arguments.source and not failed.required
         cell = self._replace(failed, source) if failed and is_repair else Cell(source, "model")
         return await self._run_approved(cell, is_shortened=source != arguments.source)
@@ -109,17 +114,17 @@ class NotebookTools:
         old, source = self._cell(arguments.cell), arguments.source
         if self._notebook.is_resumable(old):
             source = remaining(source, old, self._notebook.succeeded_since(old)) or "pass"
-        await self._workflow.approve(source, f"Replace {old.name.lower()} with this code, and run it?", old.source)
+        await self._approve(source, f"Replace {old.name.lower()} with this code, and run it?", old.source)
         return await self._run_approved(self._replace(old, source), is_shortened=source != arguments.source)
 
     def _replace(self, old: Cell, source: str) -> Cell:
         new = self._notebook.replace(old, source)
-        self._workflow.session.edited(old)
+        self._session.edited(old)
         return new
 
     async def _run_approved(self, cell: Cell, *, is_shortened: bool) -> ToolResult:
         note = prompts.shortened(cell.source) if is_shortened else ""
-        result = self._workflow.report(await self._workflow.run([cell], approved=cell))
+        result = self._report(await self._run([cell], approved=cell))
         return ToolResult(note + result.text, result.images)
 
     async def _delete(self, arguments: DeleteCell) -> ToolResult:
@@ -127,22 +132,60 @@ class NotebookTools:
         if cell in self._notebook.outstanding():
             raise ToolError("This workflow cell has to succeed, and deleting it is no repair.")
         cell.retired = True
-        self._workflow.session.edited(cell)
+        self._session.edited(cell)
         return ToolResult("Retired. What it did is not undone.")
 
     async def _read_output(self, arguments: ReadCellOutput) -> ToolResult:
         cell = self._cell(arguments.cell)
         text = outputs.as_text(cell.outputs)
         if not text:
-            return self._workflow.report([cell])
+            return self._report([cell])
         return ToolResult(page(text, arguments.offset, self._page_size), list(outputs.images(cell.outputs)))
 
     async def _restart(self, _: RestartNotebook) -> ToolResult:
-        self._workflow.session.release_kernel()
+        self._session.release_kernel()
         return ToolResult("Restarted. All variables are gone.")
 
     async def _bash(self, arguments: Bash) -> ToolResult:
         return await self._insert(InsertCell(source=f"%%bash\n{arguments.command}"))
+
+    async def _run(self, cells: Sequence[Cell], *, approved: Cell | None = None) -> list[Cell]:
+        """Run `cells` up to the first that fails, and return those that ran. The user has allowed `approved`."""
+        start = len(self._session.ran)
+        for cell in dict.fromkeys(self._with_parameters(cells)):
+            if cell is not approved and (question := self._question_about(cell)):
+                await self._approve(cell.source if self._notebook.is_resumable(cell) else cell.whole_source, question)
+            if not await self._session.run(cell):
+                break
+        return self._session.ran[start:]
+
+    def _question_about(self, cell: Cell) -> str | None:
+        """What to ask before running an existing cell, if anything. An approval covers only one execution."""
+        if SKIP in cell.tags:
+            return f"Run {cell.name.lower()}, which its author marked to be skipped?"
+        was_approved = cell.author == "model" or (self._session.has_approved_values and cell.state != "pending")
+        return "Run this code again?" if was_approved else None
+
+    def _with_parameters(self, cells: Sequence[Cell]) -> Iterator[Cell]:
+        """`cells`, with the cells that set the parameters wherever they would otherwise be missed or undone."""
+        setters, order = self._notebook.parameter_cells(), self._notebook.cells.index
+        unset = [] if self._notebook.outstanding() else [setter for setter in setters if setter.state == "pending"]
+        for cell in cells:
+            if cell in setters:
+                yield from setters[setters.index(cell) :]
+            # The defaults may rest on cells above them, so those cells run without.
+            elif unset and (cell not in self._notebook.cells or order(cell) > order(setters[0])):
+                yield from (*unset, cell)
+            else:
+                yield cell
+
+    async def _approve(self, source: str, text: str, replaces: str | None = None) -> None:
+        changes = diff(replaces.split("\n"), source.split("\n")) if replaces else []
+        question = Question(kind="approval", text=text, code=source, language=self._notebook.language, diff=changes)
+        await self._context.require_approval(question, "The user denied this, so it did not run.")
+
+    def _report(self, cells: Sequence[Cell]) -> ToolResult:
+        return ToolResult(prompts.cell_report(self._session, cells, self._page_size), prompts.plots(cells))
 
     def _cell(self, address: str) -> Cell:
         cell = self._notebook.find(address)

@@ -1,125 +1,167 @@
-"""Keeps a few stocks of waiting kernels: for the agents last wanted, while they are fresh."""
+"""Keeps kernels started ahead of need, each for a single use."""
 
 import asyncio
-import json
-import os
-from collections.abc import Callable, Collection, Coroutine
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+import sys
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
+from jupyter_orion.errors import KernelError
+from jupyter_orion.kernels.imports import importable_names
+from jupyter_orion.kernels.launch import start_kernel
+from jupyter_orion.kernels.prewarm.forkserver import ForkServer
 from jupyter_orion.kernels.prewarm.preload import Preloads
-from jupyter_orion.kernels.prewarm.stock import Recipe, Stock
-from jupyter_orion.kernels.process import KernelProcess
+from jupyter_orion.kernels.prewarm.staleness import loaded_files, profile_files, versions_of
 from jupyter_orion.kernels.specs import KernelLaunchSpec
 from jupyter_orion.settings import OrionSettings
+from jupyter_orion.utils.log import get_logger
+from jupyter_orion.utils.tasks import BackgroundTasks, start_task
 
 if TYPE_CHECKING:
     from jupyter_orion.kernels.kernel import Kernel
 
-_MOST_STOCKS = 4
+_MOST_QUEUES = 4
 _REFILL_SECONDS = 0.2
-_MOST_POSTPONEMENTS = 10
+
+
+@dataclass
+class _Queue:
+    """The waiting kernels of one launch spec, and what they were started from."""
+
+    spec: KernelLaunchSpec
+    profile: list[str]
+    fork_server: ForkServer | None
+    imports: str
+    """Emptied once an import has printed or failed."""
+    kernels: "deque[asyncio.Task[Kernel]]" = field(default_factory=deque)
+    created: int = field(default_factory=time.time_ns)
+    expiry: asyncio.TimerHandle | None = None
+    watched: list[str] = field(default_factory=list)
+    versions: list[int] | None = None
+    modules: set[str] = field(default_factory=set)
 
 
 class WarmPool:
-    def __init__(
-        self,
-        settings: OrionSettings,
-        key_variables: Collection[str],
-        secrets: list[str],
-        is_crowded: Callable[[], bool],
-    ) -> None:
+    """A queue of waiting kernels for each of the last few launch specs that were wanted.
+
+    It only makes runs faster: a kernel from here must behave as one that `start_kernel` starts for the run.
+    """
+
+    def __init__(self, settings: OrionSettings, secrets: Sequence[str], tasks: BackgroundTasks) -> None:
         self._settings = settings
-        self._key_variables = key_variables
         self._secrets = secrets
-        self._is_crowded = is_crowded
-        self._stocks: dict[Recipe, tuple[Stock, asyncio.TimerHandle]] = {}
-        self._chores: set[asyncio.Task[None]] = set()
+        self._tasks = tasks
+        self._queues: dict[KernelLaunchSpec, _Queue] = {}
+        """The one that was used last comes last."""
 
-    def warm(self, chosen: KernelLaunchSpec, preloads: Preloads, workspace: Path) -> None:
-        # Other kernels cannot be moved to a workspace after they start.
-        if chosen.is_plain_ipykernel:
-            self._stock(chosen, preloads).fill(self._settings.waiting_kernels, workspace)
+    def fill(self, spec: KernelLaunchSpec) -> None:
+        """Start kernels until as many wait as the settings ask for."""
+        queue = self._queue(spec)
+        while len(queue.kernels) < self._settings.waiting_kernels:
+            queue.kernels.append(task := asyncio.create_task(self._start(queue)))
+            task.add_done_callback(_log_failure)
 
-    def refill(self, chosen: KernelLaunchSpec, preloads: Preloads, workspace: Path) -> None:
-        """A replacement gives way to runs at work: to a quick one while another kernel waits, and to a crowd."""
-
-        async def soon() -> None:
-            await asyncio.sleep(0 if self._stocks and self._latest.is_empty else _REFILL_SECONDS)
-            await self._lull()
-            if self._stocks:
-                self.warm(chosen, preloads, workspace)
-
-        if self._settings.waiting_kernels:
-            self._do(soon())
-
-    async def take(self, chosen: KernelLaunchSpec, preloads: Preloads, workspace: Path) -> "Kernel":
-        stock = self._stock(chosen, preloads)
-        kernel = await stock.take(workspace)
-        if preloads != Preloads() and chosen.imports_from_workspace and stock.hides_a_module_of(workspace):
-            self.end(kernel.process)
-            return await self.take(chosen, Preloads(), workspace)
+    async def acquire(self, spec: KernelLaunchSpec) -> "Kernel":
+        """A waiting kernel if one is alive, and else a new one."""
+        queue = self._queue(spec)
+        kernel = await self._next_waiting(queue) or await self._start(queue)
+        has_preloaded = spec.preloads != Preloads() and spec.imports_from_workspace
+        # The run would have imported a workspace file of that name in place of the preloaded module.
+        if has_preloaded and not queue.modules.isdisjoint(importable_names(spec.workspace)):
+            self._discard(kernel)
+            return await self.acquire(replace(spec, preloads=Preloads()))
         return kernel
 
-    def end(self, process: KernelProcess, *, gently: bool = False) -> None:
-        """In the background, where nobody waits for it."""
+    async def refill(self, spec: KernelLaunchSpec, wait_until_idle: Callable[[], Awaitable[None]]) -> None:
+        """Replace a kernel that was taken, but wait while runs are using the processor."""
+        # If another kernel waits, a quick run gets to finish first.
+        await asyncio.sleep(_REFILL_SECONDS if spec in self._queues and self._queues[spec].kernels else 0)
+        await wait_until_idle()
+        if self._queues:
+            self.fill(spec)
 
-        async def in_a_lull() -> None:
-            if gently:
-                await self._lull()
-            await process.end(gently=gently)
+    def close(self) -> None:
+        for spec in list(self._queues):
+            self._drop(spec)
 
-        self._do(in_a_lull())
+    def _queue(self, spec: KernelLaunchSpec) -> _Queue:
+        """The spec's queue, made afresh if it is out of date. It is dropped after a while without use."""
+        if spec in self._queues and _is_stale(self._queues[spec]):
+            self._drop(spec)
+        queue = self._queues[spec] = self._queues.pop(spec) if spec in self._queues else self._new_queue(spec)
+        if queue.expiry:
+            queue.expiry.cancel()
+        queue.expiry = asyncio.get_running_loop().call_later(self._settings.waiting_seconds, self._drop, spec)
+        if len(self._queues) > _MOST_QUEUES:
+            self._drop(next(iter(self._queues)))
+        return queue
 
-    async def close(self) -> None:
-        for recipe in list(self._stocks):
-            self._drop(recipe)
-        while self._chores:
-            await asyncio.gather(*self._chores)
+    def _new_queue(self, spec: KernelLaunchSpec) -> _Queue:
+        profile = profile_files()
+        # A profile's start-up code has to run before any library is imported.
+        shared = () if profile else spec.preloads.shared
+        fork_server = ForkServer(shared) if self._settings.fork_kernels and sys.platform == "linux" else None
+        return _Queue(spec, profile, fork_server, "\n".join((*spec.preloads.shared, *spec.preloads.own)))
 
-    async def _lull(self) -> None:
-        for _ in range(_MOST_POSTPONEMENTS):
-            if self._stocks and self._is_crowded():
-                await asyncio.sleep(_REFILL_SECONDS)
+    async def _next_waiting(self, queue: _Queue) -> "Kernel | None":
+        while queue.kernels:
+            with suppress(KernelError):  # A start that failed a while ago may work now.
+                kernel = await queue.kernels.popleft()
+                if await kernel.process.is_alive():
+                    return kernel
+                self._discard(kernel)
+        return None
 
-    @property
-    def _latest(self) -> Stock:
-        return next(reversed(self._stocks.values()))[0]
+    async def _start(self, queue: _Queue) -> "Kernel":
+        kernel = await start_kernel(queue.spec, self._settings, self._secrets, self._tasks, queue.fork_server)
+        try:
+            if not queue.imports or await kernel.process.preload(queue.imports):
+                if queue.versions is None:
+                    files, queue.modules = await loaded_files(kernel.process, queue.imports)
+                    queue.watched = [*queue.profile, *files]
+                    # A file that changed while this kernel was loading may have been read before or after.
+                    queue.versions = [when if when < queue.created else -1 for when in versions_of(queue.watched)]
+                return kernel
+        except BaseException:
+            self._discard(kernel)
+            raise
+        # What an import prints or raises has to show in the run's own cell, so start again without preloading.
+        get_logger().info("jupyter_orion stops preloading, as one of these printed or failed:\n%s", queue.imports)
+        self._discard(kernel)
+        if queue.fork_server:
+            queue.fork_server.retire()
+        queue.imports, queue.fork_server = "", None
+        return await self._start(queue)
 
-    def _stock(self, chosen: KernelLaunchSpec, preloads: Preloads) -> Stock:
-        spec = json.dumps([chosen.name, chosen.spec.to_dict(), chosen.imports_from_workspace], sort_keys=True)
-        recipe = Recipe(spec, self._environment(), preloads)
-        if recipe in self._stocks and self._stocks[recipe][0].is_stale():
-            self._drop(recipe)
-        settings = self._settings
-        if recipe in self._stocks:
-            stock, timer = self._stocks.pop(recipe)
-            timer.cancel()
-        else:
-            stock = Stock(chosen, recipe, settings, self._secrets, self.end)
-        self._stocks[recipe] = (
-            stock,
-            asyncio.get_running_loop().call_later(settings.waiting_seconds, self._drop, recipe),
-        )
-        if len(self._stocks) > _MOST_STOCKS:
-            self._drop(next(iter(self._stocks)))
-        return stock
+    def _drop(self, spec: KernelLaunchSpec) -> None:
+        queue = self._queues.pop(spec)
+        if queue.expiry:
+            queue.expiry.cancel()
+        start_task(self._tasks, self._empty(queue))
 
-    def _drop(self, recipe: Recipe) -> None:
-        stock, timer = self._stocks.pop(recipe)
-        timer.cancel()
-        self._do(stock.close())
+    async def _empty(self, queue: _Queue) -> None:
+        waiting, queue.kernels = queue.kernels, deque()
+        for task in waiting:
+            task.cancel()
+        for kernel in await asyncio.gather(*waiting, return_exceptions=True):
+            if not isinstance(kernel, BaseException):
+                self._discard(kernel)
+        if queue.fork_server:
+            queue.fork_server.retire()
 
-    def _do(self, chore: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(chore)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+    def _discard(self, kernel: "Kernel") -> None:
+        start_task(self._tasks, kernel.process.shutdown(now=True))
 
-    def _environment(self) -> tuple[tuple[str, str], ...]:
-        def holds_key(name: str, value: str) -> bool:
-            return name in self._key_variables or any(secret in value for secret in self._secrets)
 
-        passed = self._settings.pass_keys
-        return tuple(
-            (name, value) for name, value in os.environ.items() if name in passed or not holds_key(name, value)
-        )
+def _is_stale(queue: _Queue) -> bool:
+    if (queue.fork_server and queue.fork_server.has_ended) or profile_files() != queue.profile:
+        return True
+    return queue.versions is not None and queue.versions != versions_of(queue.watched)
+
+
+def _log_failure(start: "asyncio.Task[Kernel]") -> None:
+    if not start.cancelled() and start.exception():
+        get_logger().warning("jupyter_orion could not start a kernel ahead of need: %s", start.exception())

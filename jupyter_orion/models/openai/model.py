@@ -61,13 +61,13 @@ class OpenAIModel:
         tools: Sequence[ToolSpec],
         handler: StreamHandler,
         *,
-        steady: bool = False,
+        temperature: float | None = None,
     ) -> Reply:
         breaks = 0
         while True:
             if tools and self._why_no_tools:
                 raise ToolsRefused(self._why_no_tools)
-            body = self._body(messages, tools, steady=steady)
+            body = self._body(messages, tools, temperature=temperature)
             try:
                 return await self._stream(body, handler)
             except openai.APIStatusError as error:
@@ -100,12 +100,12 @@ class OpenAIModel:
     async def close(self) -> None:
         await self._client.close()
 
-    def _body(self, messages: Sequence[Message], tools: Sequence[ToolSpec], *, steady: bool) -> Json:
+    def _body(self, messages: Sequence[Message], tools: Sequence[ToolSpec], *, temperature: float | None) -> Json:
         sendable = redacted([self._sendable(message) for message in messages], self._secrets)
         specs = [ToolSpec(**redacted(vars(tool), self._secrets)) for tool in tools]
         request = self._format.request(sendable, specs)
-        if steady:
-            request["temperature"] = 0
+        if temperature is not None:
+            request["temperature"] = temperature
         allowed = {key: value for key, value in request.items() if key not in self._refused}
         return {"model": self._endpoint.model_id, "stream": True, **allowed}
 

@@ -118,7 +118,7 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
           aria-controls={options.length ? PALETTE_ID : undefined}
           aria-activedescendant={options.length ? optionId(active) : undefined}
           placeholder={
-            followUp ? `Ask ${followUp.agent} about that run` : 'Ask, / for agents, @ for files'
+            isSending ? 'Sending…' : followUp ? `Ask ${followUp.agent} about that run` : 'Ask, / for agents, @ for files'
           }
           value={text}
           onChange={event => type(event.target.value)}

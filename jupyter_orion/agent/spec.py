@@ -1,0 +1,48 @@
+"""What a run is to do. Routing settles all of it before the run starts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from jupyter_orion.definitions.binding import Binding
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.events import Request, Result, Route, Usage
+from jupyter_orion.models.base import Message
+from jupyter_orion.workspace import Workspace
+
+Initiator = Literal["person", "model", "script"]
+"""Who started a run. A script is one that goes through many agents, as `jupyter orion test` with no names does."""
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """The exchange with one agent that a follow-up continues."""
+
+    id: str
+    """The id of its first run."""
+    latest: Result
+    messages: list[Message]
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """An agent, its task and its values, and how the run came about."""
+
+    definition: Definition
+    route: Route
+    started_by: Initiator
+    task: str
+    binding: Binding
+    request: Request
+    """The message that this run, or the one at the top of its delegations, answers."""
+    workspace: Workspace
+    skills: tuple[str, ...] = ()
+    conversation: Conversation | None = None
+    """Set for a follow-up."""
+    routing_usage: Usage | None = None
+    """What the router's model call took, if there was one."""
+    notices: tuple[str, ...] = ()
+
+    @property
+    def is_by_name(self) -> bool:
+        """Whether a person chose this very agent. A follow-up chooses a run, whatever its definition has become."""
+        return self.started_by == "person" and self.route in ("slash", "picker") and not self.conversation
