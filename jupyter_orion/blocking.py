@@ -30,7 +30,10 @@ def _blocking(
 
 
 class BlockingOrion:
-    """`Orion` on an event loop of its own, so that it also works where one is running, as in a notebook."""
+    """A synchronous version of `Orion`.
+
+    It runs its own event loop on a thread, so it also works where a loop is already running, as in a notebook.
+    """
 
     def __init__(self, root: str | PathLike[str] | None = None, *, settings: OrionSettings | None = None) -> None:
         self._orion = Orion(root, settings=settings)
@@ -38,7 +41,7 @@ class BlockingOrion:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="orion", daemon=True)
         self._thread.start()
-        # Closing needs thread pools, which have shut down by the time that `atexit` calls.
+        # Closing needs thread pools, and those have already shut down when ordinary `atexit` handlers run.
         threading._register_atexit(self.close)  # type: ignore[attr-defined]
 
     def __enter__(self) -> Self:

@@ -20,7 +20,7 @@ class Conflict(WrongCall):
 
 
 class DefinitionError(OrionError):
-    """An agent notebook, a skill or AGENTS.md cannot be read as one. The message says how to mend it."""
+    """An agent notebook, a skill or AGENTS.md cannot be loaded. The message says how to fix it."""
 
 
 class ToolError(OrionError):
@@ -40,6 +40,8 @@ class WorkflowFailed(OrionError):
 
 
 class NeedsModel(OrionError):
+    """An agent cannot run without a model, and none is connected."""
+
     HOW = "To connect one, use the model button in the panel, or set JUPYTER_ORION_MODEL and its key."
 
     def __init__(self, agent: str, *, can_run_all: bool, collaborators: Sequence[str] = ()) -> None:
@@ -86,8 +88,8 @@ class StorageError(OrionError):
 
 
 class UnreadableFile(OrionError):
-    """Raised in a built-in agent's kernel."""
+    """A built-in agent cannot read its input file. It is raised in that agent's kernel."""
 
     def _render_traceback_(self) -> list[str]:
-        """IPython shows this in place of a traceback, which would only bury the cause."""
+        """Make IPython show only the message, since a traceback would bury the cause."""
         return [f"{type(self).__name__}: {self}"]

@@ -8,6 +8,8 @@ from jupyter_orion.utils.text import plural
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that a built-in agent noticed, such as a column with missing values."""
+
     weight: float
     """From 0 to 100: how much it matters."""
     text: str
@@ -19,7 +21,7 @@ class Finding:
 
 
 def ranked(findings: Sequence[Finding], most: int) -> str:
-    """A Markdown list, with what matters most first."""
+    """Format the `most` important findings as a numbered Markdown list, most important first."""
     ordered = sorted(findings, key=lambda finding: -finding.weight)
     lines = [f"{rank}. **{finding.level}:** {finding.text}" for rank, finding in enumerate(ordered[:most], 1)]
     rest = f"\n\nNot shown: {plural(len(ordered) - most, 'lesser finding')}." if len(ordered) > most else ""
@@ -27,6 +29,6 @@ def ranked(findings: Sequence[Finding], most: int) -> str:
 
 
 def code(value: object, length: int = 40) -> str:
-    """A name or value from the user's file, as Markdown that stays text."""
+    """Format a name or value from the user's file as inline code, so that it is not interpreted as Markdown."""
     text = " ".join("".join(c if c.isprintable() else " " for c in str(value)).replace("`", "'").split()) or " "
     return f"`{text if len(text) <= length else text[: length - 1] + '…'}`"

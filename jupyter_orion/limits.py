@@ -1,4 +1,4 @@
-"""Limits on input, set well above real use. They make a mistake fail at once where it would exhaust the server."""
+"""Limits on input size. They are well above real use, and make a mistake fail before it exhausts the server."""
 
 from dataclasses import dataclass, replace
 
@@ -7,6 +7,8 @@ from jupyter_orion.errors import DefinitionError, KernelError, OrionError, Wrong
 
 @dataclass(frozen=True)
 class Limit:
+    """A maximum amount, with the error to raise and the advice to give when it is exceeded."""
+
     most: int
     unit: str
     advice: str

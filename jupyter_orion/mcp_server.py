@@ -26,6 +26,8 @@ _UNANSWERED_SECONDS = 3600
 
 
 class AgentTools:
+    """An MCP server that lists the agents as tools, and starts a run for each tool call."""
+
     def __init__(self, orion: Orion) -> None:
         self._orion = orion
         self._handed_back: dict[str, asyncio.Task[None]] = {}
@@ -94,7 +96,10 @@ class AgentTools:
         return _result(await self._orion.result(run_id))
 
     def _hand_back(self, run_id: str, question: Question) -> types.InputRequiredResult:
-        """Since protocol version 2026-07-28, the client asks the user and then makes its call again."""
+        """Return a run's question to the client, and stop the run if no answer comes in time.
+
+        Since protocol version 2026-07-28, the client asks the user and then repeats its call with the answer.
+        """
 
         async def give_up() -> None:
             await asyncio.sleep(_UNANSWERED_SECONDS)

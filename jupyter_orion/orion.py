@@ -1,4 +1,4 @@
-"""The Python API, on which the server and the CLI stand."""
+"""The Python API. The server and the CLI are built on it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -118,13 +118,13 @@ class Orion:
             await self._kernels.warm(definition, workspace.root)
 
     async def new_chat(self, title: str, workspace: Workspace | None = None) -> Chat:
-        """Messages sent with its id share a history, and keep its workspace."""
+        """Create a chat. Messages sent with its id share a history and use its workspace."""
         chat = Chat(title=title, workspace=str((workspace or self.workspace).root))
         await self.store.save_chat(chat)
         return chat
 
     async def delete_chat(self, chat_id: str) -> None:
-        """Its runs are stopped and forgotten. Their notebooks stay."""
+        """Stop a chat's runs, and delete them and the chat from the store. Their notebooks are kept."""
         for run in self.runs.live_results():
             if run.chat_id == chat_id:
                 await self.stop(root_id(run.run_id))
@@ -155,5 +155,5 @@ class Orion:
 
 
 def _paths(files: Files) -> list[str]:
-    """A lone path is one file, and not a sequence of letters."""
+    """Convert `files` to a list of strings. A single path is accepted too."""
     return [fspath(file) for file in ([files] if isinstance(files, str | PathLike) else files)]

@@ -11,7 +11,7 @@ from traitlets.config import Application, Config, Configurable
 
 from jupyter_orion.errors import WrongCall
 
-# The server's own file is among them so that the CLI sees what the server sees.
+# jupyter_server_config is included so that the CLI gets the same settings as the server.
 CONFIG_FILES = ("jupyter_config", "jupyter_server_config", "jupyter_orion_config")
 
 _SECRET_WORD = re.compile(r"(?:key|token|secret|pass|password|passwd|auth|authorization)s?(?![a-z])", re.IGNORECASE)
@@ -84,12 +84,15 @@ class OrionSettings(Configurable):
 
 
 def _is_secret(name: str, value: str) -> bool:
-    """`DB_PASSWORD` always is. `AUTH_MODE` or `TOKEN_URL` is only if its value is no plain word, address or path."""
+    """Whether an environment variable or a header holds a secret.
+
+    `DB_PASSWORD` always does. `AUTH_MODE` or `TOKEN_URL` does only if its value is not a plain word, URL or path.
+    """
     return bool(_SURELY_SECRET.search(name) or (_SECRET_WORD.search(name) and not _SETTING.fullmatch(value)))
 
 
 def load_settings(overrides: Config | None = None) -> OrionSettings:
-    """Read Jupyter's config folders, and never the workspace."""
+    """Load the settings from Jupyter's config folders. Config files in the workspace are never read."""
     loader = Application(raise_config_file_errors=True)
     for name in CONFIG_FILES:
         try:

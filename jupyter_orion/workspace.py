@@ -15,7 +15,7 @@ DefinitionScope = Literal["built-in", "home-agents", "home-orion", "agents", "or
 
 ATTACHMENTS = "_attachments"
 
-# Left in the runs folder where `.agents` was there first, so that an empty one which a person made still counts.
+# A marker file in the runs folder. It records that a person made `.agents`, which then marks a project even if empty.
 _MADE_BY_A_PERSON = ".workspace"
 _making_folders = threading.Lock()
 _PACKAGE = Path(__file__).resolve().parent
@@ -25,11 +25,13 @@ BUILT_IN = (_PACKAGE / "built_in" if (_PACKAGE / "built_in").is_dir() else _PACK
 
 @dataclass(frozen=True)
 class Workspace:
+    """The project folder that agents are loaded from and that runs work in."""
+
     root: Path
     current: Path
     """The folder that the user is looking at, where file names are tried first."""
     picked: tuple[str, ...] = ()
-    """Files that the user has already chosen, as `find_file` gives them. A name that fits one means that one."""
+    """Files that the user has already chosen, as `find_file` returns them. They win over other files of that name."""
 
     @classmethod
     def from_root(cls, root: Path, current: Path | None = None) -> Self:
@@ -39,7 +41,7 @@ class Workspace:
 
     @classmethod
     def discover(cls, current: Path, ceiling: Path | None = None) -> Self:
-        """The nearest project at or above `current`, and not above `ceiling`."""
+        """Return the nearest project at or above `current`, up to `ceiling`. If there is none, use `current`."""
         home = Path.home().resolve()
         for folder in (current, *current.parents):
             if folder.resolve() != home and _is_project(folder):
@@ -49,11 +51,11 @@ class Workspace:
         return cls.from_root(current)
 
     def seen_by_model(self, attachments: Sequence[str]) -> Self:
-        """A model knows files by their place in the workspace, wherever the user was looking, or as attachments."""
+        """Return the workspace for resolving a model's file names: from the root, or among `attachments`."""
         return replace(self, current=self.root, picked=tuple(attachments))
 
     def agent_folders(self) -> dict[DefinitionScope, Path]:
-        """Lowest precedence first."""
+        """Return the folders that hold definitions, lowest precedence first."""
         home = Path.home()
         return {
             "built-in": BUILT_IN,
@@ -70,7 +72,10 @@ class Workspace:
         return self.runs_folder(source) / run.agent / f"{run.started.astimezone():%Y%m%d-%H%M%S}-{run.run_id}.ipynb"
 
     def new_attachments_folder(self) -> Path:
-        """Beside the run notebooks, where git ignores it. No agent's name has an underscore."""
+        """Create a private folder for attachments beside the run notebooks, where git ignores it.
+
+        Its parent's name cannot clash with an agent's run folder, since agent names have no underscore.
+        """
         folder = self.runs_folder("agents") / ATTACHMENTS / new_id()
         try:
             make_scratch_folder(folder, self.runs_folder("agents"))
@@ -80,8 +85,8 @@ class Workspace:
         return folder
 
     def find_file(self, name: str) -> str | None:
-        """The file that the user means by `name`, as a kernel in the workspace can open it."""
-        # Unlike pathlib, os.path takes any word without raising: too long, a NUL, `~nobody`.
+        """Find the file that the user means by `name`, and return a path that a kernel in the workspace can open."""
+        # Unlike pathlib, os.path does not raise for a name that is too long, holds a NUL, or is like `~nobody`.
         name = os.path.expanduser(name)  # noqa: PTH111
         places = [self.relative(_tidy(base / name)) for base in dict.fromkeys((self.current, self.root))]
         same_name = [file for file in set(self.picked) if file.endswith(f"/{name}")]
@@ -105,7 +110,10 @@ def _is_project(folder: Path) -> bool:
 
 
 def _is_made_by_a_person(folder: Path) -> bool:
-    """False for one that holds nothing but runs and uploads, since those are kept wherever a message is sent."""
+    """Whether an `.agents` or `.orion` folder marks a project.
+
+    One that holds only runs and uploads does not, since those are saved wherever a message is sent.
+    """
     try:
         is_only_runs = _visible_names(folder) == ["subagents"] and _visible_names(folder / "subagents") == ["tmp"]
         return not is_only_runs or (folder / "subagents/tmp" / _MADE_BY_A_PERSON).exists()
@@ -118,12 +126,12 @@ def _visible_names(folder: Path) -> list[str]:
 
 
 def _tidy(path: Path) -> Path:
-    """Links are not followed: a project that is linked under the server's root is known by its place there."""
+    """Make a path absolute without following links, so that a project linked under the server's root stays there."""
     return Path(os.path.normpath(path.absolute()))
 
 
 def find_run_notebook(run: Result) -> str | None:
-    """For a run whose process died before it could note where its notebook is."""
+    """Find the notebook of a run whose process died before it recorded the notebook's path."""
     found = Path(run.workspace).glob(f".*/subagents/tmp/{run.agent}/*-{run.run_id}.ipynb")
     return next((path.relative_to(run.workspace).as_posix() for path in found), None)
 
@@ -139,7 +147,10 @@ def make_scratch_folder(folder: Path, runs_folder: Path) -> None:
 
 
 def read_markdown(path: Path) -> str:
-    """Empty if there is no such file, or if it is a link that would send some other kind to a model."""
+    """Read a Markdown file, or return "" if there is none.
+
+    A link to another kind of file also gives "", so that it cannot be used to send that file to a model.
+    """
     if not (path.is_file() and path.resolve().suffix.lower() == ".md"):
         return ""
     try:

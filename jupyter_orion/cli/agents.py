@@ -1,4 +1,4 @@
-"""Commands about definitions."""
+"""The commands that list, show, check, create, rename and trust agents."""
 
 import shutil
 from pathlib import Path

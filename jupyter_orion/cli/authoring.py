@@ -1,4 +1,4 @@
-"""Commands that keep what worked."""
+"""The `save` and `apply` commands, which turn a run into an agent and write a run's repairs into its agent."""
 
 from collections.abc import Sequence
 from pathlib import Path

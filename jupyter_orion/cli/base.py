@@ -39,7 +39,10 @@ def orion(root: Path | None) -> None:
 
 
 def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
-    """A command that takes `workspace` and `as_json`, may be async, and returns its exit status."""
+    """Make a function into a CLI command with the `--root` and `--json` options.
+
+    The function takes `workspace` and `as_json`, may be async, and returns the exit status.
+    """
 
     def decorate(function: Callable[..., Any]) -> click.Command:
         @click.command(name)
@@ -64,7 +67,7 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
 
 
 def open_orion(workspace: Workspace, gateway_url: str | None = None, *, stays_open: bool = False) -> "Orion":
-    """Commands that only read definitions never import the runtime."""
+    """Create an `Orion` for a command. It is imported here so that commands which only read definitions start fast."""
     from traitlets.config import Config
 
     from jupyter_orion.orion import Orion
@@ -92,7 +95,10 @@ def print_json(value: object) -> None:
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """Text from files, cells and models must not be able to steer the terminal, or fail to encode."""
+    """Print text without terminal escape codes, replacing any character that the stream cannot encode.
+
+    The text may come from files, cells and models, which must not be able to control the terminal.
+    """
     encoding = (sys.stderr if err else sys.stdout).encoding
     click.echo(without_terminal_codes(text).encode(encoding, "replace").decode(encoding), err=err)
 

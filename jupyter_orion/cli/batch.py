@@ -21,7 +21,7 @@ from jupyter_orion.utils.text import sanitize_json
 
 
 def matching_files(patterns: Sequence[str], orion: Orion) -> list[str]:
-    """As any file name is, a pattern is tried in the current folder and then in the workspace."""
+    """Expand each glob pattern in the current folder or, if nothing matches there, in the workspace root."""
     workspace, files = orion.workspace, []
     for pattern in patterns:
         if workspace.find_file(pattern):

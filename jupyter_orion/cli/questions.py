@@ -26,7 +26,7 @@ async def prompt_user(question: Question) -> Answer:
     if sys.platform != "win32" and sys.stdin.isatty():
         import termios
 
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before this question is no answer to it.
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # Earlier typing must not answer this question.
     console.print(f"\n/{question.agent}: {escape_control_characters(question.text)}", style="bold")
     if question.code:
         console.print(
@@ -46,7 +46,10 @@ async def prompt_user(question: Question) -> Answer:
 
 
 async def _read_line() -> str:
-    """On a daemon thread and without Python's buffer, so that an unanswered prompt cannot hold up the exit."""
+    """Read a line from standard input.
+
+    It reads on a daemon thread and bypasses Python's buffer, so that an unanswered prompt cannot delay the exit.
+    """
     line: Future[bytes] = Future()
     line.set_running_or_notify_cancel()
     threading.Thread(target=lambda: line.set_result(os.read(sys.stdin.fileno(), 65_536)), daemon=True).start()

@@ -1,4 +1,4 @@
-"""Commands that read or change what the store has kept."""
+"""The commands that read or change the store: `runs`, `usage`, `revoke` and `clean`."""
 
 from collections import defaultdict
 from contextlib import aclosing

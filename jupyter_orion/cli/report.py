@@ -1,4 +1,4 @@
-"""Prints a result: the summary to stdout, and all that is said about it to stderr."""
+"""Prints a result: the summary to stdout, and the status, usage and notices to stderr."""
 
 import sys
 

@@ -77,7 +77,10 @@ async def ask(
 
 
 def _message(words: Sequence[str]) -> str:
-    """One argument is the message itself. Among several, `name=two words` gets back the quotes that the shell took."""
+    """Join command-line arguments into one message.
+
+    A single argument is used as it is. Among several, `name=two words` gets back the quotes that the shell removed.
+    """
     if len(words) == 1:
         return words[0]
     return " ".join(re.sub(r'\A(\w+=)([^"=]* [^"=]*)\Z', r'\1"\2"', word) for word in words)

@@ -1,1 +1,1 @@
-"""From notebook files to frozen definitions."""
+"""Finds, parses and validates agent notebooks, and turns them into immutable `Definition` objects."""

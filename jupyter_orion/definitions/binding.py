@@ -29,6 +29,8 @@ _LONGEST_NAME = 1000
 
 @dataclass(frozen=True)
 class Binding:
+    """The parameter values and attachments that were found in a request."""
+
     values: dict[str, Any]
     attachments: list[str]
     prose: str
@@ -45,6 +47,7 @@ def bind(
     *,
     by_model: bool = False,
 ) -> Binding:
+    """Fill the definition's parameters from `name=value` words, `given` values, attachments and named files."""
     parameters = {parameter.name: parameter for parameter in definition.parameters}
     values: dict[str, Any] = {}
     words: list[str] = []
@@ -74,7 +77,7 @@ def bind(
             values[name] = found
             words = _without_file(words, found, workspace)
 
-    # A further table that the message names goes along as an attachment, so that it is used or reported as unused.
+    # Any other table that the message names becomes an attachment, so that it is used or reported as unused.
     further = [file for file in named if inputs and is_table(file) and file not in (*values.values(), *attached)]
     if not by_model:
         for file in further:
@@ -90,7 +93,10 @@ def bind(
 def bind_delegated(
     definition: Definition, workspace: Workspace, task: str, given: Mapping[str, Any], attachments: Sequence[str]
 ) -> Binding:
-    """The caller's typed values need no second reading, so nothing is left as prose."""
+    """Bind the arguments of a model's delegation call.
+
+    The model gave its values as tool arguments, so no prose is returned for another model to extract values from.
+    """
     stated = {name: value for name, value in given.items() if value not in (None, "")}
     bound = bind(definition, workspace.seen_by_model(attachments), task, stated, attachments, by_model=True)
     return Binding(bound.values, bound.attachments, "")
@@ -101,14 +107,14 @@ def is_table(name: str) -> bool:
 
 
 def named_files(text: str, workspace: Workspace) -> list[str]:
-    """The files that exist among the words of `text`."""
+    """Return the existing files that `text` names."""
     words = (word["quoted"][1:-1] if word["quoted"] else word["bare"] for word in _WORD.finditer(text))
     names = dict.fromkeys(_unpunctuated(word) for word in words if "." in word and len(word) < _LONGEST_NAME)
     return list(dict.fromkeys(filter(None, map(workspace.find_file, filter(_FILE_LIKE.fullmatch, names)))))
 
 
 def _meant_by_model(definition: Definition, unfilled: list[str], attached: list[str], named: list[str]) -> list[str]:
-    """The files for a delegation's inputs. Raises WrongCall where there are more tables to choose from than inputs."""
+    """Choose the files for a delegated agent's inputs. Raises WrongCall if there are more tables than inputs."""
     files = [file for file in attached if file in named] or [*attached, *filter(is_table, named)]
     if len(tables := list(filter(is_table, files))) > len(unfilled):
         raise WrongCall(
@@ -118,7 +124,7 @@ def _meant_by_model(definition: Definition, unfilled: list[str], attached: list[
 
 
 def _refuse_second_table(definition: Definition, taken: list[Any], left: list[str]) -> None:
-    """With no words that ask for anything else, a table beyond the agent's inputs would go unread."""
+    """Raise WrongCall if the message gives more tables than the agent reads, since the rest would be ignored."""
     code = "\n".join(cell["source"] for cell in definition.cells)
     unread = [file for file in left if is_table(file) and Path(file).name not in code and not _is_variable(file, code)]
     if unread and any(isinstance(file, str) and is_table(file) for file in taken):
@@ -135,7 +141,10 @@ def _is_variable(file: str, code: str) -> bool:
 
 
 def link_external_files(binding: Binding, definition: Definition, workspace: Workspace) -> Binding:
-    """Links outside files into the workspace, since a kernel with its own disk gets copies at the same places."""
+    """Link files from outside the workspace into it, and return a binding that uses the links.
+
+    A kernel with its own disk is sent copies by their workspace paths, so every input needs such a path.
+    """
     inputs = [binding.values.get(parameter.name) for parameter in definition.parameters if parameter.is_input_path]
     files = [name for name in (*binding.attachments, *inputs) if isinstance(name, str) and workspace.find_file(name)]
     links = {}
@@ -166,7 +175,10 @@ def convert(definition: Definition, workspace: Workspace, name: str, given: Any)
 
 
 def _unless_picked(name: str, workspace: Workspace) -> str:
-    """A path may be a folder or an address. But a file that was picked and is gone must not become its namesake."""
+    """Return a name that matches no file unchanged, since it may be a folder or a URL.
+
+    Raises WrongCall if it names a picked file that is now missing, so that no other file of that name is used.
+    """
     is_gone = any(file.endswith(f"/{name}") for file in workspace.picked)
     return _refuse_missing(name, workspace) if is_gone else name
 
@@ -180,7 +192,7 @@ def _parameter(definition: Definition, name: str) -> Parameter:
 
 
 def _take_file(words: list[str], workspace: Workspace) -> str | None:
-    """Remove the first file name from `words`. It may span several, as people rarely quote."""
+    """Remove the first file name from `words` and return its path. An unquoted name may span several words."""
     for start in range(len(words)):
         for end in range(min(len(words), start + _WORDS_IN_A_FILE_NAME), start, -1):
             name = " ".join(words[start:end])

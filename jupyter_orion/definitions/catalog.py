@@ -17,7 +17,10 @@ from jupyter_orion.workspace import DefinitionScope, Workspace
 
 @dataclass(eq=False)
 class Catalog:
-    """It is shared for as long as no file changes, so it must not be changed either."""
+    """The agents that a workspace can use, and the problems found while loading them.
+
+    Do not modify it: `scan` returns the same object to every caller until a file changes.
+    """
 
     agents: dict[str, Definition] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
@@ -34,11 +37,12 @@ class Catalog:
         raise NotFound(f"There is no agent called /{name.lstrip('/')}. {hint}")
 
 
-# A folder's definitions, each with what tells one version of it from the next; or why the folder cannot be read.
+# The name, size and timestamp of each definition in a folder, or a message saying why the folder cannot be read.
 _Contents = tuple[tuple[str, int, int], ...] | str
 
 
 def scan(workspace: Workspace) -> Catalog:
+    """Load the agents from all of the workspace's agent folders. The result is cached until a file changes."""
     sources = {folder.resolve(): (source, folder) for source, folder in reversed(workspace.agent_folders().items())}
     lowest_first = [pair for pair in workspace.agent_folders().items() if pair in sources.values()]
     return _catalog(tuple((source, folder, _contents(folder)) for source, folder in lowest_first))
@@ -78,7 +82,7 @@ def _catalog(folders: tuple[tuple[DefinitionScope, Path, _Contents], ...]) -> Ca
 
 def _add_folder(catalog: Catalog, source: DefinitionScope, versions: dict[str, tuple[object, ...]]) -> None:
     for name, paths in _by_name(versions).items():
-        # A broken override blocks its name: the lower definition must not run in its place.
+        # An override that fails to load still hides the agent that it overrides, which must not run in its place.
         lower = catalog.agents.pop(name, None)
         if not name:
             message = f"The file name has no letter or digit. Rename it like my-agent{SUFFIX}."
@@ -103,7 +107,10 @@ def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
 
 @lru_cache(maxsize=8192)
 def name_of_file(file_name: str) -> str | None:
-    """None if it is no definition. Dot files are editors' and archivers' leftovers, such as `._a.agent.ipynb`."""
+    """Return the agent name for a file name, or None if the file is not a definition.
+
+    Dot files, such as `._a.agent.ipynb`, are left behind by editors and archivers, and do not count.
+    """
     is_definition = file_name.lower().endswith(SUFFIX) and not file_name.startswith(".") and "/" not in file_name
     return agent_name(file_name[: -len(SUFFIX)]) if is_definition else None
 
@@ -112,7 +119,7 @@ def name_of_file(file_name: str) -> str | None:
 def _load(
     name: str, path: str, source: DefinitionScope, version: tuple[object, ...]
 ) -> tuple[Definition | None, list[Problem]]:
-    """`version` is only part of the cache key, so that an edit counts at once."""
+    """Parse one definition, with caching. `version` is only there for the cache key, so that an edit is seen."""
     try:
         definition, warnings = parse_definition(name, Path(path), source, read_notebook(Path(path)))
     except DefinitionError as error:

@@ -1,4 +1,4 @@
-"""A parsed agent, and what can be wrong with one."""
+"""`Definition`, which is a parsed agent notebook, and `Problem`, which is an error or a warning about one."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ GENERAL = "general"
 
 
 def agent_name(text: str) -> str:
-    """`Paper Reviewer` and `paper_reviewer` are both `paper-reviewer`."""
+    """Normalise text to an agent name: `Paper Reviewer` and `paper_reviewer` both become `paper-reviewer`."""
     unaccented = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", unaccented).lower()))
 
@@ -34,7 +34,7 @@ def _commented(text: str) -> str:
 
 
 class Problem(BaseSchema):
-    """An error keeps the agent from running; a warning does not."""
+    """Something wrong with a definition or a skill. An error keeps it from running; a warning does not."""
 
     name: str
     path: str
@@ -43,6 +43,8 @@ class Problem(BaseSchema):
 
 
 class Definition(BaseSchema):
+    """An agent as parsed from its notebook: the header, the options, the parameters and the cells."""
+
     model_config = ConfigDict(frozen=True)
 
     name: str
@@ -69,7 +71,10 @@ class Definition(BaseSchema):
         return {**self.model_dump(mode="json"), "system_prompt": self.system_prompt}
 
     def as_script(self) -> str:
-        """All of it for a person to judge, since the prompt steers a model as surely as the code runs."""
+        """Return every cell as one script, with text cells as comments, for a user to review before trusting it.
+
+        The prompt is included because it directs what the model does.
+        """
         parts = (cell["source"] if cell["cell_type"] == "code" else _commented(cell["source"]) for cell in self.cells)
         return "\n\n".join(filter(None, parts))
 
@@ -87,7 +92,7 @@ class Definition(BaseSchema):
 
     @property
     def model_invocable(self) -> bool:
-        """Whether a model may pick it."""
+        """Whether a model may choose this agent."""
         return bool(self.description) and not (self.options.archived or self.options.disable_model_invocation)
 
     def require_open_to_models(self) -> None:
@@ -98,5 +103,5 @@ class Definition(BaseSchema):
 
     @property
     def user_invocable(self) -> bool:
-        """Whether a person may."""
+        """Whether a user may call this agent by name."""
         return self.options.user_invocable and not self.options.archived

@@ -1,4 +1,4 @@
-"""A definition that is being written, and is not on disk as it stands."""
+"""Checks a draft: a definition that is open in an editor and may have unsaved changes."""
 
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from jupyter_orion.events import BaseSchema
 class DraftReport(BaseSchema):
     agent: Definition | None
     header_cells: list[int]
-    """Where the title, the description and the system prompt are."""
+    """The indexes of the title, description and system prompt cells."""
     problems: list[Problem]
     others: list[Definition]
 
@@ -25,7 +25,7 @@ def parse_draft(path: Path, notebook: Any) -> tuple[Definition, list[str]]:
 
 
 def report_on(catalog: Catalog, path: Path, notebook: Any, max_depth: int) -> DraftReport:
-    """What `check` would say once it is saved."""
+    """Report the problems that `jupyter orion check` would find if this draft were saved."""
     name = name_of_file(path.name) or ""
     others = [definition for definition in catalog.agents.values() if definition.name != name]
     try:

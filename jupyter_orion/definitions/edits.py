@@ -1,4 +1,4 @@
-"""What a save would do to the links between agents."""
+"""Works out how saving a definition would change its collaborators."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -25,7 +25,7 @@ def links_in(notebook: Any) -> set[str]:
 
 
 def _links(read: Callable[[], NotebookFile]) -> set[str]:
-    """A draft that does not load can still be saved. It delegates to no one."""
+    """Return the collaborators that a notebook names. One that cannot load has none, so it can still be saved."""
     try:
         options, _ = read_options(read().metadata)
     except DefinitionError:

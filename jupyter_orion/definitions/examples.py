@@ -12,6 +12,8 @@ Texts = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class Example(BaseSchema):
+    """One test case for an agent: a request, and what its routing or its result must be."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     request: str = ""
@@ -58,7 +60,7 @@ def read_example(number: int, given: Any) -> Example:
 
 
 def example_warnings(examples: list[Any]) -> list[str]:
-    """A wrong example fails its test, and does not keep the agent from running."""
+    """Return a warning for each invalid example. Such an example fails its test, but the agent still runs."""
     warnings = []
     for number, given in enumerate(examples, 1):
         try:

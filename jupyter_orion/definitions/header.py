@@ -14,7 +14,7 @@ _TITLE = re.compile(
 
 
 def _heading(words: str) -> re.Pattern[str]:
-    """`words` alone on the first line however it is dressed, or followed by a colon and text."""
+    """Build a pattern for the heading `words`: alone on the first line in any Markdown style, or before a colon."""
     dressed = rf"(?:#{{1,6}}[^\S\n]*)?[*_]{{0,3}}(?:{words})"
     alone = r"[*_:#\t \xa0-]*(?:\n(?:=+|-+)[^\S\n]*)?(?:\n|\Z)"
     inline = r"(?::[*_]{0,3}|[*_]{1,3}:)\s"
@@ -87,5 +87,5 @@ def _header_cells(cells: list[dict[str, Any]]) -> list[int]:
 
 
 def _is_raw_header(text: str, position: int) -> bool:
-    """A raw cell is front matter or a note, unless it is labelled as the part that is due."""
+    """Whether a raw cell is labelled as the header part at `position`. Other raw cells are front matter or notes."""
     return bool((_TITLE, _DESCRIPTION, _SYSTEM_PROMPT)[position].match(text))

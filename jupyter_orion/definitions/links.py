@@ -1,4 +1,4 @@
-"""Who may delegate to whom."""
+"""The graph of collaborators: which agents may delegate to which."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ def named_collaborators(options: Options) -> list[str]:
 
 
 def collaborators(definition: Definition, agents: Mapping[str, Definition]) -> list[Definition]:
-    """Whether or not a model may choose them just now."""
+    """Return the agents that `definition` lists as collaborators, including those that a model may not choose."""
     if EVERYONE in definition.options.collaborators:
         return list(agents.values())
     return [agents[name] for name in named_collaborators(definition.options) if name in agents]
@@ -28,7 +28,7 @@ def chain(names: list[str]) -> str:
 
 
 def cycle_through(start: str, links: Mapping[str, list[str]]) -> list[str] | None:
-    """The shortest way from `start` back to itself."""
+    """Return the shortest delegation cycle from `start` back to itself, or None if there is none."""
     paths = [[start]]
     reached = set()
     for path in paths:

@@ -13,7 +13,7 @@ MAX_COLLABORATORS = 12
 
 
 def _split_at_commas(value: Any) -> Any:
-    """People write `"a, b"` for a list."""
+    """Accept `"a, b"` in place of a list."""
     return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
 
 
@@ -41,6 +41,8 @@ class _Hyphenated(BaseSchema):
 
 
 class Limits(_Hyphenated):
+    """An agent's own limits on model calls, tool calls, tokens and time."""
+
     model_calls: PositiveInt | None = None
     tool_calls: Annotated[int, Field(ge=0)] | None = None
     tokens: PositiveInt | None = None
@@ -49,6 +51,8 @@ class Limits(_Hyphenated):
 
 
 class Options(_Hyphenated):
+    """An agent's settings. In the notebook's metadata, their names have hyphens in place of underscores."""
+
     model: str | None = None
     disable_model_invocation: Switch = False
     user_invocable: Switch = True
@@ -63,14 +67,15 @@ class Options(_Hyphenated):
 
 
 def read_options(metadata: dict[str, Any]) -> tuple[Options, list[str]]:
-    """The options, and warnings about keys that were ignored."""
+    """Return the options in a notebook's metadata, and warnings about keys that were ignored."""
     orion = metadata.get("orion")
     given = (orion.get("subagent") if isinstance(orion, dict) else None) or {}
     if not isinstance(given, dict):
         raise DefinitionError('metadata.orion.subagent must be an object, such as {"run": "all"}.')
     given = {key: value for key, value in given.items() if value is not None}
     warnings = _unknown_keys(given, Options, "")
-    # Orion ignores a wrong type for its own two keys, and what it accepts must load.
+    # The Orion app accepts a wrong type for `model` and `disable-model-invocation`, so its notebooks must load here
+    # too.
     if not isinstance(given.get("model", ""), str):
         warnings.append(f'The setting model is ignored: {given.pop("model")!r} is not text like "provider/model".')
     try:

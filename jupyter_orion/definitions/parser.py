@@ -22,7 +22,7 @@ PLACEHOLDER = "Say here what this agent does, and when to delegate to it."
 def parse_definition(
     name: str, path: Path, source: DefinitionScope, notebook: NotebookFile
 ) -> tuple[Definition, list[str]]:
-    """The definition and its warnings. Raises DefinitionError, with the fix, where it cannot load."""
+    """Return the definition and its warnings. Raises DefinitionError, which says how to fix it, if it cannot load."""
     header = read_header(notebook.cells)
     options, warnings = read_options(notebook.metadata)
     kernelspec = as_object(notebook.metadata.get("kernelspec"))

@@ -1,4 +1,4 @@
-"""Reads a notebook as people save it, into the cells of nbformat 4.5."""
+"""Reads a notebook file, tolerating common mistakes, and normalises its cells to nbformat 4.5."""
 
 import hashlib
 import json
@@ -34,13 +34,15 @@ _NOTEBOOK_METADATA: dict[str, Callable[[Any], object]] = {
 
 @dataclass(frozen=True)
 class NotebookFile:
+    """A notebook's metadata and normalised cells, without their outputs."""
+
     metadata: dict[str, Any]
     cells: list[dict[str, Any]]
     has_outputs: bool
 
     @property
     def fingerprint(self) -> str:
-        """A hash of all that decides what a run does. Outputs and a front end's bookkeeping are not in it."""
+        """A hash of everything that affects a run. It leaves out outputs and the metadata that front ends add."""
         cells = [(cell["cell_type"], cell["source"], sorted(tags_of(cell))) for cell in self.cells]
         settings = as_object(self.metadata.get("orion")).get("subagent")
         kernel = as_object(self.metadata.get("kernelspec")).get("name")
@@ -63,7 +65,7 @@ def read_notebook(path: Path) -> NotebookFile:
 
 
 def read_saved(path: Path) -> dict[str, Any]:
-    """As it lies on disk, outputs and all, in format 4."""
+    """Read a notebook as it is on disk, with its outputs, upgrading it to nbformat 4 if needed."""
     return _current(_read_json(path))
 
 

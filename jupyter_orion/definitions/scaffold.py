@@ -1,4 +1,4 @@
-"""Writes a new definition that runs as it is."""
+"""Creates new agent notebooks that can run without editing."""
 
 import json
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def starter(title: str, description: str = "") -> dict[str, Any]:
 def new_notebook(
     title: str, description: str, system_prompt: str, parameters: str, code: Sequence[str]
 ) -> dict[str, Any]:
-    """The last of the `code` cells is tagged as the summary."""
+    """Build an agent notebook. The last of the `code` cells is tagged as the summary."""
     cells = [
         *header_cells(title, description, system_prompt),
         *([code_cell("parameters", parameters, ["parameters"])] if parameters.strip() else []),
@@ -56,7 +56,7 @@ def require_unused(workspace: Workspace, title: str, folder: Path, *, is_overrid
 
 
 def unused_path(workspace: Workspace, title: str, *, is_override: bool = False) -> Path:
-    """Where a new agent of that name goes. Raises Conflict if the name is in use."""
+    """Return the path for a new agent of that name. Raises Conflict if the name is in use."""
     folder = workspace.agent_folders()["agents"]
     require_unused(workspace, title, folder, is_override=is_override)
     return folder / f"{_name(title)}{SUFFIX}"

@@ -23,7 +23,7 @@ _OVERLAP = 0.5
 
 class _Index:
     def __init__(self, entries: tuple[tuple[str, str], ...]) -> None:
-        """Each entry is a name and a description."""
+        """Index `entries`, each of which is an agent's name and description."""
         self._lock = threading.Lock()
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.execute("CREATE VIRTUAL TABLE agents USING fts5(name, about, roots, tokenize=porter)")
@@ -37,7 +37,7 @@ class _Index:
         self._database.close()
 
     def scores(self, text: str, limit: int = -1) -> dict[int, float]:
-        """By position among the entries, best first."""
+        """Map the position of each entry that matches `text` to its score, best first."""
         words = list(dict.fromkeys(_words(text)))[:_LONGEST_QUERY]
         query = " OR ".join(f'"{word}"' for word in dict.fromkeys(words + _roots(words)))
         sql = """SELECT rowid, -bm25(agents, 2, 1, 0.3) AS score FROM agents WHERE agents MATCH ?
@@ -56,7 +56,7 @@ def rank(agents: Sequence[Definition], text: str) -> list[Definition]:
 
 
 def shortlist(agents: Sequence[Definition], text: str, length: int) -> list[Definition]:
-    """The best `length` in their own order, so that the same choice gives the same prompt."""
+    """Return the `length` best matches in their original order, so that the same choice gives the same prompt."""
     if len(agents) <= length:
         return list(agents)
     names = list(dict.fromkeys(definition.name for definition in (*rank(agents, text), *agents)))[:length]
@@ -64,8 +64,8 @@ def shortlist(agents: Sequence[Definition], text: str, length: int) -> list[Defi
 
 
 def overlaps(agents: Sequence[Definition]) -> Iterator[tuple[Definition, Definition]]:
-    """Each agent with its closest rival, where it has one."""
-    # BM25 gives no weight to a word in half of all texts, so blanks keep a small catalogue's words rare.
+    """Yield each agent with the agent whose description is most like its own, if the two are alike enough."""
+    # BM25 gives no weight to a word that is in half of all entries, so a small catalog is padded with blank ones.
     index = _Index((*(("", definition.description) for definition in agents), *[("", "")] * 50))
     scores = [index.scores(definition.description, limit=8) for definition in agents]
 
@@ -86,7 +86,10 @@ def _with_what_is_asked_for(text: str) -> str:
 
 
 def _roots(words: list[str]) -> list[str]:
-    """First letters join what a stemmer keeps apart, such as analyse and analytics. The digit keeps them from words."""
+    """Return the first letters of each long word, to match pairs that the stemmer misses (analyse, analytics).
+
+    A digit is appended so that a prefix cannot match a real word.
+    """
     return [f"{word[:_ROOT_LETTERS]}0" for word in words if len(word) >= _ROOT_LETTERS]
 
 

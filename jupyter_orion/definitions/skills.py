@@ -17,6 +17,8 @@ _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULT
 
 
 class Skill(BaseSchema):
+    """A skill as parsed from its SKILL.md."""
+
     name: str
     description: str
     folder: str
@@ -24,7 +26,7 @@ class Skill(BaseSchema):
     body: str = Field(exclude=True)
 
     def holds(self, path: Path) -> bool:
-        """Whether `path` is one of its own files: not hidden, secret, or a link out of its folder."""
+        """Whether `path` is one of the skill's files, and is not hidden, secret, or a link out of its folder."""
         return is_visible_within(path, Path(self.folder))
 
 

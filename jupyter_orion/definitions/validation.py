@@ -1,4 +1,4 @@
-"""Problems that only show when definitions are seen together."""
+"""Finds problems between definitions: delegation cycles, missing collaborators, and overlapping descriptions."""
 
 from collections.abc import Iterator
 

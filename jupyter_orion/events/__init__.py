@@ -1,4 +1,4 @@
-"""The types that callers send and receive. They feed the panel, the CLI and the store alike."""
+"""The types that callers send and receive. The panel, the CLI and the store all use them."""
 
 from jupyter_orion.events.request import Answer, Chat, Decision, DiffPart, Question, Request, Snippet, Variable, diff
 from jupyter_orion.events.result import Figure, Origin, Result, Route, Status, Usage, UsageRow, root_id

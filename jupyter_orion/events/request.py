@@ -13,6 +13,8 @@ Decision = Literal["once", "chat", "workspace", "deny"]
 
 
 class DiffPart(BaseSchema):
+    """One line or word of a diff."""
+
     change: Literal["same", "removed", "added"]
     text: str
 
@@ -33,18 +35,21 @@ class Snippet(BaseSchema):
 
 
 class Variable(BaseSchema):
-    """A copy of a variable in the user's kernel. A table is a Parquet file, and is pickled too only if it must be."""
+    """A copy of a variable from the user's kernel.
+
+    A table is saved as Parquet, and is also pickled if Parquet cannot restore it exactly.
+    """
 
     name: str = Field(pattern=r"^\w+$")
     pickle: str | None = None
     table: str | None = None
     library: Literal["pandas", "polars"] = "pandas"
-    """What reads `table` back, where there is no pickle."""
+    """The library that reads `table` when there is no pickle."""
     kernel_id: str | None = None
 
 
 class Question(BaseSchema):
-    """What a waiting run needs from the user: leave to run `code`, to trust or save a definition, or words."""
+    """What a waiting run asks the user for: approval to run `code`, to trust or save an agent, or a text answer."""
 
     id: str = Field(default_factory=new_id)
     kind: Literal["approval", "trust", "save", "words"]
@@ -53,18 +58,18 @@ class Question(BaseSchema):
     code: str = ""
     language: str = ""
     diff: list[DiffPart] = []
-    """For an edit: from the cell as it is to `code`, by lines."""
+    """For an edit, the line diff from the cell's current source to `code`."""
 
 
 class Answer(BaseSchema):
-    """`text` is the reason for a denial, or the answer in words."""
+    """The user's answer to a `Question`. `text` is the reason for a denial, or the answer to a "words" question."""
 
     decision: Decision
     text: str = ""
 
     @classmethod
     def typed(cls, question: Question, words: str) -> "Answer":
-        """Anything but a plain yes is a no, and its reason."""
+        """Interpret a typed reply. Where a decision is needed, anything but yes denies, with the text as the reason."""
         words = words.strip()
         if question.kind == "words":
             return cls(decision="once" if words else "deny", text=words)
@@ -74,6 +79,8 @@ class Answer(BaseSchema):
 
 
 class Chat(BaseSchema):
+    """A series of messages that share a history and a workspace."""
+
     id: str = Field(default_factory=new_id)
     title: str
     workspace: str
@@ -81,7 +88,7 @@ class Chat(BaseSchema):
 
 
 class Request(BaseSchema):
-    """A message to run. Without `agent`, its text decides who answers."""
+    """A message to run. If `agent` is not set, the message is routed by its text."""
 
     model_config = ConfigDict(extra="forbid")
 

@@ -19,11 +19,13 @@ Route = Literal["slash", "picker", "keyword", "router", "parent", "delegated"]
 
 
 def root_id(run_id: str) -> str:
-    """A delegated run's id is its parent's plus a number."""
+    """Return the id of the root run. A delegated run's id is its parent's id, a hyphen and a number."""
     return run_id.partition("-")[0]
 
 
 class Usage(BaseSchema):
+    """Counts of model calls, tool calls and tokens, with their cost."""
+
     model_calls: int = 0
     tool_calls: int = 0
     input_tokens: int = 0
@@ -31,7 +33,7 @@ class Usage(BaseSchema):
     cost: float | None = None
     """In US dollars, where the model's price is known."""
     estimated: bool = False
-    """The provider did not report tokens, so they are reckoned from the text."""
+    """True if the provider did not report tokens, so that they were estimated from the text."""
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
@@ -46,29 +48,34 @@ class Usage(BaseSchema):
 
 
 class UsageRow(Usage):
+    """The usage of one agent with one model on one day."""
+
     day: str
     agent: str
     model: str
 
 
 class Origin(BaseSchema):
-    """The cell that printed a figure. With no cell, the agent was given it: in its task, a file or a tool's answer."""
+    """Where a number in a summary came from.
+
+    It names the cell that printed it. If `cell` is None, it was in the agent's task, a file or a tool's result.
+    """
 
     run_id: str | None = None
     cell: str | None = None
 
 
 class Figure(BaseSchema):
-    """A number that a model's summary states, `start` characters in."""
+    """A number in a model's summary. `start` is its character offset there."""
 
     text: str
     start: int
     origin: Origin | None
-    """None if nothing that the run printed or was given bears it out."""
+    """None if the number matches nothing that the run printed or was given."""
 
 
 class Result(BaseSchema):
-    """A run as it stands, finished or not."""
+    """The state of a run, finished or not. The runs that it delegated to are its `children`."""
 
     run_id: str = Field(default_factory=new_id)
     agent: str
@@ -105,7 +112,7 @@ class Result(BaseSchema):
     figure_cells: list[str] = []
     offers_run_all: bool = False
     has_repairs: bool = False
-    """The model changed a cell of the definition, or got one that had failed to succeed."""
+    """True if the model changed a cell of the definition, or made a failed cell succeed."""
     suggestions: list[str] = []
     skills: list[str] = []
     reads: list[str] = []
@@ -119,7 +126,7 @@ class Result(BaseSchema):
 
     @property
     def unsupported(self) -> list[str]:
-        """The summary's figures that no cell printed."""
+        """The numbers in the summary that match nothing that the run printed or was given."""
         return list(dict.fromkeys(figure.text for figure in self.evidence if not figure.origin))
 
     @property
@@ -128,7 +135,7 @@ class Result(BaseSchema):
         return f"/{self.agent}{count} {self.step}"
 
     def remarks(self) -> list[str]:
-        """What the runner, not the model, has to say: the error, the notices and the unsupported figures."""
+        """Return the error, the notices and the unsupported numbers. The run reports these, and not the model."""
         figures = self.unsupported and f"No cell printed these figures in the summary: {'; '.join(self.unsupported)}"
         return [remark for remark in (self.error, *self.notices, figures) if remark]
 
@@ -142,7 +149,7 @@ class Result(BaseSchema):
         return "\n\n".join(filter(None, [heading, *map(block_quote, said), self.summary]))
 
     def plots(self) -> Iterator[tuple[str, str]]:
-        """The type and the base64 of each plot that goes with the summary, read from the run notebooks."""
+        """Yield the MIME type and base64 data of each plot that goes with the summary, from the run notebooks."""
         for run in (run for run in self.tree() if run.notebook and run.figure_cells):
             yield from images_in_notebook(Path(run.workspace, str(run.notebook)), run.figure_cells)
 
@@ -153,7 +160,10 @@ class Result(BaseSchema):
         printer.text(self.as_markdown())
 
     def snapshot(self) -> "Result":
-        """A copy that the run's later changes do not reach. Only these lists are ever changed in place."""
+        """Return a copy that later changes to the run do not affect.
+
+        Only the lists that are changed in place need to be copied.
+        """
         children = [child.snapshot() for child in self.children]
         return self.model_copy(update={"notices": [*self.notices], "skills": [*self.skills], "children": children})
 

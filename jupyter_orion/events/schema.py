@@ -1,4 +1,4 @@
-"""The base of every type that is sent or stored as JSON, and what fills its ids and times."""
+"""The base class of every type that is sent or stored as JSON, and the default factories for ids and times."""
 
 from datetime import UTC, datetime
 from uuid import uuid4

@@ -24,12 +24,16 @@ class CellView(BaseSchema):
 
 
 class RunChanged(BaseSchema):
+    """An event that carries the new state of a root run, including its delegated runs."""
+
     type: Literal["run"] = "run"
     seq: int = 0
     run: Result
 
 
 class CellChanged(BaseSchema):
+    """An event that carries the new state of one cell."""
+
     type: Literal["cell"] = "cell"
     seq: int = 0
     run_id: str
@@ -39,7 +43,7 @@ class CellChanged(BaseSchema):
 
 
 class TextAdded(BaseSchema):
-    """A piece of a model's reply. A new `draft` number starts the text afresh."""
+    """An event that carries a piece of a model's reply. A new `draft` number means that the text starts again."""
 
     type: Literal["text"] = "text"
     seq: int = 0
@@ -52,5 +56,7 @@ Event = Annotated[RunChanged | CellChanged | TextAdded, Field(discriminator="typ
 
 
 class EventPage(BaseSchema):
+    """The events after a given sequence number, and whether the run is still going."""
+
     events: list[Event]
     live: bool

@@ -1,4 +1,4 @@
-"""Matches each figure in a model's summary with where it can have come from."""
+"""Matches each number in a model's summary with the output or input that it may have come from."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ _MOST_FIGURES = 500
 
 @dataclass(frozen=True)
 class EvidenceSource:
+    """A text that a summary's numbers may come from, such as a cell's output."""
+
     text: str
     origin: Origin
 
@@ -24,7 +26,7 @@ class EvidenceSource:
 
 
 def evidence_for(summary: str, sources: Sequence[EvidenceSource]) -> list[Figure]:
-    """Where several sources bear a figure out, the nearest number wins, and then the earliest source."""
+    """Find the origin of each number in `summary`. Among several matches, the closest wins, then the earliest."""
     figures = []
     for claim in list(claims(summary))[:_MOST_FIGURES]:
         fits = [(fit, number) for number, source in enumerate(sources) if (fit := _fit(claim, source)) is not None]
@@ -35,7 +37,7 @@ def evidence_for(summary: str, sources: Sequence[EvidenceSource]) -> list[Figure
 
 
 def _fit(claim: Claim, source: EvidenceSource) -> float | None:
-    """From 0, for the very number, to 1. None if the source has no number that fits."""
+    """Score the source's closest number, from 0 (an exact match) to 1. Returns None if no number matches."""
     fits = []
     for ranges, numbers in (
         (claim.ranges, source.printed.numbers),

@@ -15,7 +15,7 @@ _MONTH = (
     r"|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
 )
 
-# Numbers that name or place something, and are no measurement.
+# Numbers that are not measurements, such as dates, versions, ids and list markers.
 _NOT_A_FACT = re.compile(
     "|".join(
         [
@@ -58,21 +58,23 @@ _SIGNIFICANCE_LEVELS = (0.05, 0.01, 0.001, 0.0001)
 
 @dataclass(frozen=True)
 class Claim:
+    """A number that a summary states, with the values that would round to it."""
+
     start: int
     text: str
     ranges: list[tuple[float, float]]
-    """A printed number in any of these would bear it out."""
+    """A printed number in any of these ranges supports the claim."""
     ranges_without_unit: list[tuple[float, float]]
-    """For 11% or 12 million: where it would lie if printed as 11 or 12. A plain count there is no evidence."""
+    """For 11% or 12 million, the ranges around 11 or 12. These are matched only with `Printed.measures`."""
 
 
 @dataclass(frozen=True)
 class Printed:
-    """In rising order."""
+    """The numbers found in an output, in ascending order."""
 
     numbers: list[float]
     measures: list[float]
-    """All but the plain counts."""
+    """The numbers that may be percentages or scaled amounts, which leaves out plain counts."""
 
 
 def printed_numbers(text: str) -> Printed:
@@ -122,12 +124,12 @@ def _power(found: re.Match[str]) -> int:
 
 
 def _leeway(found: re.Match[str], size: float, before: str) -> tuple[float, float]:
-    """What rounds to the figure as it is written."""
+    """Return the range of values that round to the number as written, allowing for words such as "about"."""
     whole, _, decimals = found["digits"].translate(_PLAIN).partition(".")
     step = 10.0 ** min(300, _power(found) - len(decimals))
     is_above, is_below = bool(_ABOVE.search(before)), bool(_BELOW.search(before))
     if not decimals and size and (size >= 100 or is_above or is_below or _HEDGE.search(before)):
-        # Its zeros may be rounding, though 1,000 does not stand for 1,400.
+        # Trailing zeros may come from rounding, but only within limits: 1,000 does not stand for 1,400.
         most = 0.25 if is_above or is_below else 0.1 if _HEDGE.search(before) else 0.02
         step = max(step, min(step * 10 ** (len(whole) - len(whole.rstrip("0"))), size * most))
     if is_below and size in _SIGNIFICANCE_LEVELS:
@@ -142,7 +144,7 @@ def _unit(after: str) -> str:
 
 
 def _scales(after: str) -> tuple[tuple[float, ...], bool]:
-    """By what the figure may have been divided, going by what follows it; and whether that says so outright."""
+    """Return the factors that the unit after a number implies, and whether the unit is certain to mean them."""
     if _PERCENT.match(after):
         return (0.01,), not _unit(after).startswith("point")
     unit = _unit(after)

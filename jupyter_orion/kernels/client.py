@@ -1,4 +1,4 @@
-"""nbclient, given one cell at a time on a kernel that it does not own."""
+"""Adapts nbclient to run one cell at a time on a kernel that it does not own."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -32,7 +32,10 @@ class _Running(NamedTuple):
 
 
 class CellClient(NotebookClient):
-    """Its notebook only ever grows at the end, as nbclient tracks display handles by cell index."""
+    """Runs cells one at a time and collects their outputs.
+
+    Cells are only ever appended to its notebook, because nbclient tracks display handles by cell index.
+    """
 
     def __init__(self, client: AsyncKernelClient, secrets: Sequence[str]) -> None:
         super().__init__(from_dict({"cells": [], "metadata": {}}), allow_errors=True, log=_QUIET)
@@ -47,7 +50,7 @@ class CellClient(NotebookClient):
         self._reply: dict[str, Any] | None = None
 
     async def run(self, cell: Cell, on_output: Callable[[Cell], None]) -> dict[str, Any] | None:
-        """The content of the kernel's reply, or None if the kernel died."""
+        """Run `cell`, and return the content of the kernel's reply, or None if the kernel died."""
         node = from_dict({"cell_type": "code", "source": cell.source, "metadata": {}, "outputs": []})
         self.nb.cells.append(node)
         self._running.append(_Running(cell, OutputBuffer(self._secrets)))
@@ -80,7 +83,10 @@ class CellClient(NotebookClient):
         await super()._async_check_alive()
 
     async def _async_poll_output_msg(self, parent_msg_id: str, cell: NotebookNode, cell_index: int) -> None:
-        """As nbclient's, but what a thread of an earlier cell prints goes to that cell, as in JupyterLab."""
+        """Read outputs as nbclient does, but give late output from an earlier cell's thread to that cell.
+
+        JupyterLab does the same.
+        """
         assert self.kc is not None
         self._by_request[parent_msg_id] = cell_index
         self._running[cell_index].cell.outputs = cell.outputs
@@ -119,7 +125,7 @@ class CellClient(NotebookClient):
         # nbclient would check each output against the schema, which takes longer than running a small cell.
         output = from_dict({"output_type": kind, **{name: content[name] for name in _FIELDS[kind]}})
         if in_widget:
-            if kind == "error":  # An Output widget swallows it, and the reply says that all went well.
+            if kind == "error":  # An Output widget hides the error, and the kernel still replies "ok".
                 outs.append(output)
             return super().output(outs, msg, display_id, cell_index)
         if self.clear_before_next_output:

@@ -1,4 +1,4 @@
-"""The one way to call a function inside a Python kernel."""
+"""Calls a function inside a Python kernel and gets its result."""
 
 import ast
 import inspect

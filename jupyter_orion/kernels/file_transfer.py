@@ -22,7 +22,7 @@ class FileTransfer:
         self._workspace = process.spec.workspace
         self._folder = folder
         self._known: dict[str, int] = {}
-        """The files that both sides have, each with when the kernel's copy was written."""
+        """The files that both sides have, each with the modification time of the kernel's copy."""
 
     async def send(self, names: Sequence[str]) -> None:
         """Send the files, and the visible files of the folders, that the kernel does not have yet."""
@@ -35,7 +35,10 @@ class FileTransfer:
                 raise KernelError(f"{name} cannot be sent to the kernel: {error.strerror}.") from error
 
     async def fetch(self, destination: Path) -> list[str]:
-        """Bring back what the cells wrote. It gets a folder of its own, where it can overwrite nothing."""
+        """Copy the files that cells wrote into `destination`, and return their names.
+
+        `destination` is a folder for this run alone, so that no file of the user's is overwritten.
+        """
         listed = await self._call("The kernel's files cannot be listed", in_kernel.list_files, self._folder)
         written = {name: facts for name, facts in listed.items() if facts[0] != self._known.get(name)}
         limits.TRANSFERRED_FILES.check(len(written), "What the run wrote")

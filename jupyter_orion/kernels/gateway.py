@@ -26,7 +26,7 @@ from jupyter_orion.utils.log import get_logger
 
 _END_SECONDS = 20
 
-# Waits for the end of its input, which comes even if this process is killed.
+# A helper process that deletes the kernel when its stdin closes, which happens even if this process is killed.
 _REAPER = """import json, sys
 url, options = json.load(sys.stdin)
 from tornado.httpclient import HTTPClient
@@ -46,6 +46,8 @@ async def gateway_specs(config: Config) -> dict[str, KernelSpec]:
 
 
 class GatewayProcess(KernelProcess):
+    """A kernel that runs on a gateway."""
+
     client: SocketClient
 
     def __init__(self, spec: KernelLaunchSpec) -> None:
@@ -59,7 +61,7 @@ class GatewayProcess(KernelProcess):
         return await self.client.is_alive()
 
     async def interrupt(self) -> None:
-        """A gateway that cannot be reached is left to the kill that follows."""
+        """Ask the gateway to interrupt the kernel. A failure is only logged, since the caller kills it next."""
         await self._try(self._manager.interrupt_kernel)
 
     async def kill(self) -> None:
@@ -80,7 +82,7 @@ class GatewayProcess(KernelProcess):
     async def _launch(self) -> None:
         gateway = GatewayClient.instance()
         with _explained(f"start the kernel {self.spec.name}"):
-            # The gateway goes on if the run is stopped here, so its answer is needed to end that kernel.
+            # The gateway starts the kernel even if the run is stopped now, and its id is needed to shut it down.
             self._creation = asyncio.create_task(self._create())
             await asyncio.shield(self._creation)
             url = url_path_join(gateway.ws_url or "", gateway.kernels_endpoint, self._manager.kernel_id, "channels")
@@ -97,7 +99,10 @@ class GatewayProcess(KernelProcess):
 
     @staticmethod
     async def _try(request: Callable[[], Awaitable[None]]) -> None:
-        """A gateway that is busy replacing a dead kernel answers with an error."""
+        """Send a request to the gateway, with retries, and log a final failure.
+
+        A gateway answers with an error while it is replacing a dead kernel.
+        """
         for pause in (0.5, 2, None):
             try:
                 with _explained("end or interrupt a kernel"):

@@ -42,6 +42,8 @@ class _Channel:
 
 
 class SocketClient(AsyncKernelClient):
+    """A kernel client whose shell and IOPub channels share one WebSocket to the gateway."""
+
     allow_stdin = False
     shell_channel: Any = None
     iopub_channel: Any = None
@@ -77,7 +79,7 @@ class SocketClient(AsyncKernelClient):
         try:
             while (frame := await socket.read_message()) is not None:
                 self._take(json.loads(frame) if isinstance(frame, str) else deserialize_binary_message(frame))
-                # A flood that is not being read is left with the gateway.
+                # Slow down while outputs are piling up, so that they wait on the gateway and not in our memory.
                 await asyncio.sleep(0.01 * (self.iopub_channel.received.qsize() > _BACKLOG))
         finally:
             self.disconnect("lost its connection to the gateway")

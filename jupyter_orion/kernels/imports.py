@@ -11,14 +11,14 @@ _IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:from +(\w+)|import +([\w., ]+))", re.M
 
 
 def importable_names(workspace: Path) -> set[str]:
-    """The modules and packages at its top. What cannot be read cannot be imported either."""
+    """Return the names of the modules and packages in the workspace root, or none if it cannot be read."""
     _, folders, files = next(os.walk(workspace), ("", [], []))
     packages = {name for name in folders if os.path.exists(workspace / name / "__init__.py")}  # noqa: PTH110
     return packages | {name.partition(".")[0] for name in files if name.endswith((".py", ".so", ".pyd"))}
 
 
 def wanted_modules(definition: Definition, workspace: Path) -> list[str]:
-    """What the agent imports by name that the workspace has, and that is not installed."""
+    """Return the modules that the agent's cells import which are in the workspace and are not installed."""
     code = "\n".join(cell["source"] for cell in definition.cells if cell["cell_type"] == "code")
     listed = (item for found in _IMPORT.findall(code) for item in "".join(found).split(","))
     names = {re.split(r"[. ]", item.strip())[0] for item in listed} - {""}

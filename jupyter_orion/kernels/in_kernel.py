@@ -25,9 +25,9 @@ def run_imports(statements: str) -> None:
 
 
 def loaded_files(with_modules: bool, unwatched: list[str]) -> list[list[str]]:
-    """The files whose change would make this kernel out of date, and the names of its loaded packages."""
+    """Return the files whose change would make this kernel out of date, and the names of its loaded packages."""
     modules = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
-    # Installing a package touches its folder on the path. The user's own joins the path only once it exists.
+    # Installing a package changes a folder on sys.path. The user's site-packages is on it only once it exists.
     files = [*filter(None, sys.path), site.getusersitepackages()]
     if with_modules:
         files += [file for name, file in modules.items() if file and name.partition(".")[0] not in unwatched]
@@ -52,7 +52,7 @@ def shut_down() -> None:
 
 
 def temporary_folder_unless_seen(marker_file: str) -> str | None:
-    """A new folder to work in, if this kernel's disk does not have the workspace's `marker_file`."""
+    """Create and return a temporary working folder, or return None if this kernel can see `marker_file`."""
     if os.path.exists(marker_file):  # noqa: PTH110 - it does not raise for a folder that cannot be read
         return None
     folder = tempfile.mkdtemp(prefix="orion-")
@@ -61,7 +61,7 @@ def temporary_folder_unless_seen(marker_file: str) -> str | None:
 
 
 def append_to_file(name: str, piece: bytes) -> int:
-    """Add a base64 piece to a file, and return the file's time."""
+    """Decode a base64 piece, append it to a file, and return the file's modification time."""
     path = pathlib.Path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab") as file:
@@ -76,7 +76,7 @@ def read_piece(name: str, start: int, length: int) -> str:
 
 
 def list_files(folder: str) -> dict[str, list[int]]:
-    """The time and the size of each file below `folder`."""
+    """Return the modification time and the size of each file below `folder`."""
     files = (path for path in pathlib.Path(folder).rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     return {path.relative_to(folder).as_posix(): [path.stat().st_mtime_ns, path.stat().st_size] for path in files}
 

@@ -1,4 +1,4 @@
-"""Runs cells on one kernel, with deadlines and interrupts that hold."""
+"""Runs cells on one kernel, and enforces timeouts and interrupts."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -63,14 +63,14 @@ class Kernel:
         return {key: value for key, value in found.items() if value}
 
     async def run(self, cell: Cell, seconds: float | None, on_output: Callable[[Cell], None]) -> None:
-        """Run `cell` and set its state. Cancelling this interrupts the cell for real."""
+        """Run `cell` and set its state. Cancelling this call interrupts the kernel."""
         if not await self.process.is_alive():
             self.alive = False
             ending = await self.process.exit_reason()
             cell.progress = {"finished": 0, "has_begun": False, "in_own_code": False}
             _fail(cell, "KernelDied", f"This cell did not run: after the one before it, the kernel {ending}.")
             return
-        # nbclient takes a cancellation for a dead kernel, so it gets a task that is never cancelled by chance.
+        # nbclient treats a cancellation as a dead kernel, so it runs in a separate task that is not cancelled.
         execution = asyncio.create_task(self._client.run(cell, on_output))
         try:
             finished, _ = await asyncio.wait([execution], timeout=seconds)
@@ -93,7 +93,7 @@ class Kernel:
         if not execution.done():
             await self.process.interrupt()
             await asyncio.wait([execution], timeout=INTERRUPT_GRACE_SECONDS)
-        if self._client.has_replied:  # It obeyed, and what it printed is still coming in.
+        if self._client.has_replied:  # The interrupt worked, but the cell's output is still arriving.
             await asyncio.wait([execution], timeout=_BACKLOG_SECONDS)
         if not execution.done():
             await self.process.kill()

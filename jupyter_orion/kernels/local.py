@@ -30,7 +30,7 @@ _SHUTDOWN_SECONDS = 10
 _BRIEF_SHUTDOWN_SECONDS = 2  # Some kernels, bash_kernel among them, agree to shut down and then stay.
 _LONGEST_SOCKET_FOLDER = 80
 
-# Waits for the end of its input, which comes even if this process is killed.
+# A helper process that kills the kernel when its stdin closes, which happens even if this process is killed.
 # A shell's children have process groups of their own, so where there is a /proc they are found by a variable.
 _REAPER = f"""read _; kill -s KILL -- "-$1"
 for file in $(grep -lsxzF "{MARK}=$2" /proc/[0-9]*/environ); do file=${{file#/proc/}}; kill -s KILL "${{file%/*}}"; done
@@ -47,7 +47,8 @@ class _Channel(AsyncZMQSocketChannel):
         return await super().get_msg(timeout)
 
     def send(self, msg: dict[str, Any]) -> None:
-        # A send, as for an Output widget, can use up the signal that a reply has come. Asking for it wakes the reader.
+        # A send, as for an Output widget, can consume ZeroMQ's signal that a reply has come. Reading EVENTS wakes the
+        # reader again.
         super().send(msg)
         assert self.socket is not None
         self.socket.get(zmq.EVENTS)
@@ -80,7 +81,7 @@ class LocalProcess(KernelProcess):
         if fork_server:
             provisioner = manager.provisioner = ForkProvisioner(kernel_id="", kernel_spec=kernelspec, parent=manager)
             provisioner.fork_server = fork_server
-        # Socket files cannot race for a port, but only ipykernel is known to take them.
+        # IPC sockets avoid races for TCP ports, but only ipykernel is known to support them.
         sockets = spec.is_plain_ipykernel and os.name == "posix" and len(str(self.folder)) < _LONGEST_SOCKET_FOLDER
         configured = {key for section in manager.section_names() for key in config.get(section, {})}
         if sockets and configured.isdisjoint({"transport", "ip", "transport_encryption"}):
@@ -125,7 +126,10 @@ class LocalProcess(KernelProcess):
         self._trim_stderr()
 
     def _trim_stderr(self) -> None:
-        """It is kept only to explain a failed start, and a cell could fill the disk through it."""
+        """Empty the kernel's stderr file whenever it grows large.
+
+        The file is only needed to explain a failed start, and a cell could fill the disk through it.
+        """
         with suppress(OSError):
             if (self.folder / "stderr").stat().st_size > 2**20:
                 os.truncate(self.folder / "stderr", 0)

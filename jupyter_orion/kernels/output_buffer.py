@@ -28,7 +28,10 @@ class OutputBuffer:
         self._note_at: int | None = None
 
     def output_to_extend(self, outputs: Sequence[Output], name: str) -> Output | None:
-        """The last output if it is this stream's. In a flood, streams no longer interleave."""
+        """Return the output that new text of the stream `name` is appended to, or None to start a new one.
+
+        That is the last output, if it is of this stream. After very much output, it is this stream's latest one.
+        """
         flooded = self._printed > KEPT_AT_EACH_END or len(outputs) > _MAX_SEPARATE_OUTPUTS
         candidates = reversed(outputs) if flooded else outputs[-1:]
         return next((output for output in candidates if output.get("name") == name), None)
@@ -41,7 +44,7 @@ class OutputBuffer:
             merged = merged[: len(earlier)] + merged[len(earlier) :].replace("\r\n", "\n")
         else:
             merged = output["text"] + text
-        # Each message has been searched for keys, but one may have come in pieces.
+        # Each message has been redacted already, but a secret may be split between messages.
         if any(secret in merged[-len(text) - len(secret) :] for secret in self._secrets):
             merged = redact(merged, self._secrets)
         output["text"] = self._capped(output["name"], merged)
@@ -80,7 +83,10 @@ class OutputBuffer:
 
 
 def _overwritten(line: str) -> str:
-    """A trailing carriage return is kept, because the next message decides what it means."""
+    """Apply carriage returns and backspaces as a terminal would.
+
+    A trailing carriage return is kept, because the next message may start with a newline.
+    """
     shown = ""
     for piece in reversed(line.split("\r")):
         shown += _backspaced(piece)[len(shown) :]

@@ -28,7 +28,10 @@ _MOST_PAUSES = 10
 
 
 class KernelPool:
-    """Owns every kernel: those at work, and those retained for a follow-up. No kernel ever goes to another run."""
+    """Owns every kernel, whether busy or retained for a follow-up, and keeps their number within `max_kernels`.
+
+    A kernel is never reused for an unrelated run.
+    """
 
     def __init__(
         self,
@@ -53,7 +56,10 @@ class KernelPool:
     async def launch_spec(
         self, definition: Definition, workspace: Path, *, may_import: bool = False
     ) -> KernelLaunchSpec:
-        """How to launch the definition's kernel. Its environment has no provider's key, unless the settings pass it."""
+        """Decide how to launch the definition's kernel.
+
+        API keys are removed from its environment, except those that the `pass_keys` setting names.
+        """
         environment = {
             name: value
             for name, value in os.environ.items()
@@ -130,7 +136,7 @@ class KernelPool:
 
     @contextmanager
     def exclude_from_limit(self, kernel: "Kernel") -> Iterator[None]:
-        """Do not count a kernel while its run waits for other runs, or they could wait for its place forever."""
+        """Leave a kernel out of `max_kernels` while its run waits for other runs, which could otherwise deadlock."""
         self._free(kernel)
         try:
             yield

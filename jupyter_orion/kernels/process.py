@@ -1,4 +1,4 @@
-"""A kernel's process, wherever it runs: from its launch to the end of everything that it started."""
+"""The base class for a kernel's process, whether it is local or on a gateway."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -68,7 +68,7 @@ class KernelProcess(ABC):
 
     @abstractmethod
     async def exit_reason(self) -> str:
-        """How the process ended, to follow "The kernel"."""
+        """Describe how the process ended, in words that complete "The kernel ...", such as "exited with code 1"."""
 
     @abstractmethod
     async def shutdown(self, *, now: bool) -> None:

@@ -24,7 +24,10 @@ _LOCAL_PROVISIONER = "local-provisioner"
 
 @dataclass(frozen=True)
 class KernelLaunchSpec:
-    """All that decides what kernel a run gets. Equal specs give alike kernels, so it is also the warm pool's key."""
+    """Everything that decides which kernel a run gets.
+
+    Equal specs give interchangeable kernels, so this is also the warm pool's key.
+    """
 
     name: str
     kernel_json: str
@@ -32,13 +35,13 @@ class KernelLaunchSpec:
     environment: tuple[tuple[str, str], ...] = field(repr=False)
     workspace: Path
     provisioner: str | None
-    """Its name, where that is not Jupyter's plain local one."""
+    """The provisioner's name, or None if the kernelspec and the config name none."""
     preloads: Preloads
     imports_from_workspace: bool
     is_on_gateway: bool
     language: str
     notice: str | None = field(default=None, compare=False)
-    """For the user, where this is not the kernel that the definition names."""
+    """A notice for the user, if this is not the kernel that the definition names."""
 
     def kernelspec(self) -> KernelSpec:
         return KernelSpec(**json.loads(self.kernel_json))
@@ -99,7 +102,7 @@ async def resolve_launch_spec(
         workspace=workspace,
         provisioner=None if provisioner is None else provisioner.get("provisioner_name", default),
         preloads=preloads_for(definition, workspace),
-        # Only a workspace's own agents import from it unasked, so that a cloned `pandas.py` is not run by chance.
+        # Other agents need `may_import`, so that they do not run a cloned repository's `pandas.py` by accident.
         imports_from_workspace=definition.is_from_workspace or may_import,
         is_on_gateway=is_on_gateway,
         language=kernelspec.language.lower(),
@@ -108,7 +111,7 @@ async def resolve_launch_spec(
 
 
 def _choose_installed(manager: KernelSpecManager, definition: Definition) -> tuple[str, KernelSpec, str | None]:
-    """A kernelspec that cannot be loaded is logged and passed over."""
+    """Choose among the installed kernelspecs. One that cannot be loaded is logged and skipped."""
     names, wanted = list(manager.find_kernel_specs()), (definition.kernel_name or "").lower()
     specs: dict[str, KernelSpec] = {}
     broken: dict[str, str] = {}
@@ -126,7 +129,7 @@ def _choose_installed(manager: KernelSpecManager, definition: Definition) -> tup
 def _choose(
     specs: Mapping[str, KernelSpec], definition: Definition, broken: Mapping[str, str]
 ) -> tuple[str, KernelSpec, str | None]:
-    """A name, its kernelspec, and a notice if that is not the one that the definition names."""
+    """Return the name and kernelspec to use, and a notice if it is not the one that the definition names."""
     wanted, language = definition.kernel_name or "", definition.language
     for name in (name for name in (wanted, wanted.lower()) if name in specs):
         return name, specs[name], None

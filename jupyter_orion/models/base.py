@@ -1,4 +1,4 @@
-"""What the agent loop knows about a model."""
+"""The `Model` protocol, and the message types that the agent exchanges with a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,39 +8,45 @@ from jupyter_orion.events import BaseSchema
 
 
 class ToolCall(BaseSchema):
+    """A model's request to call a tool."""
+
     id: str
     name: str
     arguments: dict[str, Any] | None
-    """None where they were not valid JSON, as when the reply was cut off."""
+    """None if the arguments were not valid JSON, as when the reply was cut off."""
     echo: dict[str, Any] = {}
 
 
 class Message(BaseSchema):
+    """One message of a conversation with a model, in a form that does not depend on the provider."""
+
     role: Literal["system", "user", "assistant", "tool"]
     text: str
     images: list[str] = []
     calls: list[ToolCall] = []
     call_id: str = ""
     essential: bool = False
-    """A prompt or a task, which is never shortened to make room."""
+    """True for a prompt or a task, which compaction never shortens."""
     is_background: bool = False
-    """The system prompt or an earlier turn of the chat. These are built again for a follow-up, and so not stored."""
+    """True for the system prompt and earlier chat turns, which are rebuilt for a follow-up and so are not stored."""
     model: str = ""
     echo: dict[str, Any] = {}
-    """Reasoning that the provider wants back. Only `model` is ever sent it."""
+    """Provider data, such as reasoning, to send back in later requests. It is sent only to the model in `model`."""
 
     @property
     def text_without_thinking(self) -> str:
-        """Its text after any thinking aloud."""
+        """The text without any leading `<think>` block."""
         thinking, end, rest = self.text.partition("</think>")
         if thinking.lstrip().startswith("<think>"):
             return rest
-        # Some chat templates open the tag themselves. After a backtick, it is only being talked about.
+        # Some chat templates add the opening tag themselves. A closing tag after a backtick is only a quotation.
         return rest if end and "<think>" not in thinking and "`" not in thinking else self.text
 
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """A tool as it is described to a model. `parameters` is a JSON Schema."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -53,23 +59,27 @@ def object_schema(properties: dict[str, Any], required: list[str]) -> dict[str, 
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's message, with the tokens that it used."""
+
     message: Message
     input_tokens: int
-    """0 where the provider did not say."""
+    """0 if the provider did not report it."""
     output_tokens: int
     cached_tokens: int = 0
     cut_off: bool = False
 
 
 class StreamHandler(Protocol):
+    """Receives the text of a model's reply as it streams in."""
+
     def reset_stream(self) -> None:
-        """Text from before this call is void, as when a broken stream is asked for again."""
+        """Discard the text received so far, as when a broken stream is retried."""
 
     def text_added(self, text: str) -> None: ...
 
 
 class NullStreamHandler:
-    """A listener for replies that nobody watches."""
+    """A `StreamHandler` that ignores the text."""
 
     def reset_stream(self) -> None:
         pass
@@ -79,6 +89,8 @@ class NullStreamHandler:
 
 
 class Model(Protocol):
+    """A language model, as the agent uses it. Each provider API has an adapter that implements this."""
+
     async def reply(
         self,
         messages: Sequence[Message],

@@ -1,4 +1,4 @@
-"""Weighs a definition's pinned model against the user's default."""
+"""Chooses between the model that a definition pins and the user's default model."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,11 @@ from jupyter_orion.models.providers import Endpoint, ProviderRegistry
 
 @dataclass(frozen=True)
 class ModelChoice:
+    """The model that a run uses, if any, with a notice for the user if it is not the pinned one."""
+
     endpoint: Endpoint | None
     fallback: Endpoint | None = None
-    """Takes over if the provider turns out not to serve `endpoint`."""
+    """The model to use if the provider turns out not to serve `endpoint`."""
     notice: str | None = None
 
 

@@ -16,6 +16,8 @@ class Connection(BaseSchema):
 
 
 class Connections(BaseSchema):
+    """The contents of connections.json: the saved default model, and each provider's address and key."""
+
     model: str = ""
     providers: dict[str, Connection] = {}
 

@@ -14,12 +14,12 @@ class ProviderView(BaseSchema):
 class ModelState(BaseSchema):
     model: str
     is_fixed: bool
-    """The environment or Jupyter's config names the model, and a saved choice gives way to that."""
+    """True if the environment or Jupyter's config names the model, which overrides a saved choice."""
     providers: list[ProviderView]
 
 
 class ModelForm(BaseSchema):
-    """A blank address or key leaves the present one."""
+    """The values entered in the model dialog. A blank address or key keeps the current one."""
 
     provider: str
     model_id: str = ""

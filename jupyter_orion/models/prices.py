@@ -12,7 +12,7 @@ def price_of(endpoint: Endpoint, reply: Reply) -> float | None:
     provider = endpoint.provider
     if provider.local:
         return 0.0
-    # Behind OPENAI_BASE_URL there may be anyone, so the model's name has to tell.
+    # OPENAI_BASE_URL may point to any provider, so the price is then looked up by the model's name alone.
     is_proxy = provider.name == "openai" and urlsplit(provider.base_url).hostname != "api.openai.com"
     usage = Usage(
         input_tokens=reply.input_tokens,

@@ -1,4 +1,4 @@
-"""Where models are served. Only the environment and the user's settings have a say in it."""
+"""The providers that serve models. They come only from presets, the environment and the user's settings."""
 
 import os
 import re
@@ -17,6 +17,8 @@ _OPENAI = "https://api.openai.com/v1"
 
 @dataclass(frozen=True)
 class Provider:
+    """A service that serves models: its address, its API key and the API that it speaks."""
+
     name: str
     base_url: str = ""
     key_variable: str = ""
@@ -30,7 +32,7 @@ class Provider:
 
     @property
     def public_url(self) -> str:
-        """Without any credentials."""
+        """The base URL without credentials or a query string, so that it is safe to show."""
         return re.sub(r"(?<=//)[^/]*@|\?.*", "", self.base_url).rstrip("/")
 
     @property
@@ -40,6 +42,8 @@ class Provider:
 
 @dataclass(frozen=True)
 class Endpoint:
+    """One model at one provider."""
+
     provider: Provider
     model_id: str
 
@@ -78,11 +82,13 @@ def presets() -> list[Provider]:
 
 
 def _key(name: str) -> str:
-    """`llama.cpp`, `llama-cpp` and `LlamaCpp` are one provider."""
+    """Normalise a provider's name, so that `llama.cpp`, `llama-cpp` and `LlamaCpp` are the same provider."""
     return "".join(filter(str.isalnum, name.lower()))
 
 
 class ProviderRegistry:
+    """The known providers: the presets, changed or extended by the settings and then by saved connections."""
+
     def __init__(self, settings: OrionSettings, saved: Connections) -> None:
         self._by_key = {_key(preset.name): preset for preset in presets()}
         self._other_secrets = settings.mcp_secrets()

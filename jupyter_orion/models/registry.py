@@ -1,4 +1,4 @@
-"""The models in use, each with its connections kept open."""
+"""The registry that chooses models and keeps their clients open."""
 
 import asyncio
 from pathlib import Path
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class ModelRegistry:
+    """Chooses the model for a run, and keeps one open client for each endpoint."""
+
     def __init__(self, settings: OrionSettings, saved: Connections | None = None) -> None:
         self._settings = settings
         self._open: dict[Endpoint, OpenAIModel] = {}
@@ -57,7 +59,7 @@ class ModelRegistry:
             await model.close()
 
     def _connect(self, endpoint: Endpoint) -> "OpenAIModel":
-        """Runs in a thread: importing the client takes most of a second."""
+        """Create the client. Call this in a thread, since importing `openai` takes most of a second."""
         from jupyter_orion.models.openai.model import OpenAIModel
 
         settings = self._settings

@@ -18,6 +18,8 @@ _ADD = ToolSpec(
 
 
 class ModelSetup:
+    """Shows, tests, saves and removes the user's connection to a model."""
+
     def __init__(self, models: ModelRegistry) -> None:
         self._models = models
 
@@ -75,7 +77,7 @@ class ModelSetup:
         if not (key.isascii() and key.isprintable()):
             raise WrongCall("The key holds characters that no key has. Paste it again.")
         old = saved.providers.get(name, Connection())
-        # A key never follows a change of address: it has to be given again.
+        # A saved key is never sent to a new address, so the user has to enter it again.
         is_moved = address and address != present.provider.public_url
         connection = (
             Connection(base_url=address, key=key) if is_moved else Connection(base_url=old.base_url, key=key or old.key)

@@ -12,7 +12,10 @@ _DRAIN_SECONDS = 0.25
 
 
 async def payloads(response: httpx2.Response, patience: float) -> AsyncIterator[str]:
-    """A server that sends only keep-alives is as silent as one that sends nothing, and raises TimeoutError."""
+    """Yield the JSON payloads of a response.
+
+    Raises TimeoutError if none comes for `patience` seconds. Keep-alive messages do not count.
+    """
     if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
         async with asyncio.timeout(patience):
             await response.aread()
@@ -36,7 +39,10 @@ async def payloads(response: httpx2.Response, patience: float) -> AsyncIterator[
 
 
 async def _events(response: httpx2.Response) -> AsyncIterator[str]:
-    """A standard reader would drop the field `error`, which llama.cpp sends, and so pass half a reply as whole."""
+    """Parse server-sent events and yield their data.
+
+    A standard parser would drop the `error` field that llama.cpp sends, so half a reply would look complete.
+    """
     fields: dict[bytes, bytes] = {}
     async for line in _lines(response):
         if line:

@@ -48,7 +48,7 @@ def read_table(
 def _delimited(
     file: Path, encoding: str, header: int | None, database: duckdb.DuckDBPyConnection, reader: Reader, scratch: Path
 ) -> Table:
-    # The copy of a DataFrame, as the notebooks of earlier runs read it, is as its library wrote it.
+    # Earlier runs' notebooks read DataFrames from such copies. A library wrote them, so the layout needs no guessing.
     is_copy = file.name.endswith(".variable.csv")
     text = DelimitedFile(file, encoding, 1 if is_copy else header, database, scratch)
 

@@ -46,7 +46,7 @@ def _about_rows(profile: Profile) -> Iterator[Finding]:
         lines = listed([str(line) for line in table.left_out])
         yield Finding(99, f"Left out {plural(len(table.left_out), 'line')} with more fields than the header: {lines}.")
     if profile.duplicates:
-        # A few coarse columns repeat by chance; rows that could have been unique do not.
+        # Duplicates matter less where the columns have so few distinct values that rows would repeat by chance.
         could_differ = sum(np.log(max(1, column.distinct)) for column in profile.columns) > 2 * np.log(table.rows)
         weight = (70 if could_differ else 30) + 25 * profile.duplicates / table.rows
         yield Finding(
@@ -124,7 +124,10 @@ def _about_numbers(column: Column) -> Iterator[tuple[float, str]]:
 
 
 def _about_outliers(spread: Spread, count: int) -> Iterator[tuple[float, str]]:
-    """A bell curve has 0.7% of mild outliers, and a long tail has many far ones. A few far ones are suspect."""
+    """Yield a finding about a column's outliers, weighted by how likely they are to be errors.
+
+    A normal distribution has 0.7% mild outliers and a long tail has many far ones, but a few far ones are suspect.
+    """
     ends = (spread.low, spread.at_low), (spread.high, spread.at_high)
     extreme, repeats = max(ends, key=lambda end: abs(end[0] - spread.median))
     ranges_away = abs(extreme - spread.median) / spread.reach

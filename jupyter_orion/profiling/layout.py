@@ -19,13 +19,15 @@ _LONGEST_PREAMBLE = 30
 
 @dataclass(frozen=True)
 class Layout:
+    """The column names of a table and the row where its data starts, with notes on what was skipped."""
+
     names: list[str]
     first_data_row: int
     notes: list[str]
 
 
 def find_layout(head: list[Row], header_row: int | None) -> Layout:
-    """`header_row` counts from 1, and 0 says that there is none. Given, it leaves nothing to guess."""
+    """Find the header and the first data row. If `header_row` is given, it counts from 1, and 0 means no header."""
     rows = [[cell.strip() for cell in row] for row in head]
     if not any(map(any, rows)):
         raise UnreadableFile("The file is empty, or its table does not start near the top.")
@@ -59,7 +61,7 @@ def find_layout(head: list[Row], header_row: int | None) -> Layout:
 def _header_index(rows: list[Row]) -> int:
     width = _usual_width(rows)
     used = len({column for row in rows for column, cell in enumerate(row[:width]) if cell})
-    # Details of an export may be as wide as the table, but a blank row and then a full row of words give them away.
+    # A preamble may be as wide as the table, so look for a blank row, a full row of words, and then numbers.
     for index in range(1, min(len(rows) - 1, _LONGEST_PREAMBLE)):
         row = rows[index]
         is_words = not any(_numbers(row)) and not any(cell.lower() in NO_NUMBER for cell in row if cell)
@@ -75,7 +77,10 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _is_data(row: Row, body: list[Row]) -> bool:
-    """Years, a run of dates, and rising whole numbers after a word of their own are names all the same."""
+    """Whether a row looks like data and not like a header.
+
+    Years, a series of dates, and rising whole numbers after a label are taken to be column names.
+    """
     numbers = [cell for cell in row if _NUMBER.fullmatch(cell)]
     whole = [int(cell) for cell in numbers if cell.isdecimal()]
     is_led_by_name = not _NUMBER.fullmatch(row[0]) and all(below[0] != row[0] for below in body)
@@ -87,7 +92,7 @@ def _is_data(row: Row, body: list[Row]) -> bool:
 
 
 def _is_units(row: Row, body: list[Row]) -> bool:
-    """Words stand where the rows below have numbers, and the rest of the row is bare."""
+    """Whether a row holds units: it has words where the rows below have numbers, and is otherwise empty."""
     numeric = {
         column
         for column in range(len(row))

@@ -22,7 +22,10 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 def load(name: str, source: TableSource, database: duckdb.DuckDBPyConnection, reader: Reader) -> Table:
-    """Types are judged on the first rows. Where the whole file belies them, on values from all of it."""
+    """Load `source` into a table with typed columns.
+
+    Types are inferred from the first rows. A column whose type is then in doubt is sampled from the whole file.
+    """
     texts = [f"c{number}" for number, kind in enumerate(source.types) if kind == "VARCHAR" and not source.is_typed]
     first = _first_values(source, texts, database)
     readings = reader.choose(first, source.delimiter)
@@ -79,7 +82,7 @@ def _typed(
             kind.endswith(("BIGINT", "HUGEINT"))
             and table.query(f"SELECT max(abs({f.sql}::DOUBLE)) > 1e15 FROM data")[0][0]
         ):
-            f.reading = ColumnType("text", "{0}")  # As floats, such ids would run together.
+            f.reading = ColumnType("text", "{0}")  # As floats, such large ids would lose digits.
     _count_and_name_columns(table)
     return table
 
@@ -93,7 +96,7 @@ def _native(kind: str) -> ColumnType:
 
 
 def _drop_totals(table: Table) -> None:
-    """A row of totals is the last but for footnotes, which fill one cell each."""
+    """Delete a final row of totals, and any footnotes below it. A footnote is a row with only one cell filled."""
     labels = [f"misfit_{f.sql}" if f.is_parsed else f.sql for f in table.fields]
     sums = " OR ".join([f"{f.sql} IS NOT NULL" for f in table.fields if f.kind == "number"] or ["false"])
     last_rows = f"SELECT rowid, {sums}, {', '.join(labels)} FROM data ORDER BY rowid DESC LIMIT {_MOST_FOOTNOTES}"
@@ -111,7 +114,7 @@ def _drop_totals(table: Table) -> None:
 
 
 def _count_and_name_columns(table: Table) -> None:
-    """Count the rows and misfits, drop empty columns that have no name, and name the rest distinctly."""
+    """Count the rows and invalid values, drop empty columns that have no name, and give the rest unique names."""
     parsed = [f for f in table.fields if f.is_parsed]
     counts = ["count(*)", *(f"count(misfit_{f.sql})" for f in parsed)]
     table.rows, *invalid_count = table.query(f"SELECT {', '.join(counts)} FROM data")[0]

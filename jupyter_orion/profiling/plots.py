@@ -36,7 +36,7 @@ _STYLE: Any = {
 
 
 def draw(profile: Profile) -> list[Image]:
-    """Distributions, then correlations and missing values where there are any to show."""
+    """Plot the distributions, and then the correlations and missing values if there are any."""
     import matplotlib
 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
@@ -54,7 +54,7 @@ def _figure(height: float, title: str) -> "Figure":
 
 
 def _axes(figure: "Figure", left: float, top: float, width: float, height: float) -> "Axes":
-    """Placed by hand, in inches from the top left: a layout engine would take longer than the drawing."""
+    """Add axes at a position in inches from the top left. A layout engine would take longer than the drawing."""
     tall = figure.get_figheight()
     return figure.add_axes((left / _WIDTH, 1 - (top + height) / tall, width / _WIDTH, height / tall))
 
@@ -66,7 +66,7 @@ def _image(figure: "Figure", description: str) -> Image:
 
 
 def _distributions(profile: Profile) -> Iterator[tuple["Figure", str]]:
-    """The columns that findings are about come first, but keep the file's order."""
+    """Plot a few columns in the file's order, preferring those that have findings."""
     noted = list(dict.fromkeys(name for finding in findings(profile) for name in finding.about))
     plottable = [c for c in profile.columns if c.distinct > 1 and c.type != "text" and not c.is_identifier]
     ranked = sorted(plottable, key=lambda c: noted.index(c.name) if c.name in noted else len(noted))

@@ -61,7 +61,7 @@ def _parse(path: Path) -> Any:
 
 
 def _records(document: Any) -> tuple[list[Any], list[str]]:
-    """The rows of a list, of an object that wraps one, or of any form that pandas writes."""
+    """Extract the rows, and notes on them, from a JSON list, an object that wraps one, or any pandas layout."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [], []
     if {"columns", "data"} <= document.keys() and all(isinstance(row, list) for row in document["data"]):
@@ -100,7 +100,7 @@ def _flattened(reader: str, database: duckdb.DuckDBPyConnection) -> TableSource:
 
 
 def _leaves(name: str, sql: str, kind: Any) -> Iterator[tuple[str, str, str]]:
-    """Each field of a nested record is a column of its own."""
+    """Flatten a nested record, yielding the name, SQL expression and type of a column for each of its fields."""
     if kind.id == "struct":
         for child, child_kind in kind.children:
             yield from _leaves(f"{name}.{child}", f"{sql}.{identifier(child)}", child_kind)

@@ -24,6 +24,8 @@ _LONGEST_FIELD = 2**31 - 1
 
 
 class DelimitedFile:
+    """A CSV or similar text file, whose delimiter is detected from its first lines."""
+
     def __init__(
         self, path: Path, encoding: str, header: int | None, database: duckdb.DuckDBPyConnection, scratch: Path
     ) -> None:
@@ -40,13 +42,16 @@ class DelimitedFile:
         self._delimiter = str(database.sql(sniff).fetchall()[0][0])
 
     def as_it_is(self) -> TableSource | None:
-        """DuckDB reads a regular UTF-8 file in place, on every core. It raises on any other."""
+        """Return a source that DuckDB reads in place, which is fastest, or None if the file is not suitable.
+
+        Querying the source raises if the file turns out to be irregular.
+        """
         if self._encoding.lower().replace("-", "") != "utf8":
             return None
         head = list(islice(self._rows(), _HEAD_ROWS))
         layout = find_layout([row for _, row in head], self._header)
         lines_before = [line - 1 for line, _ in head]
-        # Its count of lines to skip is sure only where each row above is one line, and
+        # DuckDB's `skip` is reliable only if each skipped row is one line, and
         # in a single column it cannot tell a blank line from a missing value.
         if lines_before[layout.first_data_row :][:1] != [layout.first_data_row] or len(layout.names) == 1:
             return None
@@ -115,7 +120,7 @@ def open_workbook(path: Path, sheet: str, header: int | None, scratch: Path) -> 
 
 
 def from_rows(numbered: Iterable[tuple[int, Row]], header: int | None, scratch: Path) -> TableSource:
-    """Write the table's rows as a regular file."""
+    """Write the table's rows to a regular CSV file in `scratch`, and return a source that reads it."""
     rows = iter(numbered)
     head = list(islice(rows, _HEAD_ROWS))
     layout = find_layout([row for _, row in head], header)

@@ -7,16 +7,18 @@ from pathlib import Path
 
 @dataclass
 class TableSource:
+    """A SQL query that reads a file's rows, with what is known about its columns."""
+
     query: str
-    """Its columns are c0, c1 and so on, whatever the file calls them."""
+    """The query names its columns c0, c1 and so on, whatever the file calls them."""
     names: list[str]
     types: list[str]
     is_sheet: bool = False
-    """Laid out by a person, so blank rows and a row of totals are not data."""
+    """True if a person may have laid it out, so that blank rows and a row of totals are not data."""
     has_markers: bool = False
-    """Words such as NA stand for missing values. A format with nulls of its own needs none."""
+    """True if words such as NA stand for missing values. It is False for formats that have real nulls."""
     is_typed: bool = False
-    """Its columns have declared types, so text is text whatever it looks like."""
+    """True if the file declares its column types, so that text is never parsed as numbers or dates."""
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
     left_out: list[int] = field(default_factory=list)
@@ -32,5 +34,5 @@ def identifier(name: str) -> str:
 
 
 def file_literal(path: Path) -> str:
-    """DuckDB takes every path as a pattern."""
+    """Quote a path for SQL, escaping the characters that DuckDB would treat as a glob pattern."""
     return literal(glob.escape(str(path.resolve())))

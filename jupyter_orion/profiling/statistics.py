@@ -21,7 +21,7 @@ _MOST_LABELS_COMPARED = 2000
 
 @dataclass(frozen=True)
 class Spread:
-    """A column's finite numbers, or its dates as seconds."""
+    """Summary statistics and a histogram of a column's finite numbers, or of its dates as seconds."""
 
     low: float
     q1: float
@@ -35,9 +35,9 @@ class Spread:
     reach: float
     """The interquartile range, or a wider one where that is zero."""
     outliers: int
-    """Beyond 1.5 interquartile ranges from the quartiles."""
+    """The number of values more than 1.5 times `reach` outside the quartiles."""
     far_outliers: int
-    """Beyond 3."""
+    """The number of values more than 3 times `reach` outside the quartiles."""
     at_low: int
     at_high: int
     counts: NDArray[np.intp]
@@ -46,6 +46,8 @@ class Spread:
 
 @dataclass(frozen=True)
 class Column:
+    """The statistics of one column."""
+
     field: Field
     present: int
     missing: int
@@ -71,7 +73,7 @@ class Column:
 
     @property
     def is_identifier(self) -> bool:
-        """It names rows rather than measuring them."""
+        """Whether the column identifies rows, as an id or a row number does, and is not a measurement."""
         is_named_so = re.search(r"(?i:(?:^|[\W_])(?:id|key|uuid))$|[a-z]I[dD]$", self.name) is not None
         counts_rows = self.type == "integer" and self.spread and self.spread.high - self.spread.low + 1 == self.present
         return is_named_so or bool(counts_rows and self.distinct == self.present >= 20)
@@ -79,6 +81,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Profile:
+    """The statistics of a whole table: its columns, duplicate rows and correlations."""
+
     table: Table
     columns: list[Column]
     duplicates: int
@@ -112,7 +116,7 @@ def _values(table: Table, field: Field) -> Floats:
 
 
 def _numbers(field: Field, values: Floats) -> Column:
-    """One sort gives the quantiles, the distinct values, the outliers and the histogram."""
+    """Measure a column of numbers or dates. One sort gives the quantiles, distinct values, outliers and histogram."""
     ordered = np.sort(values)
     present = int(np.searchsorted(ordered, np.inf, "right"))
     ordered = ordered[:present]

@@ -14,11 +14,13 @@ if TYPE_CHECKING:
 
 @dataclass
 class Field:
+    """A column of a `Table`: its name in the file, its name in SQL, and its type."""
+
     name: str
     sql: str
     reading: ColumnType
     is_parsed: bool
-    """It came as text, so what did not fit its type is kept beside it."""
+    """True if it was parsed from text. Values that failed to parse are kept in the column `misfit_{sql}`."""
     invalid_count: int = 0
     examples: list[str] = field(default_factory=list)
 
@@ -29,6 +31,8 @@ class Field:
 
 @dataclass
 class Table:
+    """A loaded file. Its rows are in the table `data` of `database`."""
+
     name: str
     database: duckdb.DuckDBPyConnection
     fields: list[Field]

@@ -16,7 +16,7 @@ Kind = Literal["number", "date", "text"]
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N")
 NO_NUMBER = (*dict.fromkeys(marker.lower() for marker in MISSING), "none", "nat", "-", "–", "—", "--", "?", ".")
 ENOUGH = 0.8
-"""The share of a column's values that a reading has to fit."""
+"""The share of a column's values that must parse as a type for the column to get that type."""
 
 _GAP = "[ \u00a0\u202f'’]"
 _FULL_WIDTH = "".join(chr(ord(character) + 0xFEE0) for character in "0123456789.,-")
@@ -30,9 +30,11 @@ _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "
 
 @dataclass(frozen=True)
 class ColumnType:
+    """A column's type, with the SQL that converts its text and any note or doubt to report about that."""
+
     kind: Kind
     sql: str
-    """An expression of {0}, the raw text. It is NULL for what does not fit."""
+    """A SQL expression in which {0} stands for the raw text. It gives NULL for a value that does not parse."""
     note: str = ""
     doubt: str = ""
 
@@ -51,7 +53,7 @@ def _number(decimal: str, unit: str = "") -> str:
     dressed = f"CASE WHEN regexp_full_match({bare}, {literal(shape)}) THEN try_cast({digits} AS DOUBLE) END"
     # Most numbers are plain, and never reach the slow expression.
     number = f"coalesce(try_cast({{0}} AS DOUBLE), {dressed})" if decimal == "." else dressed
-    return f"CASE WHEN {{0}} < '00' OR {{0}} >= '0:' THEN {number} END"  # 007 is no number.
+    return f"CASE WHEN {{0}} < '00' OR {{0}} >= '0:' THEN {number} END"  # 007 is a code, not a number.
 
 
 def _dates(*days: str) -> str:
@@ -73,7 +75,7 @@ def applied(sql: str, column: str) -> str:
 
 
 class Reader:
-    """`decimal` and `dates` settle what the values leave open."""
+    """Infers the types of text columns. `decimal` and `dates` decide the cases where the values are ambiguous."""
 
     def __init__(self, database: duckdb.DuckDBPyConnection, decimal: str, dates: str) -> None:
         if decimal not in ("", ".", ","):
@@ -86,7 +88,7 @@ class Reader:
         self._dates = dates
 
     def choose(self, columns: dict[str, Counter[str]], delimiter: str) -> dict[str, ColumnType]:
-        """`columns` has each column's trimmed values with their counts."""
+        """Choose a type for each column, given its trimmed values with their counts."""
         values = {
             name: Counter({v: n for v, n in counts.items() if v.lower() not in NO_NUMBER})
             for name, counts in columns.items()
@@ -98,7 +100,10 @@ class Reader:
         }
 
     def _decimal_of(self, counts: Counter[str], delimiter: str) -> tuple[str, bool]:
-        """A column's decimal mark, and whether that is more than a guess. Only semicolons make a file European."""
+        """Return a column's decimal mark, and whether it is certain.
+
+        A decimal comma in other columns is applied to this one only if the file is delimited by semicolons.
+        """
         if known := _decimal_shown_by(counts) or self._decimal:
             return known, True
         if delimiter == ";" and "," in self._marks:
@@ -167,7 +172,7 @@ class Reader:
 
 
 def _text_reading(counts: Counter[str]) -> ColumnType:
-    """Among two-letter codes, NA is Namibia or North America."""
+    """Return the type for a text column. Among two-letter codes, NA is a value (Namibia) and is not missing."""
     are_codes = len(counts) > 1 and all(re.fullmatch("[A-Z]{2}", value) for value in counts)
     return _text(tuple(marker for marker in MISSING if marker != "NA" or not are_codes))
 

@@ -20,7 +20,7 @@ def undefined_names(source: str) -> set[str]:
 
 
 def as_python(source: str) -> str:
-    """Timing magics wrap ordinary code, whose names count."""
+    """Convert IPython code to Python. Timing and capture magics are removed, so that the code in them is checked."""
     if timed := _TIMED_CELL.match(source):
         captured = f"{timed[1]} = None" if timed[1] and "capture" in timed[0] else ""
         source = captured + source[timed.end() :]

@@ -43,7 +43,7 @@ def name_findings(cells: list[CodeCell]) -> Iterator[Finding]:
 
     checked = checker.Checker(script, builtins=GIVEN_BY_IPYTHON)
     bindings: dict[str, Any] = dict(checked.deadScopes[-1])
-    # A shell escape or a magic may use a name, or %run define it, out of pyflakes' sight.
+    # pyflakes cannot see the names that a shell escape or a magic uses, or that %run defines.
     magics = " ".join(
         re.findall(r"^\s*(?:\w+\s*=\s*)?[%!].*|\A%%[\s\S]*", "\n".join(c.source for c in cells), re.MULTILINE)
     )

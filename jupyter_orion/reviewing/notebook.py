@@ -55,7 +55,7 @@ def review_notebook(path: str) -> str:
 
 
 def _secrets(cells: list[dict[str, object]]) -> Iterator[Finding]:
-    """Says where each is, and never what it is."""
+    """Yield a finding for each cell that seems to hold a secret. The finding never quotes the secret."""
     for number, cell in enumerate(cells, 1):
         for part, where in (("source", "Cell"), ("outputs", "The saved output of cell")):
             text = "\n".join(_strings(cell.get(part)))

@@ -1,4 +1,4 @@
-"""Definitions over HTTP."""
+"""The HTTP handlers that list, create, trust and check agents."""
 
 import asyncio
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What the panel can hand to a run: uploads, the sample table, and variables."""
+"""The HTTP handlers for what the panel can attach to a run: uploads, the sample table, and variables."""
 
 import asyncio
 import shutil
@@ -31,7 +31,7 @@ class UploadHandler(_AttachmentHandler):
     @web.authenticated
     @authorized(action="execute")
     async def post(self) -> None:
-        # A Windows path knows both separators, so no folder of either kind survives in the name.
+        # PureWindowsPath splits at both / and \, so no folder of either kind is left in the name.
         name = PureWindowsPath(self.get_query_argument("name", "")).name
         if name in ("", ".."):
             raise WrongCall("An upload needs a file name.")

@@ -1,4 +1,4 @@
-"""Keeping what worked, over HTTP."""
+"""The HTTP handlers that save a run or a notebook as an agent, and apply a run's repairs."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ class RunToSave(Naming):
 
 class OpenNotebook(Naming):
     path: str
-    """As JupyterLab names it."""
+    """The notebook's path in JupyterLab."""
     content: Any
 
 

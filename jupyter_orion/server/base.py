@@ -30,6 +30,8 @@ _STATUSES = ((NotFound, 404), (Conflict, 409), (WrongCall, 400), (DefinitionErro
 
 
 class OrionHandler(ExtensionHandlerMixin, APIHandler):
+    """The base class of the API handlers. It parses JSON bodies, and maps each `OrionError` to an HTTP status."""
+
     async def prepare(self, **options: Any) -> None:
         await super().prepare(**options)
         extension: Any = self.extensionapp
@@ -71,7 +73,7 @@ class OrionHandler(ExtensionHandlerMixin, APIHandler):
         self.finish(to_json(value))
 
     async def require(self, action: str, resource: str) -> None:
-        """A permission beyond the one that `@authorized` has checked."""
+        """Raise HTTP 403 unless the user has this permission, in addition to the one that `@authorized` checked."""
         if not await ensure_async(self.authorizer.is_authorized(self, self.current_user, action, resource)):
             raise web.HTTPError(403, "User is not authorized to %s on resource: %s.", action, resource)
 

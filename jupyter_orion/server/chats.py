@@ -1,4 +1,4 @@
-"""Chats over HTTP."""
+"""The HTTP handlers for chats."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ class NewChat(BaseSchema):
 class ChatContents(BaseSchema):
     chat: Chat
     folder: str
-    """Its workspace, as the file browser names it."""
+    """The path of the chat's workspace in the file browser."""
     runs: list[Result]
     has_earlier: bool = False
 

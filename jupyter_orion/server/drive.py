@@ -1,4 +1,4 @@
-"""Jupyter's contents API on the agent folders alone, which the main one hides."""
+"""Serves the agent folders through Jupyter's contents API, since the main contents manager hides dot folders."""
 
 import os
 from functools import lru_cache
@@ -19,7 +19,7 @@ from jupyter_orion.server.paths import DriveFile
 
 @lru_cache(maxsize=64)
 def _manager(folder: Path, server_contents: Any) -> AsyncFileContentsManager:
-    """Rooted inside the hidden folder, so `allow_hidden` stays off."""
+    """Return a contents manager whose root is inside the hidden folder, so that `allow_hidden` can stay off."""
     return AsyncFileContentsManager(root_dir=str(folder), notary=server_contents.notary, preferred_dir="")
 
 
@@ -56,6 +56,8 @@ class _DriveHandler(OrionHandler):
 
 
 class DriveContentsHandler(_DriveHandler, ContentsHandler):
+    """Reads, saves, renames and deletes the notebooks in an agent folder."""
+
     SUPPORTED_METHODS = ("GET", "PUT", "PATCH", "DELETE", "OPTIONS")
 
     @web.authenticated
@@ -133,7 +135,7 @@ class DriveCheckpointHandler(_DriveHandler, ModifyCheckpointsHandler):
 
 
 class LocateHandler(OrionHandler):
-    """The drive path of a definition or a run notebook."""
+    """Returns the drive path of a definition or a run notebook."""
 
     @property
     def auth_resource(self) -> str:

@@ -20,12 +20,14 @@ _DRIVE_PATH = re.compile(r"(?P<workspace>.*/)?@(?P<source>[a-z-]+)/(?P<file>[^@\
 
 @dataclass(frozen=True)
 class DriveFile:
+    """A notebook in an agent folder, as named by a drive path."""
+
     workspace: Workspace
     source: DefinitionScope
     prefix: str
     """The drive path up to `name`."""
     name: str
-    """Relative to the agent folder."""
+    """The file's path relative to the agent folder."""
 
     @property
     def folder(self) -> Path:
@@ -38,6 +40,8 @@ class DriveFile:
 
 @dataclass(frozen=True)
 class PathResolver:
+    """Converts the browser's paths to files and workspaces under the server's `root`, and back."""
+
     root: Path
 
     def workspace(self, folder: str) -> Workspace:
@@ -66,7 +70,7 @@ class PathResolver:
         raise NotFound(f"{file} is not in an agent folder that this server can reach.")
 
     def document(self, path: str) -> tuple[Workspace, Path]:
-        """An open document, on either drive."""
+        """Return the workspace and the file of a document that is open on the default drive or on the Orion drive."""
         if path.startswith(f"{DRIVE_NAME}:"):
             file = self.drive_file(path.partition(":")[2])
             return file.workspace, file.path
@@ -79,12 +83,12 @@ class PathResolver:
                 raise WrongCall(f"The attachment {name} lies outside the folder that this server serves.")
 
     def folder_of(self, workspace_root: Path) -> str | None:
-        """The workspace as the file browser names it."""
+        """Return the workspace's path in the file browser, or None if it is outside the server's root."""
         inside = (path for path in (workspace_root, workspace_root.resolve()) if path.is_relative_to(self.root))
         return next(("/".join(path.relative_to(self.root).parts) for path in inside), None)
 
     def _inside(self, folder: str) -> Path:
         path = Path(os.path.normpath(self.root / folder.strip("/")))
-        if not (path.is_relative_to(self.root) and os.path.isdir(path)):  # noqa: PTH112 - it takes any text
+        if not (path.is_relative_to(self.root) and os.path.isdir(path)):  # noqa: PTH112 - it never raises
             raise NotFound(f"There is no folder {folder} on this server.")
         return path

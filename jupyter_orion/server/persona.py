@@ -18,6 +18,8 @@ from jupyter_orion.workspace import Workspace
 
 
 class OrionPersona(BasePersona):  # type: ignore[misc]
+    """Runs each Jupyter AI chat message through Orion, and posts the run's questions and result as replies."""
+
     _run_id: str | None = None
     _reply: asyncio.Future[str] | None = None
 
@@ -33,7 +35,10 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
         await self._offer_commands()
 
     async def on_message(self, message: Any) -> None:
-        """Messages are processed one at a time, so the answer to a run's question has to go past that queue."""
+        """Pass a message to the run that is waiting for an answer, or else queue it as usual.
+
+        Jupyter AI processes one message at a time, so a queued answer would never reach the run.
+        """
         if self._reply and not self._reply.done():
             self._reply.set_result(message.body)
         else:
@@ -90,7 +95,7 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
         )
 
     async def _chat_id(self, workspace: Workspace) -> str:
-        """Its runs show in the Orion panel too, in one chat for each of Jupyter AI's."""
+        """Return the id of the Orion chat for this Jupyter AI chat, creating it so that its runs show in the panel."""
         orion = self._extension.orion
         chat_id = hashlib.sha256(f"{workspace.root}/{self.chat.get_id()}".encode()).hexdigest()[:12]
         try:

@@ -1,4 +1,4 @@
-"""Runs over HTTP. Live events are long-polled, which every proxy lets through."""
+"""The HTTP handlers for runs. Live events use long polling, which works through every proxy."""
 
 import asyncio
 from dataclasses import replace
@@ -18,9 +18,11 @@ _LONGEST_WAIT = 3600
 
 
 class RunRequest(Request):
+    """A `Request` from the panel, with the paths and the kernel that the server has to resolve."""
+
     folder: str = ""
     kernel_id: str | None = None
-    """Where a mention that names no file is looked for as a variable."""
+    """The kernel in which an `@name` that is not a file is looked up as a variable."""
     files: list[str] = []
     """More attachments, as the file browser names them."""
     repeat: str | None = None
@@ -60,14 +62,20 @@ class RunsHandler(OrionHandler):
         self.reply(await self.orion.start(request, workspace))
 
     async def _workspace_of(self, request: RunRequest) -> Workspace:
-        """A chat keeps its workspace. Names are still tried first in the folder that the user is looking at."""
+        """Return the chat's workspace, or the open folder's if there is no chat.
+
+        File names are still looked up first in the open folder.
+        """
         looking_at = self.paths.workspace(request.folder)
         if not request.chat_id:
             return looking_at
         return Workspace.from_root(Path((await self.orion.store.chat(request.chat_id)).workspace), looking_at.current)
 
     async def _copy_variables(self, request: Request, kernel_id: str, workspace: Workspace) -> None:
-        """In a command a mention is surely meant as data. In prose it may be a decorator or a person."""
+        """Copy the variables that the message mentions from the user's kernel into the request.
+
+        A typo or a busy kernel is an error only in a slash command: in prose, `@name` may be a decorator or a person.
+        """
         names = [name for name in mentions(request.text) if name.isidentifier() and not workspace.find_file(name)]
         if not names:
             return

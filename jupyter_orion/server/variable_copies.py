@@ -25,7 +25,7 @@ def copy_named_variable(name: str, stem: str) -> dict[str, Any]:
 
 
 def copy_variable(value: Any, stem: str) -> dict[str, Any]:
-    """Write `value` to files that start with `stem`. Returns its library, and whether its Parquet file is missing."""
+    """Write `value` to files that start with `stem`. Return its library, and whether it still needs a Parquet file."""
     if type(value).__module__ == "__main__":
         raise TypeError("its class is defined in the notebook, so no other kernel knows it")
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
@@ -50,7 +50,7 @@ def _write_polars(value: Any, path: str) -> bool:
 
 
 def _write_pandas(value: Any, path: str) -> bool:
-    """Returns whether reading the file gives the very same table."""
+    """Write a pandas table as Parquet, and return whether reading the file gives exactly the same table."""
     pandas = sys.modules["pandas"]
     frame = value.to_frame(value.name or "value") if value.ndim == 1 else value
     try:
@@ -71,7 +71,7 @@ def _write_pandas(value: Any, path: str) -> bool:
 
 
 def _storable(frame: Any) -> Any:
-    """With distinct names, and with text for a column that Parquet has no type for, such as a mixed one."""
+    """Return a copy that Parquet can store: with unique column names, and unsupported columns converted to text."""
     pandas, pyarrow = sys.modules["pandas"], importlib.import_module("pyarrow")
     is_row_number = frame.index.names == [None] and frame.index.dtype.kind == "i"
     flat = frame.reset_index(drop=is_row_number, allow_duplicates=True)

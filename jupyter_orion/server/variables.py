@@ -23,6 +23,8 @@ _BUSY_SECONDS = 3
 
 
 class UserKernel:
+    """The kernel of a user's open notebook, from which variables are listed and copied."""
+
     def __init__(self, kernels: Any, kernel_id: str) -> None:
         if kernel_id not in kernels:
             raise NotFound("The notebook's kernel is not running.")
@@ -42,7 +44,7 @@ class UserKernel:
         return found
 
     async def copy(self, wanted: list[str], workspace: Workspace, *, refuse_typos: bool) -> list[Variable]:
-        """A word that names no variable is left to be prose."""
+        """Copy the wanted variables to files. Unknown names are skipped, unless `refuse_typos` finds a near match."""
         known = await self.names()
         variables = []
         for name in wanted:
@@ -64,7 +66,10 @@ class UserKernel:
         return Variable(name=name, pickle=pickle, table=table, library=copied["library"], kernel_id=self._id)
 
     async def _until_idle(self) -> None:
-        """A kernel says that it is idle only after it has answered, so it may still read as busy with our last call."""
+        """Wait briefly for the kernel to be idle, and raise Conflict if it stays busy.
+
+        A kernel reports idle only after it has replied, so it may still look busy with our previous call.
+        """
         try:
             async with asyncio.timeout(_BUSY_SECONDS):
                 while self._manager.execution_state == "busy":

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 
 class Database:
+    """Runs SQLite transactions on one worker thread. The database is opened and migrated on first use."""
+
     def __init__(self, folder: Path) -> None:
         self._path = folder / "orion.sqlite3"
         self._thread = ThreadPoolExecutor(1, "orion-store")

@@ -18,7 +18,7 @@ _AT_FDCWD, _STATX_BTIME, _STATX_SIZE, _BTIME_OFFSET = -100, 0x800, 256, 80
 
 
 def folder_id(path: str | Path) -> str:
-    """The same through a link and after a rename, and another for a new folder at the same path.
+    """Return an id for a folder that survives links and renames, and differs for a new folder at the same path.
 
     Inode numbers are used again, so the birth time goes with it. Where the file system keeps none, the real path
     does. A folder that is missing goes by its path.
@@ -39,7 +39,7 @@ def _birth_time(path: str | Path) -> str | None:
 
 
 def definition_id(path: str | Path) -> str:
-    """A workspace's definition, such as `WORKSPACE/.agents/subagents/a.agent.ipynb`, by its workspace's id."""
+    """Identify a workspace's definition by the workspace's folder id and its path, such as `.agents/subagents/FILE`."""
     file = Path(path)
     return "/".join([folder_id(file.parent.parent.parent), *file.parts[-3:]])
 
@@ -57,11 +57,11 @@ class FolderLocator:
         return identity
 
     def locate(self, identity: str, recorded: str, *, may_search: bool = True) -> str:
-        """`recorded` if the folder is still there, or cannot be found."""
+        """Return the folder's current path. That is `recorded` if it has not moved, or cannot be found."""
         if folder_id(recorded) == identity:
             return recorded
         parts = Path(recorded).parts
-        # If a folder above it was renamed, it has the same place below one that is in use.
+        # If a parent folder was renamed, this one has the same relative path under a folder that is in use.
         below = (str(Path(seen, *parts[start:])) for seen in self._seen.values() for start in range(1, len(parts)))
         found = _first_with_id(identity, [self._seen.get(identity, recorded), *below])
         if not found and may_search and time.monotonic() > self._searched.get(identity, 0):

@@ -1,4 +1,4 @@
-"""Tells whether the process that owns a run still lives, by a lock that dies with it."""
+"""Tells whether the process that owns a run is still alive."""
 
 from pathlib import Path
 
@@ -8,13 +8,15 @@ from jupyter_orion.events import new_id
 
 
 class ProcessLocks:
+    """Gives each process a file lock. The system releases it when the process ends, which other processes can test."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "owners"
         self._id = new_id()
         self._lock = self._lock_of(self._id)
 
     def claim(self) -> str:
-        """This process's id, which reads as alive from now on."""
+        """Take this process's lock and return its id, so that other processes see it as alive."""
         if not self._lock.is_locked:
             self._lock.acquire()
         return self._id

@@ -28,7 +28,7 @@ MIGRATIONS = (
         cost REAL, estimated INTEGER NOT NULL, PRIMARY KEY (day, agent, model)
     )
     """,
-    # Workspaces are known by the folder's id. Their paths stay, as the place to look first.
+    # Workspaces are identified by folder id. Their paths are kept as the place to look first.
     """
     ALTER TABLE chats ADD COLUMN folder TEXT NOT NULL DEFAULT '';
     UPDATE chats SET folder = folder_id(workspace);

@@ -12,6 +12,8 @@ from jupyter_orion.store.folders import definition_id, folder_id
 
 
 class Permissions:
+    """Stores the user's standing approvals to run code, and the fingerprints of the definitions that they trust."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -38,7 +40,7 @@ class Permissions:
 
     @asynccontextmanager
     async def preserve_trust(self, path: Path, new_path: Path | None = None) -> AsyncIterator[None]:
-        """Around an edit or a rename by the user: the file keeps the trust that it had, and never gains any."""
+        """Keep a trusted file trusted while the user edits or renames it. An untrusted file stays untrusted."""
         before = _fingerprint(path)
         was_trusted = before and await self.is_recorded(str(path), before)
         yield

@@ -1,4 +1,4 @@
-"""Chats and runs: how they are kept and read back."""
+"""Saves and loads chats, runs and conversations."""
 
 import os
 import sqlite3
@@ -26,8 +26,10 @@ _SAVE_RUN = """INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 
 
 class Store:
+    """The persistent record of chats, runs, permissions and usage. Several processes can share it."""
+
     def __init__(self, folder: Path, secrets: Sequence[str] = ()) -> None:
-        """`secrets` are blanked in chat titles. Runs and conversations come with them blanked."""
+        """Use the store in `folder`. `secrets` are redacted from chat titles; callers redact everything else."""
         self.folders = FolderLocator()
         self._secrets = secrets
         self._database = Database(folder)
@@ -62,26 +64,26 @@ class Store:
         await self._database.transact(save)
 
     async def run(self, run_id: str) -> RunChanged:
-        """The state of the tree that the run is in."""
+        """Return the saved state of the root run that `run_id` belongs to, including its delegated runs."""
         for state in await self._runs("id = ?", root_id(run_id)):
             return state
         raise NotFound(f"There is no run {run_id}.")
 
     async def runs_in_chat(self, chat_id: str, limit: int = -1, before: str | None = None) -> list[Result]:
-        """The latest `limit`, or those that led up to the run `before`. Oldest first."""
+        """Return a chat's latest `limit` runs, oldest first. With `before`, only runs that started before that run."""
         clause = """chat_id = ? AND started < coalesce((SELECT started FROM runs WHERE id = ?), 'z')
                     ORDER BY started DESC LIMIT ?"""
         return [state.run for state in reversed(await self._runs(clause, chat_id, before, limit))]
 
     async def runs_in_workspace(self, workspace: Path, limit: int) -> list[Result]:
-        """Newest first."""
+        """Return the workspace's latest `limit` runs, newest first."""
         await self._database.transact(lambda connection: _adopt_restored_runs(connection, workspace))
         identity = await self._see(workspace)
         found = await self._runs("folder = ? ORDER BY started DESC LIMIT ?", identity, limit)
         return [state.run for state in found]
 
     async def workspace_now(self, recorded: Path) -> Path:
-        """Where a workspace that had runs at this path is now."""
+        """Return the current path of a workspace that had runs at `recorded`, and may have been renamed since."""
 
         def find(connection: sqlite3.Connection) -> Path:
             row = connection.execute("SELECT folder FROM runs WHERE workspace = ? LIMIT 1", [str(recorded)]).fetchone()
@@ -141,7 +143,10 @@ class Store:
         await self._database.transact(delete)
 
     async def runs_split_at(self, workspace: Path, cutoff: datetime) -> tuple[list[Result], list[Result]]:
-        """The runs that were over by `cutoff` and that no later one continues, oldest first; and the others."""
+        """Split the workspace's runs into old ones and ones to keep, each oldest first.
+
+        A run is old if it ended by `cutoff` and no follow-up links it to a run that is kept.
+        """
         runs = (await self.runs_in_workspace(workspace, -1))[::-1]
         kept = {run.run_id for run in runs if run.live or (run.ended or run.started) > cutoff}
         links = [(root.run_id, root_id(run.follows)) for root in runs for run in root.tree() if run.follows]
@@ -150,7 +155,7 @@ class Store:
         return [run for run in runs if run.run_id not in kept], [run for run in runs if run.run_id in kept]
 
     async def forget_runs(self, run_ids: Sequence[str]) -> None:
-        """Chats that this empties go too. Usage stays."""
+        """Delete runs, and any chats that are left empty. Usage records are kept."""
 
         def delete(connection: sqlite3.Connection) -> None:
             has_runs = "SELECT 1 FROM runs WHERE chat_id = ? LIMIT 1"
@@ -202,7 +207,10 @@ class Store:
 
 
 def _adopt_restored_runs(connection: sqlite3.Connection, workspace: Path) -> None:
-    """A folder that is restored from a backup has a new id, but the run notebooks in it show whose it is."""
+    """Reassign runs to a workspace that was restored from a backup.
+
+    The restored folder has a new id, so it is recognised by the run notebooks in it.
+    """
     identity = folder_id(workspace)
     others = """SELECT folder FROM runs WHERE workspace = ?1 AND folder < ?2
                 UNION SELECT folder FROM runs WHERE workspace = ?1 AND folder > ?2"""
@@ -214,7 +222,7 @@ def _adopt_restored_runs(connection: sqlite3.Connection, workspace: Path) -> Non
 
 
 def _delete_runs(connection: sqlite3.Connection, run_ids: Sequence[str]) -> set[str]:
-    """Returns the chats that they were in."""
+    """Delete runs with their cells and conversations, and return the ids of the chats that they were in."""
     rows = [(run_id,) for run_id in run_ids]
     connection.executemany("DELETE FROM cells WHERE run_id = ?", rows)
     connection.executemany("DELETE FROM threads WHERE id >= ?1 AND id < ?1 || '.'", rows)

@@ -22,6 +22,8 @@ _ADD = """
 
 
 class UsageStore:
+    """Adds up usage for each day, agent and model, and writes it to the database in batches."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._unsaved: dict[tuple[str, str, str], Usage] = defaultdict(Usage)
@@ -29,7 +31,7 @@ class UsageStore:
         self._debounced = DebouncedWriter(self._save, delay=0.25)
 
     def add(self, agent: str, model: str, usage: Usage) -> None:
-        """Written in the background, so that a model's turn does not wait for the disk."""
+        """Record usage. It is written in the background, so that a model's turn does not wait for the disk."""
         self._unsaved[date.today().isoformat(), agent, model] += usage
         self._is_saved = False
         self._debounced.changed()
@@ -39,7 +41,7 @@ class UsageStore:
             await self._debounced.flush()
 
     async def rows(self, days: int) -> list[UsageRow]:
-        """Today and the days before it, by the local calendar. Newest first."""
+        """Return the usage of the last `days` local calendar days, including today, newest first."""
         await self.flush()
         first = date.today() - timedelta(days=min(days, 36_500) - 1)
         sql = (

@@ -1,4 +1,4 @@
-"""Work that goes on beside a run."""
+"""Combines frequent changes into fewer saves."""
 
 import asyncio
 import time

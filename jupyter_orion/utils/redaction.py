@@ -9,12 +9,12 @@ from jupyter_orion.utils.text import redact
 
 T = TypeVar("T")
 
-# A password may also be a word in a path, and a run with another path could not be opened.
+# These fields hold paths and are not redacted: a password may also be a word in a path, which must still open.
 _PATHS = {"workspace", "folder", "notebook", "definition", "attachments", "variables"}
 
 
 def redacted(value: T, secrets: Sequence[str]) -> T:
-    """A copy of a record or of JSON, with `secrets` blanked in each of its texts."""
+    """Return a copy of a pydantic model or a JSON value, with `secrets` redacted from its strings."""
     return _redacted(value, secrets) if secrets else value
 
 

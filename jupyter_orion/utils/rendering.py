@@ -11,14 +11,14 @@ IMAGE_TYPES = ("image/png", "image/jpeg")
 
 
 def image_of(output: dict[str, Any]) -> tuple[str, str] | None:
-    """The type and the base64 of the output's image, if it has one."""
+    """Return the MIME type and base64 data of the output's image, or None if it has none."""
     data = output.get("data", {})
     kind = next((kind for kind in IMAGE_TYPES if kind in data), None)
     return (kind, re.sub("[^A-Za-z0-9+/=]", "", "".join(data[kind]))) if kind else None
 
 
 def images_in_notebook(path: Path, cell_ids: Collection[str]) -> Iterator[tuple[str, str]]:
-    """The images of those cells. A notebook that has been deleted or broken since gives none."""
+    """Yield the images of the given cells. A notebook that is missing or invalid yields none."""
     with suppress(OSError, ValueError, LookupError):
         cells = (cell for cell in json.loads(path.read_bytes())["cells"] if cell["id"] in cell_ids)
         yield from filter(None, (image_of(output) for cell in cells for output in cell["outputs"]))

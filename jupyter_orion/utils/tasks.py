@@ -1,4 +1,4 @@
-"""Work that nobody waits for until shutdown."""
+"""Starts background tasks, and waits for them at shutdown."""
 
 import asyncio
 from collections.abc import Coroutine

@@ -54,7 +54,7 @@ def without_terminal_codes(text: str) -> str:
 
 
 def escape_control_characters(text: str) -> str:
-    """What is approved must be what was seen, so nothing may hide behind a control character."""
+    """Show control characters as escape sequences, so that they cannot hide code that the user is approving."""
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
 
@@ -69,7 +69,7 @@ def redact(text: str, secrets: Iterable[str]) -> str:
 
 
 def as_list(value: Any) -> list[Any]:
-    """People and models give one item where a list is meant."""
+    """Wrap a single item in a list, since people and models often give one item where a list is expected."""
     return value if isinstance(value, list) else [value]
 
 
@@ -79,7 +79,7 @@ def as_object(value: Any) -> dict[str, Any]:
 
 
 def sanitize_json(value: Any, secrets: Sequence[str] = ()) -> Any:
-    """Parsed JSON that can be written again: with no NaN, no half of a surrogate pair, and no secret."""
+    """Make parsed JSON safe to write again, by replacing NaN, infinities, lone surrogates and secrets."""
     if isinstance(value, str):
         whole = value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return redact(whole, secrets)
@@ -106,7 +106,7 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def without_remote_loads(markdown: str) -> str:
-    """Markdown that reads the same but fetches nothing: a word joiner breaks images and HTML tags."""
+    """Keep Markdown from loading anything remote, by breaking images and HTML tags with an invisible word joiner."""
     if re.search(r"(?:src|srcset|style|background|poster|href|data)\s*=", markdown, re.IGNORECASE):
         markdown = re.sub(r"<(?=[A-Za-z])", "<\u2060", markdown)
     return markdown.replace("![", "!\u2060[")

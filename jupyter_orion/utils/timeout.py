@@ -26,7 +26,7 @@ class PausableTimeout:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Pauses may overlap. The time runs on when the last one ends."""
+        """Pause the timeout inside a `with` block. Pauses may overlap, and it resumes when the last one ends."""
         if not self._pauses:
             self._was_running = self._timer is not None
             self.stop()

@@ -1,4 +1,4 @@
-"""Forks kernels from a template process, as a `jupyter_client` provisioner."""
+"""Starts kernels by forking a server process that has their imports loaded, as a `jupyter_client` provisioner."""
 
 import asyncio
 import json
@@ -15,7 +15,7 @@ from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 MARK = "JUPYTER_ORION_KERNEL"
-"""The one variable that differs from kernel to kernel."""
+"""The environment variable that identifies a kernel's processes. No other variable differs between forked kernels."""
 
 _MAIN = Path(__file__).with_name("forkserver_main.py")
 
@@ -25,7 +25,7 @@ class ForkServerFailed(OSError):
 
 
 class ForkedProcess:
-    """The part of `Popen` that the provisioner uses, for a process that is the template's child and not ours."""
+    """The part of `Popen` that the provisioner uses, for a process that is the fork server's child and not ours."""
 
     stdin = stdout = stderr = None
 
@@ -45,7 +45,10 @@ class ForkedProcess:
 
 
 class ForkServer:
-    """The process starts at the first fork, and ends once it is retired and its last kernel has ended."""
+    """Manages the process that kernels are forked from, which runs `forkserver_main.py`.
+
+    The process starts at the first fork, and ends once `retire` has been called and its last kernel has ended.
+    """
 
     def __init__(self, imports: Sequence[str]) -> None:
         self._imports = imports
@@ -65,7 +68,7 @@ class ForkServer:
         assert process.stdin is not None
         number = next(self._ids)
         self._asked[number] = asyncio.get_running_loop().create_future()
-        with suppress(BrokenPipeError):  # Its end is about to be read.
+        with suppress(BrokenPipeError):  # The server has died; `_read` will notice and fail this request.
             process.stdin.write(
                 json.dumps(
                     {
@@ -134,6 +137,8 @@ class ForkServer:
 
 
 class ForkProvisioner(LocalProvisioner):
+    """A provisioner that forks its kernel from `fork_server`, and starts it in the usual way if that fails."""
+
     fork_server: ForkServer
     process: Any
     pid: Any

@@ -39,7 +39,7 @@ def load(imports: list[str]) -> None:
     # Libraries must find what they would in a kernel: pandas picks its display width, and matplotlib its back end.
     os.environ["MPLBACKEND"] = os.environ.get("MPLBACKEND") or "module://matplotlib_inline.backend_inline"
     vars(builtins)["get_ipython"] = lambda: types.SimpleNamespace(kernel=None)
-    # An import that prints, warns or fails has to do so in the run's own cell, so no kernel may come from here.
+    # Output or an error from an import must appear in the run's own cell, so exit if an import causes any.
     said = os.memfd_create("said")
     for number in (1, 2):
         os.dup2(said, number)
@@ -49,12 +49,12 @@ def load(imports: list[str]) -> None:
         os._exit(1)
     os.close(said)
     del vars(builtins)["get_ipython"]
-    # The collector would write to every page, and so unshare it.
+    # The garbage collector would write to every memory page, which defeats copy-on-write sharing after a fork.
     gc.freeze()
 
 
 def serve(news: int) -> Any:
-    """Returns only in a child, with the request that made it."""
+    """Fork for each request on stdin. Returns only in a forked child, with that child's request."""
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)

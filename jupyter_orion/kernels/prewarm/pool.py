@@ -1,4 +1,4 @@
-"""Keeps kernels started ahead of need, each for a single use."""
+"""Keeps kernels started before a run needs them. Each is used once."""
 
 import asyncio
 import sys
@@ -35,7 +35,7 @@ class _Queue:
     profile: list[str]
     fork_server: ForkServer | None
     imports: str
-    """Emptied once an import has printed or failed."""
+    """The import statements to preload. It is emptied once one of them has printed or failed."""
     kernels: "deque[asyncio.Task[Kernel]]" = field(default_factory=deque)
     created: int = field(default_factory=time.time_ns)
     expiry: asyncio.TimerHandle | None = None
@@ -55,7 +55,7 @@ class WarmPool:
         self._secrets = secrets
         self._tasks = tasks
         self._queues: dict[KernelLaunchSpec, _Queue] = {}
-        """The one that was used last comes last."""
+        """Ordered from the least to the most recently used."""
 
     def fill(self, spec: KernelLaunchSpec) -> None:
         """Start kernels until as many wait as the settings ask for."""
@@ -65,7 +65,7 @@ class WarmPool:
             task.add_done_callback(_log_failure)
 
     async def acquire(self, spec: KernelLaunchSpec) -> "Kernel":
-        """A waiting kernel if one is alive, and else a new one."""
+        """Return a waiting kernel if one is alive, or else start a new one."""
         queue = self._queue(spec)
         kernel = await self._next_waiting(queue) or await self._start(queue)
         has_preloaded = spec.preloads != Preloads() and spec.imports_from_workspace
@@ -88,7 +88,7 @@ class WarmPool:
             self._drop(spec)
 
     def _queue(self, spec: KernelLaunchSpec) -> _Queue:
-        """The spec's queue, made afresh if it is out of date. It is dropped after a while without use."""
+        """Return the spec's queue, replacing it if it is out of date, and restart the timer that drops it if unused."""
         if spec in self._queues and _is_stale(self._queues[spec]):
             self._drop(spec)
         queue = self._queues[spec] = self._queues.pop(spec) if spec in self._queues else self._new_queue(spec)

@@ -12,11 +12,11 @@ from pathlib import Path
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.reader import tags_of
 
-# Importing these reads nothing from the current folder but matplotlibrc.
+# Packages that can be imported before a fork. They read nothing from the current folder but matplotlibrc.
 _FORK_SAFE = sys.stdlib_module_names - {"antigravity", "this", "tkinter", "turtle", "idlelib", "multiprocessing"} | {
     *("IPython", "matplotlib", "numpy", "pandas", "PIL", "scipy", "seaborn", "sklearn")
 }
-# These start threads or hold handles, or are not known not to, so each kernel loads its own.
+# Packages that may start threads or hold handles, so each kernel imports them after the fork.
 _AFTER_FORK = {
     *("altair", "duckdb", "jupyter_orion", "networkx", "openpyxl", "plotly", "polars", "pyarrow", "pypdf"),
     *("requests", "statsmodels", "sympy", "xarray", "yaml"),
@@ -30,14 +30,17 @@ _IMPLIED = {
 
 @dataclass(frozen=True)
 class Preloads:
-    """Import statements, in the notebook's order."""
+    """The import statements to run before a run starts, in the notebook's order.
+
+    `shared` ones run once, in the fork server. `own` ones run in each kernel.
+    """
 
     shared: tuple[str, ...] = ()
     own: tuple[str, ...] = ()
 
 
 def preloads_for(definition: Definition, workspace: Path) -> Preloads:
-    """Under `run: "model"` no cell is sure to run first, so nothing is loaded."""
+    """Choose the imports to preload. There are none under `run: "model"`, where any cell may run first."""
     if definition.run != "all":
         return Preloads()
     code = (cell for cell in definition.cells if cell["cell_type"] == "code" and "skip-execution" not in tags_of(cell))
@@ -51,7 +54,10 @@ def preloads_for(definition: Definition, workspace: Path) -> Preloads:
 
 @lru_cache(maxsize=256)
 def _leading_imports(sources: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
-    """Each with its package. Any other statement, or an unknown package, could change how later imports go."""
+    """Return the imports that open the notebook, as (package, statement) pairs.
+
+    It stops at any other statement or an unknown package, since either could change what later imports do.
+    """
     known = takewhile(lambda found: found[0] in _FORK_SAFE | _AFTER_FORK, _imports(sources))
     return tuple((package, line) for package, statement in known for line in (statement, *_IMPLIED.get(package, ())))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from jupyter_orion.kernels import in_kernel
 from jupyter_orion.kernels.process import KernelProcess
 
-# What every kernel loads. Checking their hundreds of files would slow each run.
+# Packages that every kernel loads. They are not watched, as checking their hundreds of files would slow each run.
 _KERNELS_OWN = {
     "IPython",
     "debugpy",

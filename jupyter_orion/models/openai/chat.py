@@ -1,4 +1,4 @@
-"""The Chat Completions format, read tolerantly since every server bends it."""
+"""The Chat Completions format. Replies are parsed leniently, since many servers deviate from it."""
 
 import json
 from collections.abc import Sequence

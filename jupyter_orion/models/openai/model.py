@@ -38,6 +38,11 @@ _OPTIONAL_FIELDS = ("stream_options", "include", "temperature")
 
 
 class OpenAIModel:
+    """A `Model` behind an OpenAI-compatible API.
+
+    It retries broken streams, and stops sending optional fields or images once the server has rejected them.
+    """
+
     def __init__(self, endpoint: Endpoint, timeout: float, secrets: Sequence[str], *, send_images: bool) -> None:
         provider = endpoint.provider
         self.name = endpoint.name
@@ -147,7 +152,7 @@ class OpenAIModel:
             return replace(reply, message=Message(**sanitize_json(reply.message.model_dump(), self._secrets)))
 
     def _adapt(self, status: int, said: str, body: Json, messages: Sequence[Message]) -> bool:
-        """Give up, for good, one thing that the server may have refused. False if there is none."""
+        """Stop sending one feature that the server's error may be about. Returns False if there is none to drop."""
         if status not in (400, 404, 415, 422, 500, 501) or _OVERFLOW.search(said):
             return False
         if field := next((name for name in _OPTIONAL_FIELDS if name in body and name in said.lower()), None):
@@ -188,7 +193,7 @@ def _in_openai_format(detail: str) -> Iterator[None]:
 
 
 def _foreign_headers(provider: Provider) -> dict[str, openai.Omit]:
-    """The client adds headers from OpenAI's own variables, which are no other provider's business."""
+    """Return the headers to omit, so that values from the OPENAI_* variables are not sent to other providers."""
     if provider.name == "openai":
         return {}
     custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]

@@ -24,6 +24,8 @@ class Reader(Protocol):
 
 
 class Format(Protocol):
+    """A wire format: how to build a request, and how to read the response."""
+
     path: str
 
     def request(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json: ...
@@ -31,20 +33,22 @@ class Format(Protocol):
 
 
 class ErrorInStream(Exception):
-    """An error that came with the status 200."""
+    """The server reported an error in the body of a response whose HTTP status was 200."""
 
 
 @dataclass
 class PartialCall:
+    """A tool call that is being assembled from streamed chunks."""
+
     id: str = ""
     name: str = ""
     arguments: str = ""
     index: int | None = None
     echo: Json = field(default_factory=dict)
     sent_id: str | None = None
-    """As it came, which may be that of an earlier call too."""
+    """The id that the server sent. Some servers use the same id for several calls."""
     may_be_an_echo: bool = False
-    """It repeats the name of the call before it, as some servers do to close that one."""
+    """True if it repeats the name of the previous call, which some servers do to mark the end of that call."""
 
     def parsed_arguments(self) -> Json | None:
         try:
@@ -59,7 +63,7 @@ class PartialCall:
 
 
 def token_count(usage: Json, *keys: str) -> int:
-    """0 where the server gave none that makes sense."""
+    """Read the token count under the nested `keys`. Returns 0 if it is missing or implausible."""
     found: Any = usage
     for key in keys:
         found = found.get(key) if isinstance(found, dict) else None
@@ -67,12 +71,12 @@ def token_count(usage: Json, *keys: str) -> int:
 
 
 def arguments_text(call: ToolCall) -> str:
-    """Broken arguments are never replayed: some servers refuse the whole conversation for them."""
+    """Return a call's arguments as JSON. Invalid ones become `{}`, as some servers would reject the whole request."""
     return json.dumps(call.arguments or {}, ensure_ascii=False)
 
 
 def well_formed_turns(messages: Sequence[Message]) -> Iterator[Message]:
-    """Some chat templates insist that roles alternate, so the user never speaks twice in a row."""
+    """Merge consecutive user messages, since some chat templates require roles to alternate."""
     for role, group in groupby(_images_after_tools(messages), key=lambda message: message.role):
         if role == "user":
             parts = list(group)
@@ -83,7 +87,10 @@ def well_formed_turns(messages: Sequence[Message]) -> Iterator[Message]:
 
 
 def _images_after_tools(messages: Sequence[Message]) -> Iterator[Message]:
-    """Providers take images from the user only, and nothing may come between a turn's tool replies."""
+    """Add a user message with the images of tool results, after the last result of each turn.
+
+    Providers accept images only from the user, and no message may come between a turn's tool results.
+    """
     images: list[str] = []
     for message, following in zip(messages, [*messages[1:], None], strict=True):
         yield message
