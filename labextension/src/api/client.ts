@@ -36,6 +36,7 @@ export class ApiError extends Error {
   }
 }
 
+/** Calls the server extension's HTTP API. */
 export class Client {
   constructor(private readonly settings: ServerConnection.ISettings) {}
 

@@ -11,7 +11,7 @@ import { optionId, Palette, PALETTE_ID } from './Palette';
 import { useObserved, useOpenNotebook, useServices } from './services';
 import { useCompletions } from './useCompletions';
 
-/** Long enough that arrowing through the palette starts nothing. */
+/** Long enough that moving through the palette with the arrow keys starts no kernels. */
 const WARM_AFTER_MS = 250;
 
 export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element {
@@ -22,7 +22,7 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
   const message = useObserved(draft, state => state);
   const { text, agent, followUp } = message;
   const field = useRef<HTMLTextAreaElement>(null);
-  // Both belong to the text that they were set for, so typing resets them.
+  // Each of these is stored with the text that it was set for, so typing resets them.
   const [highlight, setHighlight] = useState({ text, index: 0 });
   const [dismissedFor, dismiss] = useState<string | null>(null);
   const [caret, setCaret] = useState({ text, at: 0 });

@@ -7,7 +7,7 @@ import { useServices } from './services';
 
 type OutputJson = CellView['outputs'][number];
 
-/** A plot as the address of an image, in which even an SVG can neither run nor load anything. */
+/** Return a plot as an image URL, since an SVG in an <img> can neither run nor load anything. */
 export function plotOf(output: OutputJson): { url: string; alt: string } | null {
   const data = (output.data ?? {}) as Record<string, string | undefined>;
   const metadata = (output.metadata ?? {}) as Record<string, { alt?: string } | undefined>;

@@ -2,7 +2,7 @@ import React, { useState } from 'react';
 
 import { Modal } from './controls';
 
-/** A click shows it at its full size. */
+/** Shows a plot, which opens at full size when clicked. */
 export function Plot({ url, alt }: { url: string; alt: string }): JSX.Element {
   const [isEnlarged, setEnlarged] = useState(false);
   const close = () => setEnlarged(false);

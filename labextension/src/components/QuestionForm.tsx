@@ -49,7 +49,8 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
     onClick: ({ detail: clicks }: React.MouseEvent) => clicks < 2 && answer(decision)()
   });
 
-  // The shortcut is for code that can have been read: one fresh key press, on a form that has been in view.
+  // So that code is not approved unread, the shortcut needs a new key press on a form that has been
+  // in view.
   useEffect(() => {
     const panel = section.current!.closest<HTMLElement>('.orion-Panel')!;
     let inViewSince = Infinity;

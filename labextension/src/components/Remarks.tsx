@@ -3,7 +3,7 @@ import React from 'react';
 import type { Result } from '../api/types';
 import { Notices } from './controls';
 
-/** What the runner, not the model, has to say about a run. */
+/** Shows what a run itself reports, such as its error and notices, apart from the model's text. */
 export function Remarks({ run }: { run: Result }): JSX.Element {
   return (
     <>

@@ -7,7 +7,7 @@ import { Modal } from './controls';
 import { Markdown } from './Markdown';
 import { useObserved, useOpenNotebook } from './services';
 
-/** What a run's model is writing, or its summary with the evidence for each figure. */
+/** Shows the reply that a model is writing, or the finished summary with each number's source. */
 export function Summary({ turn, run }: { turn: Turn; run: Result }): JSX.Element | null {
   const draft = useObserved(turn, state => state.drafts[run.run_id]);
   const [figure, setFigure] = useState<Figure | null>(null);

@@ -42,7 +42,7 @@ export function Welcome({ onConnect }: { onConnect: () => void }): JSX.Element {
   );
 }
 
-/** An agent that has something here to work on runs with one click. The others start a message. */
+/** Suggests agents. A click runs one that has an input here, and otherwise starts a message. */
 function Starters({ agents }: { agents: Definition[] }): JSX.Element {
   const { chat, listFolder, run } = useServices();
   const folder = useObserved(chat, state => state.folder);

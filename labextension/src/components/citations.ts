@@ -1,6 +1,6 @@
 import type { Figure } from '../api/types';
 
-// Characters for private use carry each figure's place through the Markdown parser and the sanitizer.
+// Private-use characters mark each number's position through the Markdown parser and sanitizer.
 const MARKS = /[\uE000-\uE002]/g;
 const MARKED = /\uE000(\d+)\uE001([^\uE000-\uE002]*)\uE002/;
 
@@ -16,7 +16,7 @@ export function delimited(markdown: string, figures: Figure[] = []): string {
   return characters.join('');
 }
 
-/** Sanitized HTML in which each figure that `delimited` marked links to its cell, or shows that it has none. */
+/** In sanitized HTML, link each number that `delimited` marked to its cell, or flag it if none. */
 export function cited(html: string, figures: Figure[] = []): string {
   if (!figures.length) {
     return html;

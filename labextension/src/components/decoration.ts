@@ -4,7 +4,7 @@ const BLOCK_ACTIONS =
   '<div class="orion-Block-actions"><button value="copy">Copy</button>' +
   '<button value="insert" title="Insert into the active notebook">Insert</button></div>';
 
-/** Sanitized HTML, fitted to the panel. */
+/** Fit the tables in sanitized HTML to the panel, and add buttons to its code blocks. */
 export function decorated(html: string): string {
   const template = document.createElement('template');
   template.innerHTML = html;

@@ -32,7 +32,7 @@ export function usageFacts(usage: Usage): string[] {
   ];
 }
 
-/** An upload goes by its name, and the copy of a variable by the variable's. */
+/** Shorten an upload's path to its file name, and a variable copy's path to the variable's name. */
 export const withoutUploadFolder = (path: string): string =>
   path.replace(/^.*\/_attachments\/\w+\//, '').replace(/^(\w+)\.variable\.\w+$/, '@$1');
 

@@ -17,14 +17,14 @@ const STRIPPED = [
 ];
 
 /**
- * JupyterLab's sanitizer stops scripts, but lets through remote images, whose address can carry data away,
- * and links that run JupyterLab's commands.
+ * Make JupyterLab's sanitizer stricter. It stops scripts, but allows remote images, whose URL can
+ * leak data, and links that run JupyterLab's commands.
  */
 function inert(base: IRenderMime.ISanitizer): IRenderMime.ISanitizer {
   return {
     getAutolink: () => false,
     sanitize(dirty, options) {
-      // Nothing inside a template is fetched.
+      // The browser fetches nothing for elements inside a <template>.
       const template = document.createElement('template');
       template.innerHTML = base.sanitize(dirty, options);
       const { content } = template;

@@ -10,9 +10,9 @@ import { messageOf, type Observable } from '../state/observable';
 export interface AgentDocuments {
   open(workspace: string, path: string): Promise<void>;
   changeSettings(workspace: string, path: string, changes: AgentSettings): Promise<void>;
-  /** Has the server `write` a definition, and shows the change in its open document. */
+  /** Call `write` to change a definition on the server, then show that in its open document. */
   rewrite(workspace: string, path: string, write: () => Promise<unknown>): Promise<void>;
-  /** The server also updates the agents that delegate to it. */
+  /** Rename an agent. The server also updates the agents that delegate to it. */
   rename(workspace: string, path: string, name: string): Promise<void>;
   remove(workspace: string, path: string): Promise<void>;
 }
@@ -20,7 +20,7 @@ export interface AgentDocuments {
 /** What the components need from JupyterLab. */
 export interface Services {
   chat: ChatModel;
-  /** Its sanitizer lets nothing run or load. */
+  /** Renders outputs and Markdown, with a sanitizer that lets nothing run or load. */
   rendermime: IRenderMimeRegistry;
   documents: AgentDocuments;
   listFolder: (path: string) => Promise<Entry[]>;

@@ -17,7 +17,7 @@ type SavedNotebook = {
   metadata: Record<string, unknown>;
 };
 
-/** All that an author decides: the cells with their types and tags, and the settings. */
+/** Return the parts of a notebook that its author edits: cells, their tags, and the settings. */
 const authored = ({ cells, metadata }: SavedNotebook): ReadonlyPartialJSONValue => [
   cells.map(cell => [cell.cell_type, [cell.source].flat().join(''), cell.metadata.tags ?? []]),
   settingsIn(metadata.orion) as ReadonlyPartialJSONValue
@@ -67,7 +67,10 @@ export function agentDocuments(
       await app.commands.execute('docmanager:open', { path: await onDrive(workspace, path) });
     },
 
-    /** Through the open document where there is one, so that its unsaved edits are neither lost nor saved unasked. */
+    /**
+     * Change an agent's settings, through its open document if there is one, so that unsaved edits
+     * are neither lost nor saved without asking.
+     */
     async changeSettings(workspace, file, changes) {
       const { path, content, context, hadEdits } = await find(workspace, file);
       if (!context) {
@@ -105,7 +108,10 @@ export function agentDocuments(
   };
 }
 
-/** An open agent with edits gets the new name in place, since reading its file again would lose them. */
+/**
+ * Update a renamed collaborator in an open agent. One with unsaved edits is changed in place, since
+ * reloading it would lose them.
+ */
 function relink(
   context: DocumentRegistry.IContext<INotebookModel>,
   from: string,
@@ -121,7 +127,7 @@ function relink(
   }
 }
 
-/** A run notebook is read-only while its run writes it, and shows each save until the run ends. */
+/** Reload open run notebooks as their runs save them. They are read-only until the run ends. */
 async function refreshRunNotebooks(app: JupyterFrontEnd, manager: IDocumentManager): Promise<void> {
   for (const widget of app.shell.widgets('main')) {
     const context = manager.contextForWidget(widget);

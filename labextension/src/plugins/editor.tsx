@@ -26,7 +26,10 @@ class NotebookAgent extends Observable<OpenAgentState> implements OpenAgent {
     panel.context.pathChanged.connect(refresh, panel);
   }
 
-  /** One empty output stands for a cell's outputs, which may be large and matter only by being there. */
+  /**
+   * Return the notebook with one empty output in place of each cell's outputs. They may be large,
+   * and the check only needs to know that they exist.
+   */
   content(): object {
     const { cells, metadata } = this.panel.context.model.sharedModel;
     return {

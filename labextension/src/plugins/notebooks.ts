@@ -112,7 +112,7 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
       }
     });
 
-    // The button goes with the error's own output, and so leaves when that does.
+    // The button is attached to the error's output, so clearing the output removes it too.
     NotebookActions.executed.connect((_, { cell }) => {
       const output =
         cell instanceof CodeCell && outputsOf(cell).hasError && cell.outputArea.widgets.at(-1);

@@ -39,7 +39,8 @@ class PanelWidget extends OrionWidget {
     const focus = () => this.node.querySelector('textarea')?.focus();
     void this.renderPromise?.then(focus);
 
-    // As the command palette closes, it gives the focus back to the notebook, where letters are commands.
+    // The command palette refocuses the notebook as it closes, where typed letters would run
+    // commands. So hold the focus for a moment.
     const clicked = new AbortController();
     const signal = AbortSignal.any([clicked.signal, AbortSignal.timeout(HOLD_FOCUS_MS)]);
     const keepFocus = ({ target }: FocusEvent) =>

@@ -27,7 +27,7 @@ export function changed(
   );
 }
 
-/** The new `metadata.orion`. */
+/** Return `metadata.orion` with `changes` applied to the agent's settings. */
 export const withSettings = (orion: unknown, changes: AgentSettings): object => ({
   ...asObject(orion),
   subagent: changed(settingsIn(orion), changes)

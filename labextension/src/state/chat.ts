@@ -13,7 +13,7 @@ export interface ChatState {
   chat: Chat | null;
   turns: Turn[];
   hasEarlier: boolean;
-  /** Where file names start from, as the file browser names it. */
+  /** The folder that file names are relative to, as a path in the file browser. */
   folder: string;
   listing: Listing | null;
   /** Null where the user may not see the settings. */
@@ -25,24 +25,25 @@ export interface ChatState {
 }
 
 export interface ChatOptions {
-  /** As in Jupyter Notebook, where a notebook has a page of its own. */
+  /** True if the page shows a single document, as in Jupyter Notebook. */
   isDocumentPage: boolean;
-  /** The open chat's id across reloads: '' for a new chat, null if none was ever kept. */
+  /** Return the chat id saved before a reload: '' for a new chat, or null if none was saved. */
   recall(): string | null;
   remember(chatId: string): void;
   /** The active notebook's kernel. */
   kernelId(): string | undefined;
-  /** A run has begun to wait for the user, or has ended. */
+  /** Called when a run starts to wait for the user, or ends. */
   onRunStatusChanged(run: Result): void;
 }
 
+/** The state of the chat panel: the open chat, its turns and the draft. It has no view. */
 export class ChatModel extends Observable<ChatState> {
   readonly draft = new Draft();
   private browserFolder = '';
   private chatFolder: string | null = null;
   private listings = 0;
   private restored: Promise<void> | null = null;
-  /** Followed even while another chat is open, so that their news gets through. */
+  /** Unfinished turns, followed even while another chat is open so that the user is notified. */
   private readonly liveTurns = new Map<string, Turn>();
 
   constructor(
@@ -63,7 +64,7 @@ export class ChatModel extends Observable<ChatState> {
     });
   }
 
-  /** Nothing is asked of the server until the panel is first shown. */
+  /** Call when the panel is shown. No request is sent to the server before the first call. */
   async shown(): Promise<void> {
     this.restored ??= this.restore()
       .catch(this.report)
@@ -97,7 +98,7 @@ export class ChatModel extends Observable<ChatState> {
     );
   };
 
-  /** Make sure that the next message goes to the workspace at `folder`, in a new chat if it must. */
+  /** Send the next message to the workspace at `folder`, starting a new chat if needed. */
   async enter(folder: string): Promise<void> {
     await this.shown();
     if (this.chatFolder !== folder) {
@@ -216,7 +217,10 @@ export class ChatModel extends Observable<ChatState> {
     }
   }
 
-  /** A page that shows one document has no file browser to move with, so it takes only its own workspace's chats. */
+  /**
+   * Whether this page may open the chat. A single-document page has no file browser, so it opens
+   * only its own workspace's chats.
+   */
   private async fitsPage({ chat }: ChatContents): Promise<boolean> {
     if (!this.options.isDocumentPage) {
       return true;
@@ -243,7 +247,7 @@ export class ChatModel extends Observable<ChatState> {
     this.locate();
   }
 
-  /** A chat keeps its workspace, so it follows the file browser only inside that. */
+  /** Follow the file browser's folder, but only within the open chat's workspace. */
   private locate(): void {
     const { browserFolder, chatFolder } = this;
     const isInside = !chatFolder || `${browserFolder}/`.startsWith(`${chatFolder}/`);

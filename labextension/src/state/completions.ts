@@ -4,11 +4,11 @@ export interface Completion {
   label: string;
   description?: string;
   tag?: string;
-  /** The whole message once it is chosen. */
+  /** The whole message after this completion is chosen. */
   text: string;
-  /** A definition that can be opened. */
+  /** For an agent, the path of its definition, so that it can be opened. */
   path?: string;
-  /** A file, as the message then names it. */
+  /** For a file, its name as the completed message has it. */
   file?: string;
 }
 
@@ -67,7 +67,10 @@ export function commandCompletions(listing: Listing | null, text: string): Compl
   }));
 }
 
-/** Any mention; or, for an agent that reads a file, the first word or the value of a path. */
+/**
+ * Return the word to complete at the end of `text`: any mention or, for an agent that reads a file,
+ * the first argument or the value of a path parameter.
+ */
 export function openWord(listing: Listing | null, text: string): OpenWord | null {
   const [, before, word] =
     /^([\s\S]*?(?:^|\s|=))(@?(?:"[^"\n]*|[^\s"=]*))$/.exec(text.slice(-2000)) ?? [];

@@ -57,7 +57,7 @@ export class Draft extends Observable<DraftState> {
     }
   }
 
-  /** Empty the draft. Returns it as a request from `folder`, and a way to put it back if that is refused. */
+  /** Empty the draft. Returns it as a request from `folder`, with a function that restores it. */
   take(folder: string): { request: RunRequest; giveBack: () => void } {
     const { agent, followUp, attachments } = this.state;
     const text = this.textFrom(folder);
@@ -80,7 +80,7 @@ export class Draft extends Observable<DraftState> {
     return { request, giveBack };
   }
 
-  /** The text, with each picked file named so that it is the same file from `folder`. */
+  /** Return the text with each picked file's path rewritten to be valid from `folder`. */
   private textFrom(folder: string): string {
     return this.state.text.replace(/"[^"\n]*"|[^\s"@=]*[^\s"@=.,;:!?]/g, word => {
       const name = word.replace(/^"|"$/g, '');

@@ -3,7 +3,7 @@ import type { AnswerRequest, CellView, EventPage, Result } from '../api/types';
 import { messageOf, Observable } from './observable';
 
 const LONG_POLL_SECONDS = 25;
-/** A browser opens six connections to a server, and JupyterLab needs some of them. */
+/** A browser opens at most six connections to a server, and JupyterLab needs some of them. */
 const MOST_LONG_POLLS = 2;
 const PAUSE_MS = { batching: 25, shortPoll: 700, reconnect: 1500 };
 
@@ -16,7 +16,7 @@ export const tree = (run: Result): Result[] => [run, ...run.children.flatMap(tre
 
 export interface TurnState {
   run: Result;
-  /** By run id, in the order of execution. */
+  /** Each run's cells in the order of execution, by run id. */
   cells: Record<string, CellView[]>;
   /** By run id, the reply that a model is writing. */
   drafts: Record<string, string>;
@@ -100,7 +100,7 @@ export class Turn extends Observable<TurnState> {
         cells[event.run_id][event.order] = event.cell;
       }
     }
-    // The process that ran a cell may have been killed before it could tell of its end.
+    // The process that ran a cell may have been killed before it could report the cell's end.
     for (const id of isLive(run) ? [] : Object.keys(cells)) {
       cells[id] = cells[id].map(cell =>
         cell.state === 'running' ? { ...cell, state: 'stopped' } : cell

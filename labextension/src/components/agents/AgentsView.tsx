@@ -17,7 +17,7 @@ export function AgentsView(): JSX.Element {
   const { chat, documents, run } = useServices();
   const { client } = chat;
   const folder = useObserved(chat, state => state.folder);
-  // Whatever refreshes the palette's listing may have changed an agent.
+  // Reload whenever the listing of agents is refreshed, since an agent may have changed.
   const listing = useObserved(chat, state => state.listing);
   const { value: overview, error } = useLoaded(
     useCallback(async () => listing && client.overview(folder), [client, folder, listing])

@@ -20,7 +20,7 @@ const SIZE = { width: 190, height: 52 };
 
 type Point = { x: number; y: number };
 
-/** Follows the layout's own route, which goes round the nodes that a plain curve would pass behind. */
+/** Draws an edge along the layout's route, which avoids nodes that a plain curve would cross. */
 function RoutedEdge({
   sourceX,
   sourceY,

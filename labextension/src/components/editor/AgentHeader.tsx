@@ -11,7 +11,7 @@ import { SettingsForm } from './SettingsForm';
 const TYPING_PAUSE_MS = 250;
 
 export interface OpenAgentState {
-  /** On the drive. */
+  /** The definition's path on the Orion drive. */
   path: string;
   isReadOnly: boolean;
   settings: AgentSettings;
