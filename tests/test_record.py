@@ -70,6 +70,7 @@ def execute(*numbers):
 
 RESTART = call("restart_notebook")
 SCALE = ["d = {'g': 4200}", "d['g'] /= 1000; print(d['mass'])"]
+GAPS = ["x = [1, None, 3]", "n = len(x)\nprint(n, sum(x))"]
 CASES = {
     "whole cell sent again": (SCALE, [rewrite(5, 'd["g"] /= 1000  # to kg\nprint(d["g"])')], "4.2\n"),
     "only the failed line": (SCALE, [rewrite(5, "print(d['g'])")], "4.2\n"),
@@ -93,6 +94,34 @@ CASES = {
         ["x = 0", f"x += {' + '.join('1' * 600)}\nprint(y)"],
         [rewrite(5, f"x += {' + '.join('1' * 600)}\nprint(x)")],
         "600\n",
+    ),
+    "an input cleaned above": (
+        GAPS,
+        [rewrite(5, f"x = [v for v in x if v]\n{GAPS[1]}")],
+        "2 4\n",
+    ),
+    "an input cleaned in place": (GAPS, [rewrite(5, f"x.remove(None)\n{GAPS[1]}")], "2 4\n"),
+    "an input cleaned in a cell of its own": (GAPS, [insert("x.remove(None)") + execute(5)], "2 4\n"),
+    "a column made again from a cleaned one": (
+        ["d = {'a': ' 1,'}", "d['b'] = d['a'].strip(); print(int(d['b']))"],
+        [rewrite(5, "d['a'] = d['a'][:-1]; d['b'] = d['a'].strip(); print(int(d['b']))")],
+        "1\n",
+    ),
+    "another key added": (
+        [SCALE[0], "g = d['g']; d['g'] /= 1000; print(g, d['mass'])"],
+        [insert("d['mass'] = d['g']") + execute(5)],
+        "4200 4.2\n",
+    ),
+    "sent again after another failure": (
+        SCALE[:1],
+        [insert(SCALE[1]), insert("def ("), insert("z = 1; bad"), insert("d['g'] /= 1000; print(d['g'])")],
+        "4.2\n",
+    ),
+    "sent again with the operator spelled out": (SCALE, [rewrite(5, "d['g'] = d['g'] / 1000; print(d['g'])")], "4.2\n"),
+    "sent again in other words": (
+        SCALE,
+        [rewrite(5, "k = 'g'; d[k] /= 1000; print(d[k])"), rewrite(5, "print(d['g'])")],
+        "4.2\n",
     ),
     "restart without starting over": (["x = 1"], [RESTART, insert("print('x' in dir())")], "False\n"),
     "restart before the repair": (SCALE, [RESTART, execute(4), rewrite(5, "d['g'] /= 1000; print(d['g'])")], "4.2\n"),
@@ -169,12 +198,47 @@ async def test_the_model_is_told_what_ran_and_the_user_approves_only_the_rest(ro
         ("rate = 0\nn += 1", "1 / rate", "rate = 2\nn += 1\n1 / rate", "rate = 2\n1 / rate"),
         ("t = load(1)\nt.m /= 9", "bad", "t = load(2)\nt.m /= 9\nok", "t = load(2)\nt.m /= 9\nok"),
         ("t = load(1)\nt.m /= 9", "bad", "t = load(1)\nt.m /= 3\nok", "t = load(1)\nt.m /= 3\nok"),
+        ("t = 0\nt += x", "bad", "x = 2\nt = 0\nt += x\nok", "x = 2\nt = 0\nt += x\nok"),
+        ("t.a /= 9", "t.bb /= 9", "t.b /= 9", "t.b /= 9"),
+        ("post(t)\nt.a /= 9", "bad", "t.head()\npost(t)\nt.a /= 9\nok", "t.head()\nok"),
+        ("t.a /= 9", "bad", "t = t.dropna()\nt.a /= 9\nok", "t = t.dropna()\nok"),
         ("n += 1", "bad\nn += 1", "good\nn += 1", "good\nn += 1"),
         ("n += 1", "bad\nn += 1", "n += 1\ngood\nn += 1", "good\nn += 1"),
     ],
 )
 def test_what_is_left_of_a_repair(done, unrun, sent, runs):
     assert remaining(sent, Cell(unrun, "author", already_ran=done), []) == runs
+
+
+async def test_a_loop_that_is_sent_again_starts_from_its_first_value(play):
+    loop = "total = 0\nfor k in 'a{}': total += d[k]\nprint(total)"
+    result = await play(["d = {'a': 1, 'b': 2}", loop.format("x")], rewrite(5, loop.format("b")))
+    assert output_of(code_cells(result)) == "3\n"
+
+
+@pytest.mark.parametrize("draw", ["plt.hist([1, 2])", "fig, ax = plt.subplots()\nax.hist([1, 2])"])
+async def test_a_repaired_plot_is_drawn_again(play, assisted, orion, draw):
+    source = draw + "\nplt.{}('x')\nprint(len(plt.gca().patches))"
+    result = await play(["import matplotlib.pyplot as plt", source.format("titel")], rewrite(5, source.format("title")))
+    assert output_of(code_cells(result)) == "10\n"
+    await save(assisted, result)
+    assert await run_plainly(orion, "kept") == "10\n"
+
+
+@pytest.mark.parametrize("ticked", [0, 1])
+async def test_the_halves_of_a_cell_are_applied_together_or_not_at_all(play, assisted, root, ticked):
+    result = await play(SCALE, insert("list(d)"), rewrite(5, "print(d['g'])"))
+    repairs = (await assisted.authoring.propose_repairs(result.run_id)).repairs
+    assert sorted(repair.label for repair in repairs) == ["Add a cell between the halves of cell 5", "Change cell 5"]
+    path = await assisted.authoring.apply(result.run_id, [repairs[ticked].key])
+    assert path.read_text().count("/= 1000") == 1
+
+
+async def test_a_correction_of_a_passed_value_leaves_the_default(play, assisted, orion):
+    cells = [parameters("key = 'A'"), "print({'A': 1, 'B': 2}[key])"]
+    await apply_all(assisted, await play(cells, insert("key = 'B'") + execute(5), text="key=b"))
+    assert await run_plainly(orion, "a") == "1\n"
+    assert await run_plainly(orion, "a", "key=b") == "2\n"
 
 
 def test_a_change_is_never_applied_twice():

@@ -101,7 +101,9 @@ def outcome(cell: Cell, budget: int) -> str:
     if cell.is_head:
         ran = fenced(head_and_tail(cell.source, _SOURCE_BESIDE_OUTPUT))
         printed = f"\nOutput:\n{text}" if text else ""
-        return f"These statements ran before the failure. Their effects stay, so do not repeat them:\n{ran}{printed}"
+        closed = "\nAny figure was closed, so draw that again." if any(outputs.images(cell.outputs)) else ""
+        heading = "These statements ran before the failure. Their effects stay, so do not repeat them:"
+        return f"{heading}\n{ran}{printed}{closed}"
     verdict = "ran" if cell.state == "ok" else cell.state
     half_done = " The step that failed may be half done." if cell.is_partial else ""
     return f"Cell {cell.id} {verdict}.{half_done} " + (f"Output:\n{text}" if text else "It had no output.")

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from jupyter_orion.authoring.steps import steps_of
@@ -20,6 +21,10 @@ class Repair(BaseSchema):
     label: str
     is_new: bool
     diff: list[DiffPart]
+
+
+Edit = tuple[Repair, int, Cell]
+"""A repair, the index in the definition where it goes, and the step that it writes there."""
 
 
 class RepairProposal(BaseSchema):
@@ -42,12 +47,12 @@ class Repairs:
         self._definition = definition
 
     def offered(self) -> list[Repair]:
-        return [repair for repair, _, _ in self._changes()]
+        return list({repair.key: repair for repair, _, _ in self._changes()}.values())
 
     def apply(self, saved: dict[str, Any], keys: Sequence[str]) -> None:
-        """`saved` is the definition as it lies on disk."""
+        """Make the changes that have these `keys` in `saved`, which is the definition as it lies on disk."""
         changes = [change for change in self._changes() if change[0].key in keys]
-        if len(changes) < len(set(keys)):
+        if {repair.key for repair, _, _ in changes} != set(keys):
             raise Conflict(
                 f"/{self._definition.name} or the run has changed since these were shown. Look at them again."
             )
@@ -60,8 +65,8 @@ class Repairs:
             else:
                 saved["cells"][index] |= {"source": lines, "outputs": [], "execution_count": None}
 
-    def _changes(self) -> Iterator[tuple[Repair, int, Cell]]:
-        """Each with its place in the definition."""
+    def _changes(self) -> Iterator[Edit]:
+        """Each edit, with its place in the definition. Edits that only make sense together share a key."""
         present = [cell["source"] for cell in self._definition.cells]
         that_run = ["" if SKIP in tags_of(cell) else cell["source"] for cell in self._definition.cells]
         added: list[Cell] = []
@@ -73,12 +78,14 @@ class Repairs:
                 added.append(step)
             elif (index := self._place_of(step)) is not None:
                 seen.add(step.number)
-                yield from _additions(added, that_run[start:index], index, f"Add a cell above cell {index + 1}")
+                label = f"Add a cell above cell {index + 1}"
+                additions = list(_additions(added, that_run[start:index], index, label))
                 added, start = [], index + 1
                 original = self._originals[step.number].whole_source
-                is_changed = step.state == "ok" and not _is_same(step.source, original)
-                if is_changed and _is_same(present[index], original):
-                    yield _repair(f"Change cell {index + 1}", present[index], step), index, step
+                if step.state == "ok" and not _is_same(step.source, original) and _is_same(present[index], original):
+                    yield from _change(additions, present[index], index, step)
+                else:
+                    yield from additions
         yield from _additions(added, that_run[start:], len(present), "Add a cell at the end")
 
     def _place_of(self, step: Cell) -> int | None:
@@ -94,17 +101,30 @@ class Repairs:
 
 
 def _is_same(one: str, other: str) -> bool:
-    """Splitting a failed cell changes its layout and nothing else."""
+    """Whether two sources have the same statements. Splitting a failed cell changes its layout."""
     return one == other or [s.key for s in split(one)] == [s.key for s in split(other)] != []
 
 
-def _additions(steps: list[Cell], there: list[str], index: int, label: str) -> Iterator[tuple[Repair, int, Cell]]:
-    """`there` are the sources that the definition already has in that place."""
+def _additions(steps: list[Cell], there: list[str], index: int, label: str) -> Iterator[Edit]:
+    """An addition for each step that is not in `there`, the sources that the definition has in that place."""
     for step in steps:
         if step.source in there:
             there.remove(step.source)
         else:
             yield _repair(label, None, step), index, step
+
+
+def _change(additions: list[Edit], before: str, index: int, step: Cell) -> Iterator[Edit]:
+    """The change of a cell, after the additions above it. The half that ran before a failure belongs to the change."""
+    heads = [cell for _, _, cell in additions if cell.is_head and cell.number == step.number]
+    whole = replace(step, source="\n".join(cell.source for cell in (*heads, step)))
+    change = _repair(f"{'Split' if _is_same(whole.source, before) else 'Change'} cell {index + 1}", before, whole)
+    is_within = False
+    for repair, _, cell in additions:
+        is_within |= cell in heads
+        label = f"Add a cell between the halves of cell {index + 1}" if is_within else repair.label
+        yield repair.model_copy(update={"key": change.key} if cell in heads else {"label": label}), index, cell
+    yield change, index, step
 
 
 def _repair(label: str, before: str | None, cell: Cell) -> Repair:

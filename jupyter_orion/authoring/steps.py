@@ -5,26 +5,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from jupyter_orion.notebook.cell import INJECTED, RESTART, SKIP, Cell, gaps_in
+from jupyter_orion.notebook.effects import draws
 from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY
 from jupyter_orion.notebook.statements import Statement, join, split
 from jupyter_orion.parameters.translators import LANGUAGES
+from jupyter_orion.utils.text import REDACTED
 
 
 def steps_of(cells: Sequence[Cell], language: str) -> tuple[list[Cell], list[str]]:
     """Everything that ran, in order, with the text and what the workflow has yet to get through; and any caveats."""
     steps: list[Cell] = []
     for cell in filter(_is_step, cells):
-        if steps and cell.already_ran and steps[-1].is_head and steps[-1].whole_source == cell.already_ran:
+        if steps and _is_continued(steps[-1], cell):
             head = steps.pop()  # Nothing ran between a failure and its repair, so the cell is whole again.
             author = "model" if "model" in (head.author, cell.author) else cell.author
             cell = replace(cell, source=f"{head.source}\n{cell.source}", already_ran=head.already_ran, author=author)
         steps.append(replace(cell))
     caveats = gaps_in(cells)
+    caveats += [f"{step.name} has {REDACTED} where a key stood." for step in steps if REDACTED in step.source]
     declaration = next((step for step in steps if "parameters" in step.tags), None)
     if declaration and language in LANGUAGES:
-        written = [cell.source for cell in cells if cell.author == "author" and "parameters" not in cell.tags]
-        caveats += _protect_parameters(declaration, steps[steps.index(declaration) + 1 :], written, language)
+        caveats += _protect_parameters(declaration, steps[steps.index(declaration) + 1 :], cells, language)
     return [step for step in steps if step.source.strip() or step.kind != "code"], caveats
+
+
+def _is_continued(head: Cell, cell: Cell) -> bool:
+    """Whether the two halves of a failed cell can be joined. The second draws a figure afresh, so not after one."""
+    is_rest = head.is_head and head.whole_source == cell.already_ran
+    return is_rest and not any(draws(statement.node) for statement in split(head.source))
 
 
 def _is_step(cell: Cell) -> bool:
@@ -35,13 +43,15 @@ def _is_step(cell: Cell) -> bool:
     return cell.kind != "code" or cell.is_users or cell.took_effect or cell.required or is_unused_part
 
 
-def _protect_parameters(declaration: Cell, later: list[Cell], by_author: list[str], language: str) -> list[str]:
+def _protect_parameters(declaration: Cell, later: list[Cell], cells: Sequence[Cell], language: str) -> list[str]:
     """Change the steps so that none overrides a value that the user passes. Returns what could not be changed."""
     try:
         names = {parameter.name for parameter in LANGUAGES[language].parameters(declaration.source)}
     except (SyntaxError, ValueError, RecursionError):
         return []
-    authors = {statement.key for source in by_author for statement in split(source)}
+    by_author = (cell for cell in cells if cell.author == "author" and "parameters" not in cell.tags)
+    authors = {statement.key for cell in by_author for statement in split(cell.source)}
+    injected = [one for cell in cells if INJECTED in cell.tags and cell.author != "model" for one in split(cell.source)]
     used: set[str] = set()
     caveats = []
     for step in (step for step in later if step.kind == "code"):
@@ -55,13 +65,13 @@ def _protect_parameters(declaration: Cell, later: list[Cell], by_author: list[st
         else:
             statements, kept = split(step.source), []
             for statement in statements:
-                assigned = statement.binds & names if may_override and statement.key not in authors else set()
+                assigned = statement.effects.binds & names if may_override and statement.key not in authors else set()
                 if assigned and _is_plain_assignment(statement):
-                    kept += _as_default(statement, declaration, is_used=bool(assigned & used))
+                    kept += _as_default(statement, declaration, injected, is_used=bool(assigned & used))
                 else:
                     overridden |= assigned
                     kept.append(statement)
-                used |= statement.reads | statement.updates
+                used |= statement.effects.reads | statement.effects.updates
             step.source = step.source if kept == statements else join(kept)
         caveats += [f"{step.name} sets the parameter {name}, whatever value is passed." for name in sorted(overridden)]
     return caveats
@@ -74,16 +84,22 @@ def _is_plain_assignment(statement: Statement) -> bool:
     return False
 
 
-def _as_default(statement: Statement, declaration: Cell, *, is_used: bool) -> list[Statement]:
-    """Make the assigned value the parameter's default; or, where that would change an earlier step, a fallback."""
-    (name,) = statement.binds
+def _as_default(
+    statement: Statement, declaration: Cell, injected: list[Statement], *, is_used: bool
+) -> list[Statement]:
+    """Make the assigned value the parameter's default, and return the statements that stay in its place.
+
+    Where it corrected a value that was passed, or an earlier step used the old one, it replaces only that value.
+    """
+    (name,) = statement.effects.binds
     declared = split(declaration.source)
-    index = max(i for i, other in enumerate(declared) if name in other.binds and _is_plain_assignment(other))
-    old, new = (ast.unparse(getattr(one.node, "value")) for one in (declared[index], statement))  # noqa: B009
+    index = max(i for i, other in enumerate(declared) if name in other.effects.binds and _is_plain_assignment(other))
+    passed = next((other for other in injected if name in other.effects.binds and _is_plain_assignment(other)), None)
+    old, new = (ast.unparse(getattr(one.node, "value")) for one in (passed or declared[index], statement))  # noqa: B009
     if old == new:
         return []
-    if is_used or statement.reads or statement.is_magic:
-        return [replace(statement, code=f"if {name} == {old}:  # No other value was passed\n    {statement.code}")]
+    if passed or is_used or statement.effects.reads or statement.is_magic:
+        return [replace(statement, code=f"if {name} == {old}:  # Any other value is kept\n    {statement.code}")]
     declared[index] = replace(declared[index], code=f"{declared[index].code.partition('=')[0].rstrip()} = {new}")
     declaration.source, declaration.author = join(declared), "model"
     return []

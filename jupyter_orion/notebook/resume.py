@@ -1,9 +1,12 @@
 """Takes out of a repair the statements that the failed cell had already run."""
 
+import ast
 from collections.abc import Sequence
+from itertools import product
 
 from jupyter_orion.errors import ToolError
 from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.notebook.effects import draws, overlap
 from jupyter_orion.notebook.statements import Statement, join, split
 from jupyter_orion.utils.text import shorten
 
@@ -11,34 +14,81 @@ from jupyter_orion.utils.text import shorten
 def remaining(source: str, failed: Cell, since: Sequence[Cell], *, is_new_cell: bool = False) -> str:
     """The part of `source` that still has to run. `since` are the cells that have succeeded after `failed`.
 
-    A statement does run again where its inputs have been given new values, or its result would be out of date.
-    Raises ToolError if that would apply a change twice.
+    A statement does run again where its result is out of date or gone. Raises ToolError if that would apply a change
+    twice.
     """
-    done, new = split(failed.already_ran), split(source)
-    repeated = _repeated(new, done, split(failed.source))
+    done, unrun, new = split(failed.already_ran), split(failed.source), split(source)
+    repeated = _repeated(new, done, unrun)
+    resent = {new[index].key for index in repeated}
+    # The new code was written as if these changes had not been made.
+    unexpected = [statement for statement in done if statement.key not in resent]
+    if len(new) > 1 or not is_new_cell:
+        _refuse_respelled([one for one in new if one.key not in {old.key for old in (*done, *unrun)}], unexpected, new)
     if not repeated or (is_new_cell and not _is_second_attempt(new, repeated, done)):
         return source
     between = [statement for cell in since for statement in split(cell.source)]
-    keys = {new[index].key for index in repeated}
-    # The new code was written as if these changes had not been made.
-    unexpected = [statement for statement in done if statement.key not in keys] + (between if is_new_cell else [])
-    stale = {name for statement in unexpected for name in statement.updates}
-    changed = {name for statement in done for name in statement.updates}
-    fresh = {name for statement in between if not statement.reads & changed for name in statement.binds}
-    kept = []
-    for index, statement in enumerate(new):
-        if index in repeated:
-            if not (statement.binds & stale or (statement.reads | statement.updates) & fresh):
-                continue
-            if twice := statement.updates - fresh:
-                raise ToolError(
-                    f"Nothing ran. `{shorten(statement.code, 80)}` has run already, and would change "
-                    f"{', '.join(sorted(twice))} a second time. Send code that goes on from there, or restart_notebook."
-                )
-        kept.append(statement)
-        if index in repeated or not statement.reads & (changed - fresh):
-            fresh |= statement.binds
+    unexpected += (between if is_new_cell else []) + (unrun[:1] if failed.is_partial else [])
+    stale = {name for statement in unexpected for name in statement.effects.updates}
+    changed = {name for statement in done for name in statement.effects.updates}
+    kept = _to_run(new, repeated, between, changed, stale)
     return source if len(kept) == len(new) else join(kept)
+
+
+def _to_run(
+    new: list[Statement], repeated: set[int], between: list[Statement], changed: set[str], stale: set[str]
+) -> list[Statement]:
+    """The statements of `new` that have to run.
+
+    `changed` are the variables that the failed cell updated. Those in `stale` are set again, where `new` sets them.
+    """
+    written = {place for statement in between for place in statement.effects.written}
+    fresh = {name for one in between if not one.effects.reads & changed for name in one.effects.binds}
+    kept: list[Statement] = []
+    for index, statement in enumerate(new):
+        effects = statement.effects
+        if index in repeated:
+            inputs = {place for place in effects.read if not overlap([place], effects.written)}
+            if not (
+                effects.binds & stale or effects.updates & fresh or overlap(inputs, written) or draws(statement.node)
+            ):
+                continue
+            later = [new[other].effects for other in repeated if other > index]
+            later_changes = (place for one in later for place in one.written if place[0] in one.accumulates)
+            if twice := (effects.accumulates | overlap(inputs, later_changes)) - fresh:
+                if twice - stale:
+                    return _to_run(new, repeated, between, changed, stale | twice)
+                raise _changes_twice(statement, twice)
+        kept.append(statement)
+        written |= effects.written
+        is_alias = isinstance(getattr(statement.node, "value", None), ast.Name)
+        if (index in repeated and not is_alias) or not (effects.reads | (effects.binds if is_alias else set())) & (
+            changed - fresh
+        ):
+            fresh |= effects.binds
+    return kept
+
+
+def _refuse_respelled(added: list[Statement], left_out: list[Statement], new: list[Statement]) -> None:
+    """Raise ToolError if a new statement repeats a change in other words: in the same place, with the same numbers."""
+    set_afresh = {name for statement in new for name in statement.effects.binds}
+    for statement, old in product(added, left_out):
+        names = overlap(statement.effects.written, old.effects.written) - set_afresh
+        is_alike = _numbers(old) and _numbers(old) == _numbers(statement)
+        if twice := is_alike and names & statement.effects.accumulates & old.effects.accumulates:
+            raise _changes_twice(old, twice)
+
+
+def _numbers(statement: Statement) -> set[object]:
+    """The numbers in a statement, apart from 0 and 1, which unrelated statements share."""
+    values = (node.value for node in ast.walk(statement.node) if isinstance(node, ast.Constant))
+    return {value for value in values if type(value) in (int, float) and value not in (0, 1)}
+
+
+def _changes_twice(statement: Statement, names: set[str]) -> ToolError:
+    return ToolError(
+        f"Nothing ran. `{shorten(statement.code, 80)}` has run already, and starting again from there would change "
+        f"{', '.join(sorted(names))} a second time. Send code that goes on from the failure, or restart_notebook."
+    )
 
 
 def _repeated(new: list[Statement], done: list[Statement], unrun: list[Statement]) -> set[int]:
@@ -59,4 +109,4 @@ def _repeated(new: list[Statement], done: list[Statement], unrun: list[Statement
 def _is_second_attempt(new: list[Statement], repeated: set[int], done: list[Statement]) -> bool:
     """Whether a new cell is the failed one mended, and not another that merely shares a line with it."""
     repeats_all = sum(not new[index].is_import for index in repeated) == sum(not one.is_import for one in done)
-    return len(repeated) < len(new) and (repeats_all or any(new[index].updates for index in repeated))
+    return len(repeated) < len(new) and (repeats_all or any(new[index].effects.updates for index in repeated))

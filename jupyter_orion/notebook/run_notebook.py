@@ -13,7 +13,9 @@ from jupyter_orion.definitions.reader import tags_of
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Variable, new_id
 from jupyter_orion.notebook.cell import INJECTED, RECORD, RESTART, SETUP, SKIP, Cell, cells_from_json
+from jupyter_orion.notebook.effects import can_fail_half_way
 from jupyter_orion.notebook.restarts import restart_cell
+from jupyter_orion.notebook.resume import remaining
 from jupyter_orion.notebook.statements import join, split
 from jupyter_orion.utils.text import without_remote_loads
 
@@ -24,6 +26,8 @@ EDITED = "edited"
 
 @dataclass
 class RunNotebook:
+    """The cells of one run, in memory. It keeps their order and their states, and executes nothing."""
+
     metadata: dict[str, Any]
     cells: list[Cell]
     header_ids: set[str]
@@ -57,7 +61,7 @@ class RunNotebook:
 
     @classmethod
     def reopen(cls, path: Path, definition: Definition) -> Self:
-        """For a follow-up. A workflow that had stopped at a cell goes on only once that cell has succeeded."""
+        """Read an earlier run's notebook, for a follow-up. A workflow that had stopped at a cell is still stopped."""
         import nbformat
 
         try:
@@ -70,7 +74,7 @@ class RunNotebook:
         return cls(saved.metadata, cells, _header_ids(definition), definition.language, on_kernel)
 
     def note_edit(self) -> None:
-        """A follow-up saves the notebook again, after which nothing else would show that its user had."""
+        """Record that the user edited the notebook. Once a follow-up has saved it, nothing else would show that."""
         self.metadata[RECORD] = {EDITED: True, **self.metadata.get(RECORD, {})}
 
     def require_nothing(self) -> None:
@@ -131,10 +135,10 @@ class RunNotebook:
             cell = cell.successor
         return cell
 
-    def replace(self, old: Cell, source: str) -> Cell:
+    def replace(self, old: Cell, source: str, *, is_rerun: bool = False) -> Cell:
         """Add a new version of `old`, which takes over its duties. The old one stays where it is."""
         is_resumed = self.is_resumable(old)
-        is_unchanged = source == (old.source if is_resumed else old.whole_source)
+        is_unchanged = is_rerun or source == (old.source if is_resumed else old.whole_source)
         new = Cell(
             source,
             old.author if is_unchanged else "model",
@@ -162,7 +166,13 @@ class RunNotebook:
             return Cell(cell.source, cell.author, metadata={"tags": [tag for tag in cell.tags if tag != SKIP]})
         if cell.state == "pending" and not cell.retired:
             return cell
-        return self.replace(cell, cell.source if self.is_resumable(cell) else cell.whole_source)
+        return self.replace(cell, self.source_to_run(cell), is_rerun=True)
+
+    def source_to_run(self, cell: Cell) -> str:
+        """The code that executing `cell` now would run. Raises ToolError if it would apply a change twice."""
+        if not self.is_resumable(cell):
+            return cell.whole_source
+        return remaining(cell.whole_source, cell, self.succeeded_since(cell))
 
     def start(self, cell: Cell) -> None:
         """Mark `cell` as running, and put it after everything that has run and before the rest of the workflow."""
@@ -189,9 +199,10 @@ class RunNotebook:
             cell.is_partial = not progress or progress["has_begun"] or progress["finished"] > 0
             return cell
         finished = min(progress["finished"], len(statements) - 1)
+        failed = statements[finished]
         is_interrupted = cell.state == "stopped" or str(cell.error).startswith("TimeoutError")
         is_partial = progress["has_begun"] and (
-            is_interrupted or progress["in_own_code"] or statements[finished].can_fail_half_way
+            is_interrupted or progress["in_own_code"] or failed.is_magic or can_fail_half_way(failed.node)
         )
         if not finished:
             cell.is_partial = is_partial

@@ -1,4 +1,4 @@
-"""Splits a cell of IPython code into its top-level statements, and tells which names each one uses."""
+"""Splits a cell of IPython code into its top-level statements."""
 
 import ast
 import re
@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from jupyter_orion.notebook.effects import Effects
+
 _CONTINUED_MAGIC = re.compile(r"^([ \t]*(?:[\w, ]+= *)?[!%].*)\\\n", re.MULTILINE)
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-# What does several things in turn, and so can fail with some of them done.
-_MULTI_STEP = (ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.TryStar, ast.If, ast.Match)
-_CONSUMING_CALLS = {"next", "pop", "popitem", "popleft", "read", "readline", "send", "setdefault", "write"}
 
 
 @dataclass(frozen=True)
 class Statement:
+    """One top-level statement, with the text around it, so that a cell can be put together again."""
+
     node: ast.stmt
     above: str
     """The comments and blank lines above it."""
@@ -28,7 +28,7 @@ class Statement:
         """Equal for two statements that differ only in layout, quotes or comments."""
         return tuple(
             (type(node), *(len(v) if isinstance(v, list) else repr(v) for v in _own_values(node)))
-            for node in ast.walk(self.node)
+            for node in ast.walk(_canonical(self.node))
         )
 
     @property
@@ -36,70 +36,17 @@ class Statement:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
     @cached_property
-    def reads(self) -> set[str]:
-        return self._names(ast.Load) - self._locals
-
-    @cached_property
-    def binds(self) -> set[str]:
-        """The names that it gives a new value, whatever they held."""
-        if isinstance(self.node, _DEFINITIONS):
-            return {self.node.name}
-        return self._names(ast.Store) - self.updates
-
-    @cached_property
-    def updates(self) -> set[str]:
-        """The names whose new value depends on their old one, as in `n += 1`, `d[k] = v` or `rows.append(row)`."""
-        if isinstance(self.node, _DEFINITIONS):
-            return set()
-        targets: list[ast.expr] = []
-        for node in ast.walk(self.node):
-            match node:
-                case ast.AugAssign(target=target) | ast.Expr(value=ast.Call(func=ast.Attribute() as target)):
-                    targets.append(target)
-                case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
-                    targets.append(node)
-        roots = {name for target in targets if (name := _root_name(target))}
-        return roots | (self._names(ast.Store) & self.reads)
-
-    @property
-    def can_fail_half_way(self) -> bool:
-        """Whether it may have changed something by the time that it raises."""
-        if self.is_magic or isinstance(self.node, _MULTI_STEP):
-            return True
-        outermost = getattr(self.node, "value", None)
-        for node in ast.walk(self.node):
-            match node:
-                case ast.NamedExpr() | ast.Assign(targets=[_, _, *_]) | ast.Delete(targets=[_, _, *_]):
-                    return True
-                case ast.Tuple(ctx=ast.Store(), elts=targets) if not all(isinstance(t, ast.Name) for t in targets):
-                    return True
-                case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
-                    if any(isinstance(inner, ast.Call) for inner in ast.walk(node)):
-                        return True
-                case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in _CONSUMING_CALLS:
-                    if node is not outermost:
-                        return True
-        return False
+    def effects(self) -> Effects:
+        return Effects(self.node)
 
     def silenced(self) -> "Statement":
-        """With a semicolon, so that IPython does not display its value when it comes last in a cell."""
+        """The statement with a semicolon, so that IPython does not display its value when it comes last in a cell."""
         shows_value = isinstance(self.node, ast.Expr) and not self.is_magic and not self.code.startswith("print(")
         return replace(self, code=self.code.removesuffix(";") + ";") if shows_value else self
 
-    @cached_property
-    def _locals(self) -> set[str]:
-        """Loop variables and arguments, which it sets before it reads them."""
-        nodes = list(ast.walk(self.node))
-        targets = (node.target for node in nodes if isinstance(node, ast.For | ast.comprehension))
-        looped = {name.id for target in targets for name in ast.walk(target) if isinstance(name, ast.Name)}
-        return looped | {node.arg for node in nodes if isinstance(node, ast.arg)}
-
-    def _names(self, context: type) -> set[str]:
-        return {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
-
 
 def split(source: str) -> list[Statement]:
-    """Empty if it cannot be parsed."""
+    """The statements of a cell, or none if it cannot be parsed."""
     source = re.sub(r"\A\s*\n", "", re.sub(r"\r\n?", "\n", source))
     try:
         try:
@@ -149,7 +96,10 @@ def _own_values(node: ast.AST) -> Iterator[object]:
     return (value for _, value in ast.iter_fields(node) if not isinstance(value, ast.AST))
 
 
-def _root_name(node: ast.expr) -> str | None:
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) else None
+def _canonical(node: ast.stmt) -> ast.stmt:
+    """`x = x / 2` as `x /= 2`, and any other statement as it is."""
+    match node:
+        case ast.Assign(targets=[target], value=ast.BinOp(left=left, op=op, right=right)):
+            if not isinstance(left, ast.BinOp) and ast.unparse(target) == ast.unparse(left):
+                return ast.AugAssign(target, op, right)  # type: ignore[arg-type]
+    return node

@@ -9,6 +9,7 @@ from typing import Any
 SHORTEST_SECRET = 8  # Local servers get placeholders such as "none", which must not be blanked out.
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\0-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~#&!]|(?<![^\W_])_|_(?![^\W_])")
+REDACTED = "[redacted]"
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
@@ -62,7 +63,7 @@ def redact(text: str, secrets: Iterable[str]) -> str:
     """Blank each secret, and the start of one that `shorten` has cut."""
     for secret in secrets:
         if secret[:SHORTEST_SECRET] in text:
-            text = text.replace(secret, "[redacted]")
+            text = text.replace(secret, REDACTED)
             for length in range(len(secret) - 1, SHORTEST_SECRET - 1, -1) if "…" in text else ():
                 text = text.replace(f"{secret[:length]}…", "[redacted]…")
     return text

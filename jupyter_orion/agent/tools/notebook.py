@@ -100,15 +100,23 @@ class NotebookToolset:
         if arguments.cell_type == "markdown":
             self._session.edited(self._notebook.add_markdown(arguments.source))
             return ToolResult("Added.")
-        source, notebook = arguments.source, self._notebook
-        # Models often mend a failed cell by sending all of it again as a new one.
-        failed = next((cell for cell in reversed(notebook.on_kernel) if cell.state != "ok"), None)
-        if failed and not failed.successor and notebook.is_resumable(failed):
-            source = remaining(source, failed, notebook.succeeded_since(failed), is_new_cell=True)
+        failed, source = self._as_repair(arguments.source)
         await self._approve(source, "Run this code?")
-        is_repair = failed and source != arguments.source and not failed.required
-        cell = self._replace(failed, source) if failed and is_repair else Cell(source, "model")
-        return await self._run_approved(cell, is_shortened=source != arguments.source)
+        cell = self._replace(failed, source) if failed and not failed.required else Cell(source, "model")
+        return await self._run_approved(cell, is_shortened=failed is not None)
+
+    def _as_repair(self, source: str) -> tuple[Cell | None, str]:
+        """The failed cell that a new cell repeats in part, if any, and the code that has yet to run.
+
+        Models often mend a failed cell by sending all of it again as a new one.
+        """
+        notebook = self._notebook
+        for failed in (cell for cell in reversed(notebook.on_kernel) if notebook.is_resumable(cell)):
+            if not failed.successor:
+                rest = remaining(source, failed, notebook.succeeded_since(failed), is_new_cell=True)
+                if rest != source:
+                    return failed, rest
+        return None, source
 
     async def _overwrite(self, arguments: OverwriteCellSource) -> ToolResult:
         old, source = self._cell(arguments.cell), arguments.source
@@ -154,7 +162,7 @@ class NotebookToolset:
         start = len(self._session.ran)
         for cell in dict.fromkeys(self._with_parameters(cells)):
             if cell is not approved and (question := self._question_about(cell)):
-                await self._approve(cell.source if self._notebook.is_resumable(cell) else cell.whole_source, question)
+                await self._approve(self._notebook.source_to_run(cell), question)
             if not await self._session.run(cell):
                 break
         return self._session.ran[start:]
