@@ -112,6 +112,10 @@ def test_a_value_is_a_literal_and_never_code(bound, text):
         ("x = Path.home() / 'in'", "2024", Path("2024")),
         ("x: Path | None = None", "out", Path("out")),
         ("x = datetime.date(2024, 1, 1)", "2025-03-17", date(2025, 3, 17)),
+        ("x: Literal['date', 'path'] = 'date'", "path", "path"),
+        ("x: Literal[1, 2] = 1", "2", 2),
+        ("x: list[int] = []", "1,2", [1, 2]),
+        ("x = Path('a').resolve()", "b", Path("b")),
         ("x = 1", "0.5", 0.5),
         ("x = 1", "2", 2),
         ("x = 10", "None", None),
@@ -132,6 +136,8 @@ def test_a_value_arrives_with_the_type_that_its_author_meant(root, bound, declar
     ("value", "risk"),
     [
         *[(value, None) for value in (3, "Gentoo", "New York, NY", "2024-03-17", "-1.5", "new/plot.png", "date", "")],
+        *[(value, None) for value in ("Body mass (g) by species", "Côte d'Ivoire", "last week", "top 10", "#ff0000")],
+        *[(value, "code") for value in ("x'or'a", "exec(x)", "reboot")],
         ("my data (1).csv", None),
         ("year > 2008", None),
         ("a; b", None),
@@ -163,6 +169,8 @@ def test_which_chosen_values_need_approval(root, home, value, risk):
         ("path", "pd.read_csv(path).to_csv(path)", True),
         ("target", "Path(target).write_text('')", True),
         ("report_file", "open(report_file).read()", False),
+        ("train_file", "duckdb.sql(f\"select * from '{train_file}'\")", False),
+        ("layout_file", "open(layout_file).read()", False),
         ("path", "helper(path)", False),
     ],
 )

@@ -242,3 +242,23 @@ async def test_an_attached_file_is_not_overwritten_and_the_authors_default_passe
     model.script(orion=[call("agent_a", task="x", output=output), say("Done.")], a=[say("A.")])
     assert (await assisted.ask("Clean it", attachments=["data.csv"])).children[0].status == status
     assert (root / "data.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cell"),
+    [
+        ("path", "data.csv", "out = path\nopen(out, 'w')"),
+        ("path", "data.csv", "import shutil; shutil.copy('other', path)"),
+        ("name", "data", "open(f'{name}.csv', 'w')"),
+        ("folder", ".", "import os; open(os.path.join(folder, 'data.csv'), mode='w')"),
+        ("folder", ".", "from pathlib import Path; (Path(folder) / 'data.csv').write_text('')"),
+    ],
+)
+async def test_a_models_value_does_not_overwrite_a_file_by_a_detour(root, home, assisted, model, name, value, cell):
+    (root / "data.csv").write_text("mine")
+    (root / "other").touch()
+    write_agent(home, "a", parameters(f"{name} = 'new'"), cell)
+    model.script(call("set_parameters", **{name: value}), say("Done."))
+    result = await assisted.run("a", "use the usual one")
+    assert "would overwrite data.csv" in result.error
+    assert (root / "data.csv").read_text() == "mine"

@@ -1,5 +1,6 @@
 """`jupyter orion test`, and `run --each`."""
 
+import pytest
 import json
 import os
 import signal
@@ -105,3 +106,21 @@ def test_ctrl_c_stops_a_batch_and_still_reports_every_file(root, home):
         eventually((root / "began").exists)
         batch.send_signal(signal.SIGINT)
         assert [result["status"] for result in json.load(batch.stdout)["results"]] == ["stopped"] * 3
+
+
+@pytest.mark.parametrize(
+    ("declared", "target", "statuses"),
+    [
+        ("from pathlib import Path\noutput = Path('rep.txt')", "output", ["done", "failed"]),
+        ("output = 'rep'", "output + '.txt'", ["done", "failed"]),
+        ("", "'rep.txt'", ["done", "failed"]),
+        ("output = 'rep-{stem}.txt'", "output", ["done", "done"]),
+        ("layout_file = 'c.csv'", "'rep-' + path[5:]", ["done", "done"]),
+    ],
+)
+def test_each_run_that_is_done_leaves_its_own_file(root, cli, declared, target, statuses):
+    write_inputs(root, "1", "2")
+    write_agent(root, "a", parameters(f"path = ''\n{declared}"), f"open({target}, 'w').close()")
+    results = json.loads(cli("run", "a", "--each", "data/*", "--json").stdout)["results"]
+    assert [result["status"] for result in results] == statuses
+    assert len(list(root.glob("rep*"))) == statuses.count("done")

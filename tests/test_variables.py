@@ -54,6 +54,7 @@ def test_a_kernel_without_pyarrow_has_its_table_converted(tmp_path):
     ("table", "cells", "shown"),
     [
         (SALES, [parameters("path = ''"), "import pandas; print(pandas.read_csv(path).n.sum())"], "15"),
+        (SALES, [parameters("path = ''"), "import pandas; print(len(pandas.read_csv(path).to_parquet()) > 0)"], "True"),
         (SALES.astype({"region": "category"}), ["print(df.region.dtype)"], "category"),
         (pd.DataFrame({"tags": [[1], [2]]}), ["print(type(df.tags[0]).__name__)"], "list"),
         (pl.DataFrame({"tags": [[1], [2]]}), ["print(df.dtypes)"], "[List(Int64)]"),
@@ -68,3 +69,12 @@ async def test_an_agent_gets_a_file_that_it_reads_or_the_very_table(root, orion,
     result = await orion.result((await orion.start(Request(text="/a @df", variables=[variable]))).run_id, wait=60)
     assert f"\n{shown}\n" in result.summary
     assert result.notices == []
+
+
+async def test_text_that_a_csv_reader_would_take_for_numbers_is_named(root, orion):
+    write_agent(root, "a", parameters("path = ''"), "print(open(path).read())")
+    folder = orion.workspace.new_attachments_folder()
+    copy_variable(pd.DataFrame({"version": ["1.1", "1.10"], "name": ["a", "2"]}), f"{folder}/df")
+    variable = Variable(name="df", table=f"{folder}/df.variable.parquet")
+    result = await orion.result((await orion.start(Request(text="/a @df", variables=[variable]))).run_id, wait=60)
+    assert "the text in version looks like numbers" in result.notices[0]

@@ -8,25 +8,38 @@ from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.workspace import Workspace
 
 _TYPED = ".variable.parquet"
-_READS_PARQUET = re.compile(r"parquet|jupyter_orion\.profiling", re.IGNORECASE)
+_READS_PARQUET = re.compile(r"(?:read|scan)_parquet|\b(?:pq|parquet)\.(?:read|Parquet)|jupyter_orion\.profiling")
 
 
 def without_format(path: Path) -> Path:
-    """The same for a table's copy and for the CSV file that is made of it."""
+    """The path without its ending, if it is a table's copy or the CSV file that is made of one."""
     return path.with_suffix("") if path.stem.endswith(".variable") else path
 
 
-def with_readable_tables(values: dict[str, Any], definition: Definition, workspace: Workspace) -> dict[str, Any]:
-    """An agent whose code shows no sign of reading Parquet gets a CSV file."""
-    copies = {name: value for name, value in values.items() if isinstance(value, str) and value.endswith(_TYPED)}
-    if not copies or any(
-        _READS_PARQUET.search(cell["source"]) for cell in definition.cells if cell["cell_type"] == "code"
-    ):
-        return values
-    return values | {name: workspace.relative(_as_csv(workspace.root / file)) for name, file in copies.items()}
+def with_readable_tables(
+    values: dict[str, Any], definition: Definition, workspace: Workspace
+) -> tuple[dict[str, Any], list[str]]:
+    """The values, with a CSV file for each table's copy that the code does not read as Parquet; and any notices."""
+    values, notices = dict(values), []
+    for name, value in values.items():
+        if isinstance(value, str) and value.endswith(_TYPED) and not _reads_parquet(definition, name):
+            values[name] = value.removesuffix(".parquet") + ".csv"
+            if columns := _write_csv(workspace.root / value):
+                notices.append(
+                    f"/{definition.name} got the table as CSV, where the text in {', '.join(columns)} looks like "
+                    "numbers. To keep the types, use the variable by its name in the agent, or read_parquet."
+                )
+    return values, notices
 
 
-def _as_csv(table: Path) -> Path:
+def _reads_parquet(definition: Definition, name: str) -> bool:
+    code = "\n".join(cell["source"] for cell in definition.cells if cell["cell_type"] == "code")
+    formats = set(re.findall(rf"(?:read|scan)_(csv|parquet)\(\s*{re.escape(name)}\b", code))
+    return "parquet" in formats if formats else _READS_PARQUET.search(code) is not None
+
+
+def _write_csv(table: Path) -> list[str]:
+    """Write a CSV file beside `table`, and return the text columns that a reader would take for numbers."""
     import duckdb  # Slow to import, and few runs need them.
 
     from jupyter_orion.profiling.records import open_parquet
@@ -36,4 +49,7 @@ def _as_csv(table: Path) -> Path:
         source = open_parquet(table, database)
         columns = ", ".join(f"c{number} AS {identifier(name)}" for number, name in enumerate(source.names))
         database.sql(f"SELECT {columns} FROM ({source.query})").write_csv(str(table.with_suffix(".csv")))
-    return table.with_suffix(".csv")
+        texts = {f"c{number}": name for number, name in enumerate(source.names) if source.types[number] == "VARCHAR"}
+        is_numeric = "SELECT count({0}) = count(try_cast({0} AS DOUBLE)) AND count({0}) > 0 FROM rows"
+        database.sql(source.query).create_view("rows")
+        return [name for column, name in texts.items() if database.sql(is_numeric.format(column)).fetchall()[0][0]]

@@ -14,6 +14,7 @@ from jupyter_orion.models.base import Message, ToolSpec, object_schema
 from jupyter_orion.parameters.parameter import Parameter
 from jupyter_orion.parameters.risk import risk_of
 from jupyter_orion.parameters.translators import assignments
+from jupyter_orion.parameters.written_paths import written_paths
 from jupyter_orion.utils.text import shorten
 
 _JSON_TYPES = {"int": "integer", "float": "number", "bool": "boolean"}
@@ -35,7 +36,10 @@ async def resolve_values(context: RunContext, model: ModelClient | None) -> tupl
     elif prose and not model and "task" not in values:
         context.notice(f"With no model connected, these words were unused: “{shorten(prose, 200)}”")
     was_approved = await _approve(context, chosen)
-    return await asyncio.to_thread(with_readable_tables, values | chosen, spec.definition, spec.workspace), was_approved
+    values, notices = await asyncio.to_thread(with_readable_tables, values | chosen, spec.definition, spec.workspace)
+    for notice in notices:
+        context.notice(notice)
+    return values, was_approved
 
 
 def parameter_schemas(parameters: Sequence[Parameter]) -> dict[str, Any]:
@@ -85,10 +89,22 @@ async def _approve(context: RunContext, values: dict[str, Any]) -> bool:
     )
     chosen = (parameter for parameter in definition.parameters if parameter.name in values)
     risks = [risk for one in chosen if (risk := risk_of(one, values[one.name], workspace, context.users_words))]
+    risks = risks or [f"with them the agent would overwrite {file}" for file in _overwritten_files(context, values)]
     if risks:
         text = f"The model chose these values, and {' and '.join(risks)}. Use them?"
         question = Question(
             kind="approval", text=text, code=assignments(values, definition.language), language=definition.language
         )
-        await context.require_approval(question, "The values that the model chose were denied, so nothing ran.")
+        denial = f"The values that the model chose were denied, so nothing ran: {' and '.join(risks)}."
+        await context.require_approval(question, denial)
     return bool(risks)
+
+
+def _overwritten_files(context: RunContext, chosen: dict[str, Any]) -> list[str]:
+    """The existing files that the agent writes with a model's values, and would not write without them."""
+    spec = context.spec
+    if not any(isinstance(value, str) for value in chosen.values()):
+        return []
+    given = {name: value for name, value in spec.binding.values.items() if name not in chosen}
+    files = written_paths(spec.definition.cells, given | chosen) - written_paths(spec.definition.cells, given)
+    return sorted(filter(spec.workspace.seen_by_model([]).find_file, files))

@@ -44,13 +44,16 @@ _CHECKS: dict[str, Callable[[str], object]] = {
     "datetime": datetime.fromisoformat,
     "decimal": Decimal,
 }
+_OUTPUT_NAME = re.compile(r"output|(?:\b|_)(?:out|dest|destination|save)(?:file|dir|folder|path|name)?s?(?:\b|_)")
 _CONSTRUCTOR = re.compile(
     r"(?:(?:pathlib|datetime|dt|pd|pandas|decimal)\.)?(\w+)(?:\.(?:today|now|home|cwd|fromisoformat))?"
-    r"\([^()]*\)(?: [-+/] .*)?"
+    r"\([^()]*\)(?:\.(?:resolve|absolute|expanduser)\(\))*(?: [-+/] .*)?"
 )
 
 
 class Parameter(BaseSchema):
+    """One value that a caller can set, with the type that its annotation or its default shows."""
+
     name: str
     type: TypeName
     default: Any
@@ -60,6 +63,8 @@ class Parameter(BaseSchema):
 
     python_type: str = Field(default="", exclude=True)
     """A key of `_CONTAINERS` or `_FROM_TEXT`."""
+    has_literal_items: bool = Field(default=False, exclude=True)
+    """It is a list of numbers or the like, and not of text."""
     has_int_keys: bool = Field(default=False, exclude=True)
     is_strict: bool = Field(default=True, exclude=True)
     """Its type is declared. One that is only read off the default also takes None, and any number for a whole one."""
@@ -76,7 +81,7 @@ class Parameter(BaseSchema):
 
     @property
     def is_output(self) -> bool:
-        return self.use == "written" or re.search("out|dest|save", self.name.lower()) is not None
+        return self.use == "written" or _OUTPUT_NAME.search(self.name.lower()) is not None
 
     def convert(self, given: Any) -> Any:
         """`given`, typed by a person or sent as JSON, as a value of this parameter's type whose repr is a literal."""
@@ -109,9 +114,8 @@ class Parameter(BaseSchema):
         if self.type == "any":
             return value
         if self.type == "list" and isinstance(given, str) and not given.lstrip().startswith(("[", "(", "{")):
-            numeric = bool(self.default) and not self.computed and not isinstance(self.default[0], str)
             items = [item.strip() for item in given.split(",") if item.strip()]
-            value = [_literal(item) for item in items] if numeric else items
+            value = [_literal(item) for item in items] if self.has_literal_items else items
         if isinstance(value, bool) and self.type != "bool":
             raise TypeError
         if self.type == "int" and not self.is_strict and isinstance(value, float) and not value.is_integer():
@@ -123,7 +127,7 @@ class Parameter(BaseSchema):
 
 
 def _plain(value: Any) -> Any:
-    """Raises for what no literal can stand for. Subclasses become their plain types, whose repr can be trusted."""
+    """`value` in built-in types, whose repr can be trusted. Raises if no literal can stand for it."""
     if isinstance(value, dict):
         return {_plain(key): _plain(item) for key, item in value.items()}
     for container in (list, tuple, set):
@@ -142,7 +146,7 @@ def _literal(text: str) -> Any:
 
 
 def read_parameters(source: str) -> list[Parameter]:
-    """Raises SyntaxError where `source` is not Python."""
+    """The parameters that a Python cell declares. Raises SyntaxError if it is not Python."""
     source = re.sub(r"^[%!].*$", "", source, flags=re.MULTILINE)
     statements = ast.parse(source).body
     tokens = tokenize.generate_tokens(io.StringIO(source).readline)
@@ -170,7 +174,7 @@ def _parameter(name: str, annotation: ast.expr | None, value: ast.expr, help_tex
         built = _CONSTRUCTOR.fullmatch(default)
         spelled = built[1] if built and built[1].lower() in _FROM_TEXT else ""
     words = re.findall(
-        r"\w+", (ast.unparse(annotation) if annotation else spelled).lower().replace("posixpath", "path")
+        r"\w+", (_type_names(annotation) if annotation else spelled).lower().replace("posixpath", "path")
     )
     # In `datetime.date`, only the last word names the type.
     words = [word for word, following in pairwise([*words, ""]) if (word, following) != ("datetime", "date")]
@@ -183,7 +187,22 @@ def _parameter(name: str, annotation: ast.expr | None, value: ast.expr, help_tex
         computed=computed,
         help=help_text,
         python_type=first if first in (*_CONTAINERS, *_FROM_TEXT) else "",
+        has_literal_items=type_name == "list"
+        and (
+            not {"int", "float"}.isdisjoint(words)
+            or (isinstance(default, list) and str not in map(type, default or [""]))
+        ),
         has_int_keys=type_name == "dict" and isinstance(literal, dict) and {type(key) for key in literal} == {int},
         is_strict=annotation is not None,
         is_optional=(default is None and not computed) or not {"none", "optional"}.isdisjoint(words),
     )
+
+
+def _type_names(annotation: ast.expr) -> str:
+    """An annotation as text, with the types of its choices in place of each `Literal[...]`."""
+
+    def types_of(literal: re.Match[str]) -> str:
+        choices = _literal(literal[1])
+        return " ".join(type(choice).__name__.removesuffix("Type") for choice in choices)
+
+    return re.sub(r"Literal(\[[^\]]*\])", types_of, ast.unparse(annotation))

@@ -6,7 +6,6 @@ value that is judged.
 
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +19,14 @@ _SQL = re.compile(
     r"|insert +into|update +\S+ +set|copy +\S+ +(?:to|from)|(?:export|import) +database|union +(?:all|select))\b",
     re.IGNORECASE,
 )
+_COMMAND = re.compile(
+    r"\s*(?:(?:rm|rmdir|mv|cp|dd|ln|tee|touch|mkdir|chmod|chown|truncate|shred|kill|pkill|killall|sudo|curl|wget|ssh"
+    r"|scp|rsync|nc|git|pip\d?|conda|python[\d.]*|Rscript|perl|node|sh|bash|zsh|cat|tar|docker)\s+\S"
+    r"|(?:reboot|shutdown|poweroff)\s*\Z)"
+)
+# A unit, as in "mass (g)", and a colour.
+_HARMLESS = re.compile(r"(?<=\w )\([\w %/]{1,12}\)(?= |\Z)|\A#[0-9A-Fa-f]{3,8}\Z")
+_APOSTROPHE = re.compile(r"(?<=\w)['\u2019](?=\w)")
 _INPUT_NAME = re.compile(r"(?:(?:in|input|data|source|src|csv)s?_?)?(?:path|file|filename)?s?", re.IGNORECASE)
 
 
@@ -56,8 +63,9 @@ def _is_like_a_path(word: str) -> bool:
 
 
 def _is_plain_words(text: str) -> bool:
-    first, *more = text.split() or [""]
-    return bool(_PLAIN_WORDS.fullmatch(text)) and not _SQL.search(text) and not (more and shutil.which(first))
+    # One apostrophe can end a quote in the author's code, but that leaves another open, and so nothing runs.
+    rest = _APOSTROPHE.sub("", _HARMLESS.sub("", text), count=1)
+    return bool(_PLAIN_WORDS.fullmatch(rest)) and not _SQL.search(text) and not _COMMAND.match(text)
 
 
 def _texts(value: Any) -> Iterator[str]:

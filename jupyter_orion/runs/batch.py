@@ -5,18 +5,19 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
+from typing import Any
 
 from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.errors import OrionError, WrongCall
 from jupyter_orion.events import Answer, Question, Request, Result
+from jupyter_orion.parameters.written_paths import written_paths
 from jupyter_orion.runs.manager import Ask, RunManager
 from jupyter_orion.runs.results import new_result
 from jupyter_orion.runs.routing import route
 from jupyter_orion.workspace import Workspace
 
 _STEM = "{stem}"
-_ONE_OUTPUT = "Each run would overwrite the same {name}. Put the input file's name in it, as in {name}={example}"
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Batch:
     workspace: Workspace
     request: Request
     files: Sequence[str]
+    _templated_defaults: dict[str, Any] = field(default_factory=dict)
     _at_work: set[str] = field(default_factory=set)
     _is_stopped: bool = False
     _refusal: str = ""
@@ -37,7 +39,11 @@ class Batch:
         """A result for each file, in their order. A call that is wrong for all of them raises before any runs."""
         if not self.files:
             return []
-        spec = await self._check(next(filter(self.workspace.find_file, self.files), self.files[0]))
+        sample = next(filter(self.workspace.find_file, self.files), self.files[0])
+        spec = await self._check(sample)
+        unset = (one for one in spec.definition.parameters if one.name not in spec.binding.values and not one.computed)
+        self._templated_defaults = {one.name: one.default for one in unset if _STEM in str(one.default)}
+        spec = await self._check(sample) if self._templated_defaults else spec
         room = asyncio.Semaphore(self.runs.settings.max_kernels)
 
         async def one(file: str) -> Result:
@@ -52,7 +58,7 @@ class Batch:
         first = [await one(self.files[0])] if shared and len(self.files) > 1 else []
         for (name, path), version in zip(shared.items(), before, strict=True):
             if first and _version(path) != version:
-                self._refusal = _ONE_OUTPUT.format(name=name, example=path.with_stem(f"{path.stem}-{_STEM}").name)
+                self._refusal = _one_output(name, path)
         return [*first, *await asyncio.gather(*map(one, self.files[len(first) :]))]
 
     async def stop(self) -> None:
@@ -94,21 +100,22 @@ class Batch:
                 name: str(value).replace(_STEM, stem)
                 if _STEM in str(value) and isinstance(value, str | PurePath)
                 else value
-                for name, value in self.request.parameters.items()
+                for name, value in (self._templated_defaults | self.request.parameters).items()
             },
         }
         return self.request.model_copy(update=changes)
 
     async def _shared_files(self, spec: RunSpec) -> dict[str, Path]:
-        """By parameter, the files that every run is given alike. Raises WrongCall if one is an output."""
+        """The files that all runs share, by parameter or by path. Raises WrongCall if one is an output parameter."""
         given = spec.binding.values
-        is_templated = _STEM in f"{self.request.text}{self.request.parameters}"
+        is_templated = _STEM in f"{self.request.text}{self.request.parameters}{self._templated_defaults}"
         stems = [Path(file).stem for file in self.files]
         if is_templated and len(set(stems)) < len(stems):
             raise WrongCall(
                 f"Several files are called {max(stems, key=stems.count)}, so {_STEM} would not tell them apart."
             )
-        other = (await self._check(self.files[-1])).binding.values if is_templated and len(stems) > 1 else given
+        last = next(filter(self.workspace.find_file, reversed(self.files)), self.files[-1])
+        other = (await self._check(last)).binding.values if len(stems) > 1 else given
         shared = {}
         for parameter in spec.definition.parameters:
             value = given.get(parameter.name, None if parameter.computed else parameter.default)
@@ -116,9 +123,9 @@ class Batch:
             if isinstance(value, str) and re.fullmatch(r".*\w\.[A-Za-z]\w{0,7}", value) and not is_own:
                 shared[parameter.name] = path = self.workspace.root / value
                 if parameter.is_output and len(self.files) > 1:
-                    example = path.with_stem(f"{path.stem}-{_STEM}").name
-                    raise WrongCall(_ONE_OUTPUT.format(name=parameter.name, example=example))
-        return shared
+                    raise WrongCall(_one_output(parameter.name, path))
+        written = written_paths(spec.definition.cells, given) & written_paths(spec.definition.cells, other)
+        return {path: self.workspace.root / path for path in sorted(written)} | shared
 
     async def _check(self, file: str) -> RunSpec:
         """The spec of one file's run. Raises WrongCall if the agent would not read the file."""
@@ -140,3 +147,9 @@ def _version(path: Path) -> int | None:
         return path.stat().st_mtime_ns
     except (OSError, ValueError):
         return None
+
+
+def _one_output(name: str, path: Path) -> str:
+    example = path.with_stem(f"{path.stem}-{_STEM}").name
+    advice = f"as in {name}={example}" if name.isidentifier() else f"through a parameter with {_STEM} in its value"
+    return f"Each run would overwrite the same {name}. Put the input file's name in it, {advice}"
