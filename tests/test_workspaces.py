@@ -145,15 +145,16 @@ async def test_a_second_table_that_the_model_passed_over_is_named(root, assisted
     assert (await assisted.run("a", "compare one.csv with two.csv")).notices == ["These files were unused: two.csv"]
 
 
-def test_an_agent_saved_from_a_subfolder_reads_the_file_that_is_named(root, cli):
-    path = write_agent(root / "analysis", "x", parameters("path = 'sales.csv'"), READ[1])
+@pytest.mark.parametrize(("name", "named"), [("path", "sales.csv"), ("csv", "csv=sales.csv")])
+def test_an_agent_saved_from_a_subfolder_reads_the_file_that_is_named(root, cli, name, named):
+    path = write_agent(root / "analysis", "x", parameters(f"{name} = 'sales.csv'"), f"print(open({name}).read())")
     path.rename(root / "analysis/sales.ipynb")
     shutil.rmtree(root / "analysis/.agents")
     (root / "sales.csv").write_text("of the root")
     (root / "analysis/sales.csv").write_text("of the subfolder")
     cli("save", "analysis/sales.ipynb", "sales")
     assert "of the subfolder" in cli("run", "sales").stdout
-    assert "of the root" in cli("run", "sales", "sales.csv").stdout
+    assert "of the root" in cli("run", "sales", named).stdout
 
 
 @pytest.mark.parametrize("cell", ["import pandas; print(pandas.__version__)", "import helper"])

@@ -100,7 +100,7 @@ class AuthoringManager:
         except DefinitionError as error:
             raise WrongCall(f"{path.name} cannot be made an agent. {error}") from None
         if not is_agent and RECORD not in notebook.metadata:
-            keep_folder(definition, workspace.relative(path.parent), parse_draft(path, definition)[0])
+            keep_folder(definition, workspace.root, workspace.relative(path.parent), parse_draft(path, definition)[0])
         return definition
 
     async def propose_repairs(self, run_id: str) -> RepairProposal:

@@ -1,6 +1,9 @@
 """Makes a new definition of a run or of any notebook."""
 
+import os
+import re
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from jupyter_orion.authoring.steps import steps_of
@@ -12,6 +15,7 @@ from jupyter_orion.definitions.scaffold import code_cell, header_cells
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import BaseSchema
 from jupyter_orion.notebook.cell import RECORD, RESTART, Cell, cells_from_json
+from jupyter_orion.parameters.parameter import Parameter
 from jupyter_orion.utils.text import as_object
 
 # These would compete with the agent that they came from.
@@ -46,7 +50,10 @@ class SavePreview(BaseSchema):
 def as_definition(
     notebook: NotebookFile, name: str, description: str, *, is_agent: bool, leave_out: Collection[str] = ()
 ) -> dict[str, Any]:
-    """`is_agent` is for a definition; a run's copy of one says so itself. `leave_out` holds the ids of steps."""
+    """A new definition with the notebook's steps, apart from the ids in `leave_out`.
+
+    `is_agent` says that the notebook opens with a definition's header. A run's notebook records that itself.
+    """
     ran_as = as_object(notebook.metadata.get(RECORD)).get("agent")
     steps, _ = steps_of(cells_from_json(notebook.cells), notebook.language)
     options = as_object(as_object(notebook.metadata.get("orion")).get("subagent"))
@@ -85,12 +92,12 @@ def preview_of(notebook: NotebookFile) -> SavePreview:
     return SavePreview(language=notebook.language, steps=code, caveats=caveats)
 
 
-def keep_folder(definition: dict[str, Any], folder: str, agent: Definition) -> None:
-    """A notebook's own paths start from its folder, and those that a run is given start from the workspace."""
+def keep_folder(definition: dict[str, Any], workspace: Path, folder: str, agent: Definition) -> None:
+    """Add the cells that make the notebook's own paths start from its folder, and given ones from the workspace."""
     if folder == "." or agent.language != "python":
         return
     cells = definition["cells"]
-    if names := [parameter.name for parameter in agent.parameters if parameter.is_input_path]:
+    if names := [parameter.name for parameter in agent.parameters if _names_an_input(parameter, workspace / folder)]:
         place = next(index for index, cell in enumerate(cells) if is_parameters_cell(cell))
         # The defaults are made absolute before a run's values replace them. `update` keeps that from being a default.
         defaults = ", ".join(f"{name}=_located({name}, os.getcwd())" for name in names)
@@ -98,3 +105,9 @@ def keep_folder(definition: dict[str, Any], folder: str, agent: Definition) -> N
         given = "\n".join(f"{name} = _located({name}, _workspace)" for name in names)
         cells.insert(place + 1, code_cell("given-paths", f"# Find the files that were given\n{given}", []))
     cells.insert(agent.workflow_start, code_cell("original-folder", _ORIGINAL_FOLDER.format(folder=folder), []))
+
+
+def _names_an_input(parameter: Parameter, folder: Path) -> bool:
+    """Whether it is an input path by its name, or has a file beside the notebook for its default."""
+    default = re.sub(r"\A[\w.]*Path\('(.*)'\)\Z", r"\1", str(parameter.default))
+    return parameter.is_input_path or (not parameter.is_output and os.path.isfile(folder / default))  # noqa: PTH113
