@@ -73,10 +73,11 @@ def test_the_cli_lists_them_but_not_for_general_knowledge(root, cli, model):
 
 
 @pytest.mark.parametrize(
-    "question", ["How do a and b correlate in mt.csv?", "And in my sales data?", "Among penguins?"]
+    "question", ["How do a and b correlate in mt.csv?", "And in my sales data?", "Penguin mass?", "Rows in df?"]
 )
 async def test_a_figure_about_the_users_data_is_marked_though_nothing_ran(root, assisted, model, question):
-    (root / "penguins.csv").touch()
+    (root / "data").mkdir()
+    (root / "data/penguins_2020.csv").touch()
     model.script(say("It is -0.87."))
     assert (await assisted.ask(question)).unsupported == ["-0.87"]
 

@@ -9,8 +9,17 @@ from support.runs import answer, settled, start
 from jupyter_orion.settings import OrionSettings
 
 SECRET_FILES = ["credentials.json", "id_rsa", "server.key", "secrets.yaml", "prod.env", "conf/client_secret_1.json"]
-SECRET_FILES += ["secrets/db.txt", "cert.PEM", "api_key.txt", "deploy"]
-PLAIN_FILES = ["tokens.txt", "keys.csv", "secretary.txt", "environment.yml", "tokenizer.json"]
+SECRET_FILES += [
+    "secrets/db.txt",
+    "cert.PEM",
+    "api_key.txt",
+    "key.json",
+    "openai_key.txt",
+    "profiles.yml",
+    "token.json",
+    "deploy",
+]
+PLAIN_FILES = ["tokens.txt", "keys.csv", "secretary.txt", "environment.yml", "tokenizer.json", "token_counts.json"]
 
 
 async def test_secret_files_are_not_read_and_reads_are_shown(root, assisted, model, cli):
@@ -19,7 +28,9 @@ async def test_secret_files_are_not_read_and_reads_are_shown(root, assisted, mod
         (root / name).write_text("-----BEGIN OPENSSH PRIVATE KEY-----" if name == "deploy" else "contents")
     model.script(sum((call("read_file", path=name) for name in SECRET_FILES + PLAIN_FILES), say("")), say("Done."))
     result = await assisted.ask("Look around")
-    assert [text == "contents" for text in model.requests[1].results] == [False] * 10 + [True] * 5
+    assert [text == "contents" for text in model.requests[1].results] == [False] * len(SECRET_FILES) + [True] * len(
+        PLAIN_FILES
+    )
     assert result.reads == PLAIN_FILES
     assert "read by the model: tokens.txt, keys.csv" in cli("runs", result.run_id).stderr
 

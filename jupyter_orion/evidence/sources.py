@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from jupyter_orion.definitions.binding import is_table
@@ -16,11 +17,13 @@ from jupyter_orion.notebook.summary import LABEL
 
 _TOOLS_THAT_INFORM = ("read_file", "ask_user", "load_skill", "mcp_")
 _RECENT_TURNS = 3
+_MOST_FOLDERS = 200
 # A file's name, or words such as "my sales data".
 _DATA_WORDS = re.compile(
     r"\w\.(?:csv|tsv|txt|dat|parquet|feather|xls\w?|ods|jsonl?|ipynb|pdf|log|db|sqlite\d?|h5|nc|npy|pkl|sav|dta|rds)\b"
     r"|\b(?:my|our|this|that|these|the)\s+(?:\w+\s+)?"
-    r"(?:data|data ?set|data ?frame|table|file|csv|column|notebook|\w*sheet)s?\b",
+    r"(?:data|data ?set|data ?frame|table|file|csv|column|notebook|\w*sheet)s?\b"
+    r"|\bdf\w*|\bhow many (?:rows|columns|records)\b",
     re.IGNORECASE,
 )
 
@@ -40,9 +43,18 @@ async def evidence_of(
 def _is_about_data(run: Result) -> bool:
     if any(node.notebook or node.reads or node.attachments or node.variables or node.context for node in run.tree()):
         return True
-    _, _, files = next(os.walk(Path(run.workspace, run.folder)), ("", [], []))
-    stems = {Path(name).stem.lower() for name in files if is_table(name)}
-    return bool(_DATA_WORDS.search(run.message)) or not stems.isdisjoint(re.findall(r"[\w-]+", run.message.lower()))
+    tables = (Path(name).stem for name in _nearby_files(Path(run.workspace, run.folder)) if is_table(name))
+    return bool(_DATA_WORDS.search(run.message)) or not _words(run.message).isdisjoint(_words(" ".join(tables)))
+
+
+def _nearby_files(folder: Path) -> Iterator[str]:
+    for _, folders, files in islice(os.walk(folder), _MOST_FOLDERS):
+        folders[:] = [name for name in folders if not name.startswith((".", "_", "node_modules", "venv"))]
+        yield from files
+
+
+def _words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"[^\W\d_]{3,}", text.lower())} - {"the", "and", "for"}
 
 
 def _sources(
@@ -64,7 +76,7 @@ def _sources(
 
 
 def _reported(run: Result, origin: Origin | None) -> Iterator[EvidenceSource]:
-    """Another run's summary is a source only as far as its own figures were borne out."""
+    """What another run gives as sources: its cells' digest, and those figures of its summary that had a source."""
     # A run that ended before its model answered has its cells' own outputs for a summary.
     digest, label, _ = run.summary.partition(LABEL)
     is_digest = bool(label) and run.status != "done" and not any(figure.start < len(digest) for figure in run.evidence)

@@ -10,8 +10,9 @@ _SECRET_NAME = re.compile(
         [
             r".*\.(?:env|key|pem|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|gpg|ovpn|tfvars|tfstate|secret|token)(?:\.\w+)?",
             r"id_(?:rsa|dsa|ecdsa|ed25519).*|env\.(?:local|prod\w*|dev\w*)|_netrc|kubeconfig|kaggle\.json|rclone\.conf",
+            r"(?:.*[_.-])?(?:key|token)(?:\.(?:json|ya?ml|toml|txt|pickle))?|profiles\.ya?ml",
             r"(?:.*[_.-])?(?:credentials|access_?keys|passwords)\.csv",
-            r"(?:.*[_.-])?(?:credentials?|creds|secrets?|passwords?|passwd|token|service[_-]?account"
+            r"(?:.*[_.-])?(?:credentials?|creds|secrets?|passwords?|passwd|service[_-]?account"
             rf"|(?:api|private|access)[_-]?keys?)(?:(?:[_.-].*)?\.{_CONFIG})?",
         ]
     ),
