@@ -1,6 +1,5 @@
 """AI sub-agents that are notebooks."""
 
-import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +18,6 @@ def __getattr__(name: str) -> Any:
 
 
 def _jupyter_server_extension_points() -> list[dict[str, Any]]:
-    # A full collection would walk all that the server has loaded, which takes 0.1 s now and 0.2 s during a run.
-    gc.freeze()
     from jupyter_orion.server import OrionExtension
 
     return [{"module": "jupyter_orion", "app": OrionExtension}]

@@ -11,6 +11,7 @@ for _module in (agents, runs, authoring, testing, records, doctor, mcp):
 
 
 def main() -> None:
-    # nbformat brings in jsonschema, which builds this optional grammar for over a second and never uses it here.
+    # Where JupyterLab is installed, jsonschema builds this optional grammar, which nbformat never uses. That makes
+    # importing nbformat take 1.0 s in place of 0.13 s. This process is the command's own, so no host is affected.
     sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     orion(prog_name="jupyter orion")

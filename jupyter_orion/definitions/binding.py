@@ -1,5 +1,6 @@
 """Gives parameters their values from a request, and refuses what looks like a typo."""
 
+from typing import NoReturn
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -212,7 +213,7 @@ def _unpunctuated(word: str) -> str:
     return word.lstrip("(@").rstrip(".,;:!?)")
 
 
-def _refuse_missing(name: str, workspace: Workspace) -> str:
+def _refuse_missing(name: str, workspace: Workspace) -> NoReturn:
     folders = {Path(name).parent, Path()}
     nearby = [
         (folder / entry).as_posix()

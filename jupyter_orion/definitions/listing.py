@@ -38,15 +38,13 @@ def listing(workspace: Workspace) -> Listing:
 
 
 def listing_json(workspace: Workspace) -> bytes:
-    """The panel asks at every slash, so the agents are encoded only when one has changed."""
-    catalog = scan(workspace)
-    rest = to_json(_listing(workspace, catalog), exclude={"agents"})
-    return b'{"agents":' + _agents_json(catalog) + b"," + rest[1:]
+    """The listing as JSON. The panel asks at every slash, so it is encoded again only when something has changed."""
+    return _encoded(workspace, scan(workspace), to_json(scan_skills(workspace)))
 
 
 @lru_cache(maxsize=8)
-def _agents_json(catalog: Catalog) -> bytes:
-    return to_json(list(catalog.agents.values()))
+def _encoded(workspace: Workspace, catalog: Catalog, _skills_as_cache_key: bytes) -> bytes:
+    return to_json(_listing(workspace, catalog))
 
 
 def _listing(workspace: Workspace, catalog: Catalog) -> Listing:

@@ -120,4 +120,4 @@ def _explained(action: str) -> Iterator[None]:
     try:
         yield
     except (HTTPError, HTTPClientError, WebSocketError, OSError, TraitError, ValueError, LookupError) as error:
-        raise KernelError(f"The gateway could not {action}: {error or type(error).__name__}") from error
+        raise KernelError(f"The gateway could not {action}: {str(error) or type(error).__name__}") from error

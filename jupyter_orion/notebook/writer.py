@@ -24,6 +24,8 @@ _QUICKLY_SAVED_BYTES = 300_000
 
 
 class NotebookWriter:
+    """Saves a run notebook shortly after each change, by replacing the file."""
+
     def __init__(self, notebook: RunNotebook, path: Path, workspace: Path, secrets: Sequence[str]) -> None:
         self._secrets = secrets
         self.path = path
@@ -32,7 +34,8 @@ class NotebookWriter:
         self._debounced = DebouncedWriter(self._save, delay=0.02)
         self._size = 0
         self._is_final = False
-        # Only changed cells are encoded again, so a long notebook is not paid for at every cell.
+        # Only changed cells are encoded again, and the pieces are joined by hand. Encoding 20 MB of plots takes 50 ms,
+        # which would otherwise be added to every cell, and would hold the server's event loop.
         self._encoded: dict[Cell, list[bytes]] = {}
 
     def changed(self, cell: Cell) -> None:
@@ -43,7 +46,7 @@ class NotebookWriter:
         await self._debounced.flush()
 
     async def checkpoint(self, seconds_of_work: float) -> None:
-        """Save before the next cell, unless that would cost more than a tenth of the work that it keeps."""
+        """Save now, unless the notebook is large and saving would take over a tenth of `seconds_of_work`."""
         if self._size < _QUICKLY_SAVED_BYTES or seconds_of_work > 10 * self._debounced.took:
             await self.flush()
 
@@ -77,15 +80,16 @@ class NotebookWriter:
 
 
 def is_edited(path: Path, ended: datetime | None) -> bool:
-    """Whether its user has changed a run notebook. An interrupted run has no end, but no editor has our layout."""
-    saved = path.read_bytes()
-    if not saved.startswith(_OPENING) or (ended and path.stat().st_mtime > ended.timestamp() + _SAVE_SLACK_SECONDS):
+    """Whether a run notebook was changed after its run ended, or before a follow-up saved it again."""
+    if ended and path.stat().st_mtime > ended.timestamp() + _SAVE_SLACK_SECONDS:
         return True
-    return _encode({RECORD: {EDITED: True}})[1:-2] in saved
+    saved = path.read_bytes()
+    # An interrupted run has no end to compare with, but editors indent the file and this writer does not.
+    return not saved.startswith(_OPENING) or EDITED in json.loads(saved)["metadata"].get(RECORD, {})
 
 
 def _pieces(cell: dict[str, Any], secrets: Sequence[str]) -> Iterator[bytes]:
-    """Outputs had their secrets blanked as they came from the kernel."""
+    """A cell's JSON, one output to a piece. Outputs were redacted as they came from the kernel."""
     rest = redacted({key: value for key, value in cell.items() if key != "outputs"}, secrets)
     if "outputs" not in cell:
         yield _encode(rest)

@@ -33,10 +33,14 @@ _ACTIVITY_MILLISECONDS = 10_000
 def _import_runtime() -> None:
     import_module("jupyter_orion.orion")
     import_module("jupyter_orion.kernels.kernel")
-    gc.freeze()  # As at start-up, so that a full collection stays brief.
+    # Runs allocate enough to cause full collections. Each would walk all that the server has loaded, and stop it for
+    # 0.1 s or more, twice as long as a small run takes. A server that never uses the extension is left alone.
+    gc.freeze()
 
 
 class OrionExtension(ExtensionApp):
+    """The Jupyter Server extension. It holds one `Orion`, which all handlers share."""
+
     name = "orion"
     _activity: PeriodicCallback | None = None
 
@@ -47,12 +51,12 @@ class OrionExtension(ExtensionApp):
 
     @cached_property
     def imported(self) -> "asyncio.Future[None]":
-        """The runtime is imported at first use, beside the event loop."""
+        """Done once the runtime is imported. That starts at first use, in a thread."""
         return asyncio.ensure_future(asyncio.to_thread(_import_runtime))
 
     @cached_property
     def orion(self) -> "Orion":
-        """Made at first use, so that a server that never needs it does not pay for it."""
+        """The runtime. It is made at first use, so that a server that never needs it does not pay for it."""
         from jupyter_orion.orion import Orion
 
         assert self.serverapp is not None
@@ -81,7 +85,7 @@ class OrionExtension(ExtensionApp):
         self.handlers = [(f"/orion/api/{pattern}", handler) for pattern, handler in ROUTES]
 
     def current_activity(self) -> list[str]:
-        """A run that waits for an absent user must not keep the server from being culled."""
+        """The ids of the runs at work. One that waits for its user must not keep the server from being culled."""
         live = self.orion.runs.live_results() if self._activity else []
         return [run.run_id for run in live if run.status == "running"]
 
