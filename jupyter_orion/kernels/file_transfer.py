@@ -81,10 +81,10 @@ class FileTransfer:
             while not is_last:
                 piece = await asyncio.to_thread(file.read, _PIECE_BYTES)
                 is_last = len(piece) < _PIECE_BYTES
-                arguments = f"{self._folder}/{name}", base64.b64encode(piece)
-                self._known[name] = await self._call(
-                    f"{name} cannot be sent to the kernel", in_kernel.append_to_file, *arguments
-                )
+                arguments = f"{self._folder}/{name}", file.tell() - len(piece), base64.b64encode(piece)
+                written = await self._call(f"{name} cannot be sent to the kernel", in_kernel.write_piece, *arguments)
+                if is_last:  # A file that arrived only in part has to be sent again.
+                    self._known[name] = written
 
     async def _call(self, failure: str, function: Callable[..., Any], *arguments: object) -> Any:
         try:

@@ -60,11 +60,11 @@ def temporary_folder_unless_seen(marker_file: str) -> str | None:
     return folder
 
 
-def append_to_file(name: str, piece: bytes) -> int:
-    """Decode a base64 piece, append it to a file, and return the file's modification time."""
+def write_piece(name: str, start: int, piece: bytes) -> int:
+    """Append a base64 piece to a file, or start the file afresh at 0. Returns its modification time."""
     path = pathlib.Path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as file:
+    with path.open("ab" if start else "wb") as file:
         file.write(base64.b64decode(piece))
     return path.stat().st_mtime_ns
 
