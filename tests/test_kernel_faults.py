@@ -135,3 +135,13 @@ async def test_a_key_that_is_printed_in_pieces_is_blanked(root, orion):
     (root / "key").write_text(KEY)
     write_agent(root, "a", "for letter in open('key').read(): print(letter, end='', flush=True)")
     assert printed(code_cells(await orion.run("a"))[0]) == "[redacted]"
+
+
+async def test_a_broken_kernelspec_is_named_in_the_result_and_the_log(root, home, orion, caplog):
+    install_kernel(home, "mine", "unused", language="julia")
+    (home / "data/kernels/mine/kernel.json").write_text("{")
+    write_agent(root, "a", "1", kernelspec={"name": "mine", "language": "julia", "display_name": "Mine"})
+    with caplog.at_level("INFO", "jupyter_orion"):
+        result = await orion.run("a")
+    assert "cannot be loaded" in result.error
+    assert f"run {result.run_id} of /a ended as failed" in caplog.text
