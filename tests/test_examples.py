@@ -1,11 +1,11 @@
 """`jupyter orion test`, and `run --each`."""
 
-import pytest
 import json
 import os
 import signal
 import subprocess
 
+import pytest
 from support.model_server import say
 from support.notebooks import parameters, write_agent
 from support.processes import CLI, eventually

@@ -8,7 +8,7 @@ _SHORTEST_TEXT = 300
 
 
 def size(messages: list[Message]) -> int:
-    """In characters."""
+    """The length of the messages, in characters."""
     return sum(len(message.text) + sum(len(str(call.arguments)) for call in message.calls) for message in messages)
 
 
@@ -33,7 +33,7 @@ def _shorten(messages: list[Message], excess: int) -> None:
 
 
 def _oldest_exchange(messages: list[Message]) -> slice | None:
-    """A turn's calls with their results, or a user's message with its reply: neither stands alone."""
+    """The oldest messages that must be dropped together: calls with their results, or a message with its reply."""
     for start, message in enumerate(messages):
         following = messages[start + 1 : start + 2]
         if message.calls:

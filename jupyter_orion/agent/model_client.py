@@ -83,7 +83,7 @@ class ModelClient:
 
 
 def _least_tokens(messages: list[Message]) -> int:
-    """A table's padding takes next to no tokens, so it is not counted."""
+    """A lower bound on the tokens in the messages. A table's padding takes next to none, so it is not counted."""
     return sum(len(message.text) - 2 * message.text.count("  ") for message in messages) // CHARACTERS_PER_TOKEN
 
 

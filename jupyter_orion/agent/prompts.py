@@ -50,7 +50,7 @@ def task(text: str, attachments: Sequence[str], context: Sequence[Snippet], user
 
 
 def report(run: Result) -> str:
-    """All that a caller learns of a run."""
+    """A finished run as text, for the model that delegated it."""
     cells = f", {plural(run.cells_run, 'cell')} run, {run.cells_failed} failed" if run.cells_run else ""
     heading = f"[{run.agent}, run {run.run_id}: {run.status}{cells}]"
     return "\n".join(filter(None, [heading, *run.remarks(), run.summary]))

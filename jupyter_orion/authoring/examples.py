@@ -25,6 +25,8 @@ TestStatus = Literal["passed", "failed", "skipped"]
 
 
 class Outcome(BaseSchema):
+    """How one example went."""
+
     agent: str
     example: int | None = None
     """Counted from 1. None for a definition that cannot load."""
@@ -35,7 +37,7 @@ class Outcome(BaseSchema):
 
 
 @dataclass
-class Tester:
+class ExampleRunner:
     """Tries the examples of the agents in `names`, or of all the user's agents."""
 
     runs: RunManager
@@ -44,7 +46,7 @@ class Tester:
     yes: bool
 
     async def outcomes(self) -> AsyncIterator[Outcome]:
-        """With no names: of the user's own agents, or of the built-ins where those have no examples."""
+        """Try each example. With no names, those of the user's own agents, or of the built-ins if they have none."""
         catalog = scan(self.workspace)
         agents = [catalog.get(name) for name in self.names]
         for definition in (definition for definition in agents if not definition.options.examples):

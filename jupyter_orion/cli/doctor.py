@@ -22,16 +22,16 @@ async def doctor(workspace: Workspace, as_json: bool) -> int:
     """Check the panel, the definitions, the store, and that the model makes a real tool call."""
     checks = []
     async with open_orion(workspace) as orion:
-        async for name, verdict in _verdicts(orion):
-            checks.append({"name": name, **verdict.model_dump()})
+        async for name, check in _checks(orion):
+            checks.append({"name": name, **check.model_dump()})
             if not as_json:
-                say(f"{'ok  ' if verdict.ok else 'FAIL'}  {name}: {verdict.message}")
+                say(f"{'ok  ' if check.ok else 'FAIL'}  {name}: {check.message}")
     if as_json:
         print_json({"checks": checks})
     return 0 if all(check["ok"] for check in checks) else 1
 
 
-async def _verdicts(orion: "Orion") -> AsyncIterator[tuple[str, CheckResult]]:
+async def _checks(orion: "Orion") -> AsyncIterator[tuple[str, CheckResult]]:
     panel = next((path for path in jupyter_path("labextensions", "jupyter-orion") if Path(path).is_dir()), None)
     yield "panel", CheckResult(ok=bool(panel), message=panel or "It is not in Jupyter's data folders. Install again.")
 

@@ -15,7 +15,7 @@ _PROMPTS = {
     "save": "[y]es or [N]o (any other text is the reason): ",
     "words": "> ",
 }
-_STANDING: dict[str, Decision] = {"a": "chat", "w": "workspace"}
+_ALWAYS_ALLOW: dict[str, Decision] = {"a": "chat", "w": "workspace"}
 
 
 async def prompt_user(question: Question) -> Answer:
@@ -40,8 +40,8 @@ async def prompt_user(question: Question) -> Answer:
         )
     console.print(_PROMPTS[question.kind], end="")
     typed = await _read_line()
-    if question.kind == "approval" and typed.lower() in _STANDING:
-        return Answer(decision=_STANDING[typed.lower()])
+    if question.kind == "approval" and typed.lower() in _ALWAYS_ALLOW:
+        return Answer(decision=_ALWAYS_ALLOW[typed.lower()])
     return Answer.typed(question, typed)
 
 

@@ -18,11 +18,11 @@ _LABELS = {"passed": "ok  ", "failed": "FAIL", "skipped": "skip"}
 @gateway_option
 async def test(workspace: Workspace, as_json: bool, names: Sequence[str], yes: bool, gateway_url: str | None) -> int:
     """Try the examples that agents list in their metadata. It never asks anything, so it fits CI."""
-    from jupyter_orion.authoring.examples import Tester
+    from jupyter_orion.authoring.examples import ExampleRunner
 
     outcomes = []
     async with open_orion(workspace, gateway_url) as orion:
-        async for outcome in Tester(orion.runs, workspace, names, yes).outcomes():
+        async for outcome in ExampleRunner(orion.runs, workspace, names, yes).outcomes():
             outcomes.append(outcome)
             line = (
                 f"{_LABELS[outcome.outcome]}  /{outcome.agent} {outcome.example or ''} {shorten(outcome.request, 70)}"

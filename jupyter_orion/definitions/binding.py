@@ -1,12 +1,11 @@
 """Gives parameters their values from a request, and refuses what looks like a typo."""
 
-from typing import NoReturn
 import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from jupyter_orion import limits
 from jupyter_orion.definitions.definition import Definition

@@ -11,13 +11,13 @@ DONE = "[DONE]"
 _DRAIN_SECONDS = 0.25
 
 
-async def payloads(response: httpx2.Response, patience: float) -> AsyncIterator[str]:
+async def payloads(response: httpx2.Response, timeout: float) -> AsyncIterator[str]:
     """Yield the JSON payloads of a response.
 
-    Raises TimeoutError if none comes for `patience` seconds. Keep-alive messages do not count.
+    Raises TimeoutError if none comes for `timeout` seconds. Keep-alive messages do not count.
     """
     if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-        async with asyncio.timeout(patience):
+        async with asyncio.timeout(timeout):
             await response.aread()
         yield response.text.strip() or "{}"
         yield DONE
@@ -26,7 +26,7 @@ async def payloads(response: httpx2.Response, patience: float) -> AsyncIterator[
     while True:
         try:
             # Reading to the end lets the connection be used again, but some servers never close the stream.
-            async with asyncio.timeout(_DRAIN_SECONDS if is_done else patience):
+            async with asyncio.timeout(_DRAIN_SECONDS if is_done else timeout):
                 data = await anext(events, None)
         except TimeoutError:
             if is_done:

@@ -22,7 +22,7 @@ def has_plot(output: Output) -> bool:
 
 
 def data_size(output: Output) -> int:
-    """In characters."""
+    """The length of an output's data, in characters."""
     return sum(len(str(value)) for value in output.get("data", {}).values())
 
 
@@ -32,7 +32,7 @@ def as_text(outputs: list[Output]) -> str:
 
 
 def as_markdown(outputs: list[Output], budget: int) -> str:
-    """Printed text stays text, in a code block. Plots, warnings and tracebacks are left out."""
+    """Outputs as Markdown, with printed text in a code block. Plots, warnings and tracebacks are left out."""
     parts = []
     for output in outputs:
         if (
@@ -52,7 +52,7 @@ def images(outputs: list[Output]) -> Iterator[str]:
 
 
 def preview(outputs: list[Output]) -> list[Output]:
-    """Enough to show in a chat; the run notebook has the rest."""
+    """The outputs, shortened for a chat. The run notebook has them in full."""
     if len(outputs) > _PREVIEW_OUTPUTS:
         half = _PREVIEW_OUTPUTS // 2
         gap = stream("stdout", f"[… {len(outputs) - 2 * half:,} outputs are in the notebook …]\n")

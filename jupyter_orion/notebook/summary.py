@@ -25,7 +25,7 @@ def digest(ran: Sequence[Cell], *, complete: bool) -> str:
 
 
 def figure_cells(ran: Sequence[Cell]) -> list[str]:
-    """The model's own plots answer the question; else those tagged `summary`; else the last few."""
+    """The cells whose plots go with the summary: the model's own, else those tagged `summary`, else the last few."""
     plotted = [cell for cell in ran if cell.state == "ok" and not cell.retired and any(map(has_plot, cell.outputs))]
     added = [cell for cell in plotted if cell.number is None]
     tagged = [cell for cell in plotted if "summary" in cell.tags]

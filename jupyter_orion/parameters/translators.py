@@ -31,7 +31,7 @@ class Language:
 
 
 def _as_parameter(name: str, python: str, source: str, comment: str) -> Parameter:
-    """`python` is the default as a Python literal, where it can be written as one."""
+    """A parameter for an assignment. `python` is its default as a Python literal, where it can be written as one."""
     try:
         (parameter,) = read_parameters(f"value = {python}")
     except (SyntaxError, ValueError):

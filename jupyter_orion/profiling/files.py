@@ -13,7 +13,7 @@ from jupyter_orion.profiling.records import open_json, open_parquet
 from jupyter_orion.profiling.sheets import DelimitedFile, open_workbook
 from jupyter_orion.profiling.source import TableSource
 from jupyter_orion.profiling.table import Table
-from jupyter_orion.profiling.type_inference import Reader
+from jupyter_orion.profiling.type_inference import TypeInferrer
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -33,20 +33,25 @@ def read_table(
         database.sql("SET enable_progress_bar = false")
     # Shared subexpressions are computed for every row, even from branches that few rows take: 8 times slower.
     database.sql("SET disabled_optimizers = 'common_subexpressions'")
-    reader = Reader(database, decimal, dates)
+    inferrer = TypeInferrer(database, decimal, dates)
     suffix = Path(file.name.lower().removesuffix(".gz")).suffix
     with tempfile.TemporaryDirectory() as folder:
         try:
             if suffix in _DELIMITED:
-                return _delimited(file, encoding or "utf-8", header, database, reader, Path(folder))
+                return _delimited(file, encoding or "utf-8", header, database, inferrer, Path(folder))
             name = file.name.removesuffix(".variable.parquet")
-            return load(name, _open(file, sheet, header, database, Path(folder)), database, reader)
+            return load(name, _open(file, sheet, header, database, Path(folder)), database, inferrer)
         except (duckdb.Error, OSError, EOFError) as error:
             raise UnreadableFile(f"{file.name} cannot be read: {str(error).splitlines()[0]}") from None
 
 
 def _delimited(
-    file: Path, encoding: str, header: int | None, database: duckdb.DuckDBPyConnection, reader: Reader, scratch: Path
+    file: Path,
+    encoding: str,
+    header: int | None,
+    database: duckdb.DuckDBPyConnection,
+    inferrer: TypeInferrer,
+    scratch: Path,
 ) -> Table:
     # Earlier runs' notebooks read DataFrames from such copies. A library wrote them, so the layout needs no guessing.
     is_copy = file.name.endswith(".variable.csv")
@@ -54,7 +59,7 @@ def _delimited(
 
     def loaded(source: TableSource) -> Table:
         exact = replace(source, is_sheet=False, has_markers=False)
-        return load(file.name.removesuffix(".variable.csv"), exact if is_copy else source, database, reader)
+        return load(file.name.removesuffix(".variable.csv"), exact if is_copy else source, database, inferrer)
 
     with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
         if regular := text.as_it_is():

@@ -90,8 +90,8 @@ def _about_correlations(profile: Profile) -> Iterator[Finding]:
 
 def _about_reading(column: Column) -> Iterator[tuple[float, str]]:
     field = column.field
-    if field.reading.doubt:
-        yield 88, field.reading.doubt
+    if field.column_type.doubt:
+        yield 88, field.column_type.doubt
     if field.invalid_count:
         examples = ", ".join(map(code, field.examples))
         yield (

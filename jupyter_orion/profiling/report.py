@@ -74,7 +74,7 @@ def _values(column: Column) -> str:
 def _notes(profile: Profile) -> list[str]:
     by_note: dict[str, list[str]] = {}
     for column in profile.columns:
-        if note := column.field.reading.note:
+        if note := column.field.column_type.note:
             by_note.setdefault(note, []).append(code(column.name))
     notes = [*dict.fromkeys(profile.table.notes), *(f"{listed(names)}: {note}." for note, names in by_note.items())]
     if profile.correlations.size and profile.correlated_rows < profile.table.rows:

@@ -191,7 +191,7 @@ def _spellings(labels: list[tuple[Any, ...]]) -> tuple[tuple[str, ...], ...]:
 
 
 def _duplicates(table: Table) -> int:
-    columns = ", ".join([f.sql for f in table.fields] + [f"misfit_{f.sql}" for f in table.fields if f.invalid_count])
+    columns = ", ".join([f.sql for f in table.fields] + [f"invalid_{f.sql}" for f in table.fields if f.invalid_count])
     distinct: int = table.query(f"SELECT count(*) FROM (SELECT DISTINCT {columns} FROM data)")[0][0]
     return table.rows - distinct
 

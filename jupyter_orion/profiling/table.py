@@ -18,15 +18,15 @@ class Field:
 
     name: str
     sql: str
-    reading: ColumnType
+    column_type: ColumnType
     is_parsed: bool
-    """True if it was parsed from text. Values that failed to parse are kept in the column `misfit_{sql}`."""
+    """True if it was parsed from text. Values that failed to parse are kept in the column `invalid_{sql}`."""
     invalid_count: int = 0
     examples: list[str] = field(default_factory=list)
 
     @property
     def kind(self) -> Kind:
-        return self.reading.kind
+        return self.column_type.kind
 
 
 @dataclass

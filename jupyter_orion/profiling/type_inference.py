@@ -74,7 +74,7 @@ def applied(sql: str, column: str) -> str:
     return sql.replace("{0}", column)
 
 
-class Reader:
+class TypeInferrer:
     """Infers the types of text columns. `decimal` and `dates` decide the cases where the values are ambiguous."""
 
     def __init__(self, database: duckdb.DuckDBPyConnection, decimal: str, dates: str) -> None:
@@ -147,18 +147,19 @@ class Reader:
             candidates = [ColumnType("date", sql, f"read as {order} dates") for order, sql in orders.items()]
             if any(re.fullmatch(r"\d\d?\W\d\d?\W\d\d( .*)?", value) for value in counts):
                 candidates = [
-                    replace(reading, note=f"{reading.note}, with years from 1969 to 2068") for reading in candidates
+                    replace(column_type, note=f"{column_type.note}, with years from 1969 to 2068")
+                    for column_type in candidates
                 ]
         elif _mostly(counts, r"(\d\d?[ -])?[A-Za-z]{3,9}[ -]\d.*"):
             candidates = [ColumnType("date", _dates(*_NAMED_MONTHS))]
         else:
             return None
-        fits = [self._fit(reading.sql, counts) for reading in candidates]
+        fits = [self._fit(column_type.sql, counts) for column_type in candidates]
         if max(fits) < ENOUGH:
             return None
         if fits.count(max(fits)) > 1:
             if self._dates:
-                return next(reading for reading in candidates if self._dates in reading.note)
+                return next(column_type for column_type in candidates if self._dates in column_type.note)
             fix = "Add `dates=day-first` or `dates=month-first`."
             example = code(next(iter(counts)))
             return _text(doubt=f"is kept as text: {example} could be either way round. {fix}")

@@ -44,9 +44,7 @@ def name_findings(cells: list[CodeCell]) -> Iterator[Finding]:
     checked = checker.Checker(script, builtins=GIVEN_BY_IPYTHON)
     bindings: dict[str, Any] = dict(checked.deadScopes[-1])
     # pyflakes cannot see the names that a shell escape or a magic uses, or that %run defines.
-    magics = " ".join(
-        re.findall(r"^\s*(?:\w+\s*=\s*)?[%!].*|\A%%[\s\S]*", "\n".join(c.source for c in cells), re.MULTILINE)
-    )
+    magics = " ".join(re.findall(r"^\s*(?:\w+\s*=\s*)?[%!].*", "\n".join(c.source for c in cells), re.MULTILINE))
     in_magics = set(re.findall(r"\w+", " ".join([magics, *(c.source for c in cells if c.source.startswith("%%"))])))
     in_magics |= set(re.findall(r"@(\w+)", " ".join(c.source for c in cells)))  # As in pandas' query.
     used = {node.id for node in ast.walk(script) if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store)}

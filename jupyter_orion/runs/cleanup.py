@@ -43,7 +43,7 @@ async def clean(store: Store, workspace: Workspace, days: float, *, dry_run: boo
 
 
 def _notebooks(workspace: Workspace, old: Sequence[Result]) -> tuple[list[Path], list[Path]]:
-    """Those that are as their runs left them, and those that are not."""
+    """The runs' notebooks in two lists: those that are unchanged, and those that a user has edited."""
     last_written: dict[str, datetime | None] = {}
     for run in (run for root in old for run in root.tree() if run.notebook):
         last_written[str(run.notebook)] = run.ended
@@ -86,13 +86,13 @@ def _uploads_in_notebooks(workspace: Workspace, doomed: set[Path]) -> set[str]:
 
 
 def _is_untouched_upload(file: Path, before: float) -> bool:
-    """Its folder has had nothing added or removed since it was written."""
+    """Whether nothing has been added to or removed from an upload's folder since it was written."""
     written, folder_changed = file.lstat().st_mtime, file.parent.lstat().st_mtime
     return folder_changed <= written < before
 
 
 def _given(roots: Sequence[Result], *, only_attached: bool = False) -> set[tuple[str, ...]]:
-    """Each file by its folder's name and its own."""
+    """The files that the runs were given, each as its folder's name and its own."""
     runs = [run for root in roots for run in root.tree()]
     files = [file for run in runs for file in (*run.attachments, *(variable.pickle for variable in run.variables))]
     values = (item for run in runs for value in run.parameters.values() for item in as_list(value))

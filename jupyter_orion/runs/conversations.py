@@ -26,7 +26,7 @@ async def load_conversation(store: Store, run_id: str, result_of: Callable[[str]
 
 
 async def claim_conversation(store: Store, conversation: Conversation, run_id: str) -> None:
-    """Make `run_id` its latest run. Raises Conflict if another has got there first, as a notebook has one writer."""
+    """Make `run_id` the latest run. Raises Conflict if another has got there first, as a notebook has one writer."""
     if not await store.continue_conversation(conversation.id, conversation.latest.run_id, run_id):
         raise Conflict(f"Another follow-up to run {conversation.id} has just started.")
 

@@ -12,7 +12,10 @@ from jupyter_orion.utils.redaction import redacted
 
 
 class EventLog:
-    """An event about a run or a cell replaces the one before it, so the stream stays as small as the state."""
+    """The events of one message's runs, for clients to read and for the store.
+
+    An event about a run or a cell replaces the one before it, so the log stays as small as the state.
+    """
 
     def __init__(self, store: Store, root: Result, secrets: Sequence[str]) -> None:
         self._secrets = secrets
@@ -53,7 +56,7 @@ class EventLog:
         await self._debounced.flush()
 
     async def close(self) -> bool:
-        """Tell the final status only once it is stored, or has failed to be. Returns which."""
+        """Store the final status, and only then publish it. Returns whether it could be stored."""
         is_stored = True
         self._to_save = final = self._snapshot()
         try:
@@ -73,7 +76,7 @@ class EventLog:
 
     async def wait_for_change(self, wait: float | None) -> None:
         with suppress(TimeoutError):
-            # Not `wait_for`, which loses a cancellation that comes together with the news.
+            # Not `wait_for`, which loses a cancellation that comes together with the change.
             async with asyncio.timeout(wait):
                 await self._changed.wait()
 

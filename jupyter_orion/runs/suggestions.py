@@ -14,7 +14,7 @@ def matching(catalog: Catalog, text: str) -> list[Definition]:
 
 
 def suggest(catalog: Catalog, text: str) -> tuple[str, list[str]]:
-    """A summary, and the names in it."""
+    """A reply that names the agents which best match the message, and a list of their names."""
     matches = matching(catalog, text)
     agents = (matches or _for_people(catalog))[:_MOST]
     lead = "These agents match your message" if matches else "No agent's description matches it. You could try"

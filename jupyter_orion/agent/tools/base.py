@@ -1,4 +1,4 @@
-"""Tools as a model sees them, and the answering of its calls."""
+"""Declares tools, and carries out a model's calls to them."""
 
 import asyncio
 import hashlib
@@ -23,12 +23,16 @@ _PORTABLE_KEYS = ("type", "description", "items", "enum")
 
 @dataclass(frozen=True)
 class ToolResult:
+    """What a tool call returns to the model."""
+
     text: str
     images: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool's schema, with the function that carries out a call."""
+
     spec: ToolSpec
     call: Callable[[dict[str, Any]], Awaitable[ToolResult]]
     """Raises ToolError to tell the model what it got wrong."""
@@ -140,7 +144,7 @@ class ToolManager:
 
 
 async def _together(steps: list[Coroutine[Any, Any, None]]) -> None:
-    """A step that meets a limit lets the others finish; any other error ends them."""
+    """Run the steps concurrently. One that meets a limit lets the others finish; any other error cancels them."""
     limits: list[LimitReached] = []
 
     async def within_limits(step: Coroutine[Any, Any, None]) -> None:

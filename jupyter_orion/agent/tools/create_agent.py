@@ -30,7 +30,7 @@ class CreateAgent(Arguments):
 
 
 def create_agent_tools(context: RunContext, skills: Mapping[str, Skill]) -> list[Tool]:
-    """The tool is offered only once its skill has been loaded."""
+    """The create_agent tool, which is offered only once its skill has been loaded."""
     workspace = context.spec.workspace
 
     async def create_agent(arguments: CreateAgent) -> ToolResult:

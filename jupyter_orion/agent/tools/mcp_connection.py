@@ -14,7 +14,7 @@ from jupyter_orion.utils.text import did_you_mean, sanitize_json, shorten
 
 
 class McpConnection:
-    """It uses only what versions 1 and 2 of the SDK share, since Jupyter AI installs version 1."""
+    """A client session. It uses only what versions 1 and 2 of the SDK share, since Jupyter AI installs version 1."""
 
     def __init__(self, name: str, settings: OrionSettings, secrets: Sequence[str]) -> None:
         if name not in settings.mcp_servers:

@@ -109,15 +109,15 @@ class ForkServer:
             self._end()
             return
         *lines, self._received = (self._received + more).split(b"\n")
-        for news in (json.loads(line) for line in lines if line.startswith(b'{"')):
-            if "id" in news:
-                child = self._children[news["pid"]] = ForkedProcess(news["pid"])
-                if (asked := self._asked.pop(news["id"])).cancelled():
+        for status in (json.loads(line) for line in lines if line.startswith(b'{"')):
+            if "id" in status:
+                child = self._children[status["pid"]] = ForkedProcess(status["pid"])
+                if (asked := self._asked.pop(status["id"])).cancelled():
                     child.send_signal(signal.SIGKILL)
                 else:
                     asked.set_result(child)
-            elif news["pid"] in self._children:
-                self._children.pop(news["pid"]).returncode = news["exit"]
+            elif status["pid"] in self._children:
+                self._children.pop(status["pid"]).returncode = status["exit"]
         if self._is_retired:
             self.retire()
 

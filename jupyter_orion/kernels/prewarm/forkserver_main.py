@@ -1,7 +1,7 @@
 """A process that has ipykernel and some libraries loaded, and forks a new kernel for each request.
 
 It runs as a script in the kernel's own Python, where jupyter_orion may not be installed. Its argument is a list of
-import statements. Requests and news are lines of JSON on standard input and output.
+import statements. Requests and status messages are lines of JSON on standard input and output.
 """
 
 import builtins
@@ -53,7 +53,7 @@ def load(imports: list[str]) -> None:
     gc.freeze()
 
 
-def serve(news: int) -> Any:
+def serve(status_pipe: int) -> Any:
     """Fork for each request on stdin. Returns only in a forked child, with that child's request."""
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
@@ -64,7 +64,7 @@ def serve(news: int) -> Any:
         readable, _, _ = select.select([0, woken], [], [])
         if woken in readable:
             os.read(woken, 4096)
-            report_exits(news)
+            report_exits(status_pipe)
         if 0 in readable:
             if not (more := os.read(0, 65536)):
                 os._exit(0)
@@ -78,21 +78,21 @@ def serve(news: int) -> Any:
                     return json.loads(line)
 
 
-def report_exits(news: int) -> None:
+def report_exits(status_pipe: int) -> None:
     with suppress(ChildProcessError):
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            tell(news, pid=ended[0], exit=os.waitstatus_to_exitcode(ended[1]))
+            write_status(status_pipe, pid=ended[0], exit=os.waitstatus_to_exitcode(ended[1]))
 
 
-def become_kernel(request: Any, news: int) -> None:
+def become_kernel(request: Any, status_pipe: int) -> None:
     os.setsid()
     for number, path in ((0, os.devnull), (1, os.devnull), (2, request["stderr"])):
         with open(path, "a+b") as file:  # noqa: PTH123
             os.dup2(file.fileno(), number)
     os.chdir(request["cwd"])
     os.environ.update(request["env"])
-    tell(news, id=request["id"], pid=os.getpid())
-    os.close(news)
+    write_status(status_pipe, id=request["id"], pid=os.getpid())
+    os.close(status_pipe)
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()  # Or every child would draw the same numbers.
     launcher: Any = find_spec("ipykernel_launcher")
@@ -100,19 +100,19 @@ def become_kernel(request: Any, news: int) -> None:
     import_module("ipykernel.kernelapp").launch_new_instance()
 
 
-def tell(news: int, **fields: object) -> None:
-    os.write(news, json.dumps(fields).encode() + b"\n")
+def write_status(status_pipe: int, **fields: object) -> None:
+    os.write(status_pipe, json.dumps(fields).encode() + b"\n")
 
 
 def main() -> None:
-    news = os.dup(1)
+    status_pipe = os.dup(1)
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), 1)
     os.environ["JPY_PARENT_PID"] = str(os.getpid())
     if not getattr(sys.flags, "safe_path", False):
         del sys.path[0]  # This file's folder.
     load(json.loads(sys.argv[1]))
-    become_kernel(serve(news), news)
+    become_kernel(serve(status_pipe), status_pipe)
 
 
 if __name__ == "__main__":

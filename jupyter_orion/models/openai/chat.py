@@ -83,7 +83,7 @@ class _Reader:
         return text
 
     def reply(self, model: str) -> Reply:
-        calls = [call.finish() for call in self._calls if call.arguments or not call.may_be_an_echo]
+        calls = [call.finish() for call in self._calls if call.arguments or not call.may_be_a_repeat]
         if self._cut_off and self._calls and calls and not self._calls[-1].arguments:
             calls[-1].arguments = None
         message = Message(role="assistant", text="".join(self._text), calls=calls, model=model, echo=self._echo)
@@ -102,7 +102,7 @@ class _Reader:
                 id=part.get("id") or "" if is_new_id else "",
                 sent_id=part.get("id"),
                 index=part.get("index"),
-                may_be_an_echo=is_repeated,
+                may_be_a_repeat=is_repeated,
             )
             self._calls.append(call)
         call.name = call.name or function.get("name") or ""

@@ -47,7 +47,7 @@ class PartialCall:
     echo: Json = field(default_factory=dict)
     sent_id: str | None = None
     """The id that the server sent. Some servers use the same id for several calls."""
-    may_be_an_echo: bool = False
+    may_be_a_repeat: bool = False
     """True if it repeats the name of the previous call, which some servers do to mark the end of that call."""
 
     def parsed_arguments(self) -> Json | None:

@@ -3,11 +3,83 @@
 export interface Api {
   [k: string]: unknown;
 }
+export interface AgentStatus {
+  agent: Definition;
+  overrides: 'built-in' | 'home-agents' | 'home-orion' | 'agents' | 'orion' | null;
+  trusted: boolean;
+  usage: Usage;
+}
+/**
+ * An agent as parsed from its notebook: the header, the options, the parameters and the cells.
+ */
+export interface Definition {
+  name: string;
+  title: string;
+  icon: string;
+  description: string;
+  path: string;
+  source: 'built-in' | 'home-agents' | 'home-orion' | 'agents' | 'orion';
+  model: string | null;
+  run: 'all' | 'model';
+  options: Options;
+  parameters: Parameter[];
+}
+/**
+ * An agent's settings. In the notebook's metadata, their names have hyphens in place of underscores.
+ */
+export interface Options {
+  model: string | null;
+  'disable-model-invocation': boolean;
+  'user-invocable': boolean;
+  keywords: string[];
+  collaborators: string[];
+  archived: boolean;
+  run: 'all' | 'model' | null;
+  'never-inferred': string[];
+  limits: Limits;
+  examples: unknown[];
+  'mcp-servers': string[];
+}
+/**
+ * An agent's own limits on model calls, tool calls, tokens and time.
+ */
+export interface Limits {
+  'model-calls': number | null;
+  'tool-calls': number | null;
+  tokens: number | null;
+  seconds: number | null;
+  'cell-seconds': number | null;
+}
+/**
+ * One value that a caller can set, with the type that its annotation or its default shows.
+ */
+export interface Parameter {
+  name: string;
+  type: 'str' | 'int' | 'float' | 'bool' | 'list' | 'dict' | 'any';
+  default: unknown;
+  computed: boolean;
+  help: string;
+  is_input_path: boolean;
+}
+/**
+ * Counts of model calls, tool calls and tokens, with their cost.
+ */
+export interface Usage {
+  model_calls: number;
+  tool_calls: number;
+  input_tokens: number;
+  output_tokens: number;
+  cost: number | null;
+  estimated: boolean;
+}
 export interface AnswerRequest {
   decision: 'once' | 'chat' | 'workspace' | 'deny';
   text?: string;
   question_id: string;
 }
+/**
+ * An event that carries the new state of one cell.
+ */
 export interface CellChanged {
   type: 'cell';
   seq: number;
@@ -29,6 +101,9 @@ export interface CellView {
     [k: string]: unknown;
   }[];
 }
+/**
+ * A series of messages that share a history and a workspace.
+ */
 export interface Chat {
   id: string;
   title: string;
@@ -42,7 +117,7 @@ export interface ChatContents {
   has_earlier: boolean;
 }
 /**
- * A run as it stands, finished or not.
+ * The state of a run, finished or not. The runs that it delegated to are its `children`.
  */
 export interface Result {
   run_id: string;
@@ -85,16 +160,8 @@ export interface Result {
   reads: string[];
   folder: string;
 }
-export interface Usage {
-  model_calls: number;
-  tool_calls: number;
-  input_tokens: number;
-  output_tokens: number;
-  cost: number | null;
-  estimated: boolean;
-}
 /**
- * A number that a model's summary states, `start` characters in.
+ * A number in a model's summary. `start` is its character offset there.
  */
 export interface Figure {
   text: string;
@@ -102,7 +169,9 @@ export interface Figure {
   origin: Origin | null;
 }
 /**
- * The cell that printed a figure. With no cell, the agent was given it: in its task, a file or a tool's answer.
+ * Where a number in a summary came from.
+ *
+ * It names the cell that printed it. If `cell` is None, it was in the agent's task, a file or a tool's result.
  */
 export interface Origin {
   run_id: string | null;
@@ -116,7 +185,9 @@ export interface Snippet {
   text: string;
 }
 /**
- * A copy of a variable in the user's kernel. A table is a Parquet file, and is pickled too only if it must be.
+ * A copy of a variable from the user's kernel.
+ *
+ * A table is saved as Parquet, and is also pickled if Parquet cannot restore it exactly.
  */
 export interface VariableOutput {
   name: string;
@@ -126,7 +197,7 @@ export interface VariableOutput {
   kernel_id: string | null;
 }
 /**
- * What a waiting run needs from the user: leave to run `code`, to trust or save a definition, or words.
+ * What a waiting run asks the user for: approval to run `code`, to trust or save an agent, or a text answer.
  */
 export interface Question {
   id: string;
@@ -137,49 +208,16 @@ export interface Question {
   language: string;
   diff: DiffPart[];
 }
+/**
+ * One line or word of a diff.
+ */
 export interface DiffPart {
   change: 'same' | 'removed' | 'added';
   text: string;
 }
-export interface Definition {
-  name: string;
-  title: string;
-  icon: string;
-  description: string;
-  path: string;
-  source: 'built-in' | 'home-agents' | 'home-orion' | 'agents' | 'orion';
-  model: string | null;
-  run: 'all' | 'model';
-  options: Options;
-  parameters: Parameter[];
-}
-export interface Options {
-  model: string | null;
-  'disable-model-invocation': boolean;
-  'user-invocable': boolean;
-  keywords: string[];
-  collaborators: string[];
-  archived: boolean;
-  run: 'all' | 'model' | null;
-  'never-inferred': string[];
-  limits: Limits;
-  examples: unknown[];
-  'mcp-servers': string[];
-}
-export interface Limits {
-  'model-calls': number | null;
-  'tool-calls': number | null;
-  tokens: number | null;
-  seconds: number | null;
-  'cell-seconds': number | null;
-}
-export interface Parameter {
-  name: string;
-  type: 'str' | 'int' | 'float' | 'bool' | 'list' | 'dict' | 'any';
-  default: unknown;
-  computed: boolean;
-  help: string;
-  is_input_path: boolean;
+export interface CheckResult {
+  ok: boolean;
+  message: string;
 }
 export interface DraftReport {
   agent: Definition | null;
@@ -188,7 +226,7 @@ export interface DraftReport {
   others: Definition[];
 }
 /**
- * An error keeps the agent from running; a warning does not.
+ * Something wrong with a definition or a skill. An error keeps it from running; a warning does not.
  */
 export interface Problem {
   name: string;
@@ -196,17 +234,23 @@ export interface Problem {
   severity: 'error' | 'warning';
   message: string;
 }
+/**
+ * The events after a given sequence number, and whether the run is still going.
+ */
 export interface EventPage {
   events: (RunChanged | CellChanged | TextAdded)[];
   live: boolean;
 }
+/**
+ * An event that carries the new state of a root run, including its delegated runs.
+ */
 export interface RunChanged {
   type: 'run';
   seq: number;
   run: Result;
 }
 /**
- * A piece of a model's reply. A new `draft` number starts the text afresh.
+ * An event that carries a piece of a model's reply. A new `draft` number means that the text starts again.
  */
 export interface TextAdded {
   type: 'text';
@@ -221,13 +265,16 @@ export interface Listing {
   skills: Skill[];
   problems: Problem[];
 }
+/**
+ * A skill as parsed from its SKILL.md.
+ */
 export interface Skill {
   name: string;
   description: string;
   folder: string;
 }
 /**
- * A blank address or key leaves the present one.
+ * The values entered in the model dialog. A blank address or key keeps the current one.
  */
 export interface ModelForm {
   provider: string;
@@ -247,19 +294,6 @@ export interface ProviderView {
   has_key: boolean;
   local: boolean;
 }
-export interface RepairProposal {
-  agent: string;
-  definition: string;
-  is_built_in: boolean;
-  repairs: Repair[];
-  caveats: string[];
-}
-export interface Repair {
-  key: string;
-  label: string;
-  is_new: boolean;
-  diff: DiffPart[];
-}
 /**
  * What the Agents view shows.
  */
@@ -268,16 +302,26 @@ export interface Overview {
   agents: AgentStatus[];
   problems: Problem[];
 }
-export interface AgentStatus {
-  agent: Definition;
-  overrides: 'built-in' | 'home-agents' | 'home-orion' | 'agents' | 'orion' | null;
-  trusted: boolean;
-  usage: Usage;
+export interface Repair {
+  key: string;
+  label: string;
+  is_new: boolean;
+  diff: DiffPart[];
+}
+export interface RepairProposal {
+  agent: string;
+  definition: string;
+  is_built_in: boolean;
+  repairs: Repair[];
+  caveats: string[];
 }
 export interface Rewrite {
   description: string;
   diff: DiffPart[];
 }
+/**
+ * A `Request` from the panel, with the paths and the kernel that the server has to resolve.
+ */
 export interface RunRequest {
   text?: string;
   agent?: string | null;
@@ -296,7 +340,9 @@ export interface RunRequest {
   repeat?: string | null;
 }
 /**
- * A copy of a variable in the user's kernel. A table is a Parquet file, and is pickled too only if it must be.
+ * A copy of a variable from the user's kernel.
+ *
+ * A table is saved as Parquet, and is also pickled if Parquet cannot restore it exactly.
  */
 export interface VariableInput {
   name: string;
@@ -317,8 +363,4 @@ export interface Step {
   id: string;
   label: string;
   source: string;
-}
-export interface CheckResult {
-  ok: boolean;
-  message: string;
 }

@@ -118,7 +118,11 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
           aria-controls={options.length ? PALETTE_ID : undefined}
           aria-activedescendant={options.length ? optionId(active) : undefined}
           placeholder={
-            isSending ? 'Sending…' : followUp ? `Ask ${followUp.agent} about that run` : 'Ask, / for agents, @ for files'
+            isSending
+              ? 'Sending…'
+              : followUp
+                ? `Ask ${followUp.agent} about that run`
+                : 'Ask, / for agents, @ for files'
           }
           value={text}
           onChange={event => type(event.target.value)}

@@ -194,7 +194,8 @@ export class ChatModel extends Observable<ChatState> {
   }
 
   private turnOf = (run: Result): Turn => {
-    const turn = this.liveTurns.get(run.run_id) ?? new Turn(this.client, run, this.onRunStatusChanged);
+    const turn =
+      this.liveTurns.get(run.run_id) ?? new Turn(this.client, run, this.onRunStatusChanged);
     if (isLive(turn.state.run)) {
       this.liveTurns.set(run.run_id, turn);
     }
