@@ -195,3 +195,12 @@ def test_renaming_an_agent_updates_the_links_to_it(root, cli):
     assert agents["boss"].options.collaborators == ["counter", "other"]
     assert "already exists" in cli("rename", "counter", "General").stderr
     assert "already exists" in cli("new", "Data Profiler").stderr
+
+
+async def test_a_renamed_agents_run_can_be_continued(root, assisted, model, cli):
+    write_agent(root, "a", "x = 1")
+    model.script(say("Done."), say("Again."))
+    first = await assisted.run("a")
+    cli("rename", "a", "b")
+    assert (await assisted.authoring.propose_repairs(first.run_id)).agent == "b"
+    assert (await assisted.follow_up(first.run_id, "more")).summary == "Again."

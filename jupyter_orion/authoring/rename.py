@@ -8,7 +8,7 @@ from jupyter_orion.definitions.links import named_collaborators
 from jupyter_orion.definitions.reader import read_saved
 from jupyter_orion.definitions.scaffold import require_unused, rewrite_definition
 from jupyter_orion.errors import Conflict, StorageError, WrongCall
-from jupyter_orion.store.permissions import Permissions
+from jupyter_orion.store.store import Store
 from jupyter_orion.workspace import BUILT_IN, Workspace
 
 
@@ -29,26 +29,27 @@ def linking_to(path: Path, workspace: Workspace) -> list[Definition]:
     return [definition for definition in agents if definition.is_from_workspace or not is_local]
 
 
-async def rename_agent(path: Path, typed: str, workspace: Workspace, permissions: Permissions) -> Path:
-    """Returns the new path. Each file keeps the trust that it had."""
+async def rename_agent(path: Path, typed: str, workspace: Workspace, store: Store) -> Path:
+    """Rename the definition at `path`, and return its new path. Each file keeps the trust that it had."""
     if path.is_relative_to(BUILT_IN):
         raise Conflict("A built-in agent cannot be renamed. Save a copy of it under the new name.")
-    old, name = name_of_file(path.name), new_name(typed)
+    old, name = name_of_file(path.name) or "", new_name(typed)
     target = path.with_name(name + SUFFIX)
     if name != old:
         require_unused(workspace, name, path.parent)
     elif target.exists() and not target.samefile(path):
         raise Conflict(f"{target} is /{name} too. Choose another name.")
     links = [(Path(definition.path), definition.options.collaborators) for definition in linking_to(path, workspace)]
-    async with permissions.preserve_trust(path, target):
+    async with store.permissions.preserve_trust(path, target):
         try:
             path.rename(target)
         except OSError as error:
             raise StorageError(f"{path.name} cannot be renamed: {error.strerror}.") from error
+    await store.rename_agent(old, path, name, target)
     for file, collaborators in links:
         saved = read_saved(file := target if file == path else file)
         renamed = [name if agent_name(other) == old else other for other in collaborators]
         saved["metadata"]["orion"]["subagent"]["collaborators"] = renamed
-        async with permissions.preserve_trust(file):
+        async with store.permissions.preserve_trust(file):
             rewrite_definition(file, saved)
     return target

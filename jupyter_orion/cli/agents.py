@@ -95,7 +95,7 @@ async def rename(workspace: Workspace, as_json: bool, name: str, new_name: str) 
     from jupyter_orion.authoring.rename import rename_agent
 
     async with open_orion(workspace) as orion:
-        path = await rename_agent(Path(scan(workspace).get(name).path), new_name, workspace, orion.store.permissions)
+        path = await rename_agent(Path(scan(workspace).get(name).path), new_name, workspace, orion.store)
     if as_json:
         print_json({"name": path.name.partition(".")[0], "path": str(path)})
     else:

@@ -97,7 +97,7 @@ class DriveContentsHandler(_DriveHandler, ContentsHandler):
             return
         linking = linking_to(self.file.path, self.file.workspace)
         await self.require_write_on(new_name(typed), *(definition.name for definition in linking))
-        target = await rename_agent(self.file.path, typed, self.file.workspace, self.orion.store.permissions)
+        target = await rename_agent(self.file.path, typed, self.file.workspace, self.orion.store)
         self._finish_model(await self.contents_manager.get(target.name, content=False))
 
     @web.authenticated

@@ -166,6 +166,20 @@ class Store:
             await self._database.transact(delete)
             await self._database.execute("VACUUM")
 
+    async def rename_agent(self, old_name: str, old_path: Path, name: str, path: Path) -> None:
+        """Point a renamed agent's finished runs at it, so that follow-ups and Apply to definition still work."""
+        rows = []
+        for state in await self._runs("instr(result, ?)", f'"agent":"{old_name}"'):
+            own = [
+                run for run in state.run.tree() if os.path.realpath(run.definition or "") == os.path.realpath(old_path)
+            ]
+            for run in own:
+                run.agent, run.definition = name, str(path)
+            if own and not state.run.live:
+                rows.append((state.run.model_dump_json(), state.run.run_id))
+        sql = "UPDATE runs SET result = ? WHERE id = ?"
+        await self._database.transact(lambda connection: connection.executemany(sql, rows).rowcount)
+
     async def conversation(self, conversation_id: str) -> tuple[str, str]:
         """The latest run of a conversation with one agent, and its messages as JSON."""
         rows = await self._database.execute("SELECT latest_run, messages FROM threads WHERE id = ?", conversation_id)
