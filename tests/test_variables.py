@@ -78,3 +78,8 @@ async def test_text_that_a_csv_reader_would_take_for_numbers_is_named(root, orio
     variable = Variable(name="df", table=f"{folder}/df.variable.parquet")
     result = await orion.result((await orion.start(Request(text="/a @df", variables=[variable]))).run_id, wait=60)
     assert "the text in version looks like numbers" in result.notices[0]
+
+
+def test_an_index_that_may_be_more_than_row_numbers_is_named(tmp_path):
+    copy_variable(pd.DataFrame({"n": [1, 2, 3]}, index=[2007, 2009, 2008]), f"{tmp_path}/df")
+    assert "The index, 2007 to 2009" in read_table(f"{tmp_path}/df.variable.parquet").notes[0]

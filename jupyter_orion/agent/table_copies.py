@@ -24,11 +24,7 @@ def with_readable_tables(
     for name, value in values.items():
         if isinstance(value, str) and value.endswith(_TYPED) and not _reads_parquet(definition, name):
             values[name] = value.removesuffix(".parquet") + ".csv"
-            if columns := _write_csv(workspace.root / value):
-                notices.append(
-                    f"/{definition.name} got the table as CSV, where the text in {', '.join(columns)} looks like "
-                    "numbers. To keep the types, use the variable by its name in the agent, or read_parquet."
-                )
+            notices += _write_csv(workspace.root / value, definition.name)
     return values, notices
 
 
@@ -38,8 +34,8 @@ def _reads_parquet(definition: Definition, name: str) -> bool:
     return "parquet" in formats if formats else _READS_PARQUET.search(code) is not None
 
 
-def _write_csv(table: Path) -> list[str]:
-    """Write a CSV file beside `table`, and return the text columns that a reader would take for numbers."""
+def _write_csv(table: Path, agent: str) -> list[str]:
+    """Write a CSV file beside `table`, and return a notice for what that may lose."""
     import duckdb  # Slow to import, and few runs need them.
 
     from jupyter_orion.profiling.records import open_parquet
@@ -52,4 +48,9 @@ def _write_csv(table: Path) -> list[str]:
         texts = {f"c{number}": name for number, name in enumerate(source.names) if source.types[number] == "VARCHAR"}
         is_numeric = "SELECT count({0}) = count(try_cast({0} AS DOUBLE)) AND count({0}) > 0 FROM rows"
         database.sql(source.query).create_view("rows")
-        return [name for column, name in texts.items() if database.sql(is_numeric.format(column)).fetchall()[0][0]]
+        numeric = [name for column, name in texts.items() if database.sql(is_numeric.format(column)).fetchall()[0][0]]
+    notice = (
+        f"/{agent} got the table as CSV, where the text in {', '.join(numeric)} looks like numbers. "
+        "To keep the types, use the variable by its name in the agent, or read_parquet."
+    )
+    return [*source.notes, notice] if numeric else source.notes

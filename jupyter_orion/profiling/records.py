@@ -21,6 +21,11 @@ def open_parquet(path: Path, database: duckdb.DuckDBPyConnection) -> TableSource
     is_row_number = ("__index_level_0__", "BIGINT") in zip(source.names, source.types, strict=True)
     if is_row_number and "__index_level_1__" not in source.names and source.names[-1] == "__index_level_0__":
         del source.names[-1], source.types[-1]
+        ((first, last),) = database.sql(
+            f"SELECT min(c{len(source.names)}), max(c{len(source.names)}) FROM ({source.query})"
+        ).fetchall()
+        if first:
+            source.notes.append(f"The index, {first} to {last}, was taken for row numbers. Give it a name to keep it.")
     # It writes a column with a name of several levels as ('mass', 'mean').
     names = [re.sub(r"\A__index_level_\d+__\Z", "index", name) for name in source.names]
     names = [" ".join(re.findall("'([^']+)'", name)) if re.fullmatch(r"\('.*'\)", name) else name for name in names]
