@@ -199,6 +199,13 @@ async def test_the_model_is_told_what_ran_and_the_user_approves_only_the_rest(ro
         ("t = load(1)\nt.m /= 9", "bad", "t = load(2)\nt.m /= 9\nok", "t = load(2)\nt.m /= 9\nok"),
         ("t = load(1)\nt.m /= 9", "bad", "t = load(1)\nt.m /= 3\nok", "t = load(1)\nt.m /= 3\nok"),
         ("t = 0\nt += x", "bad", "x = 2\nt = 0\nt += x\nok", "x = 2\nt = 0\nt += x\nok"),
+        ("s = t.query('p > @lo')", "bad", "lo = 2\ns = t.query('p > @lo')\nok", "lo = 2\ns = t.query('p > @lo')\nok"),
+        ("m = mean()", "bad", "t = t.dropna()\nm = mean()\nok", "t = t.dropna()\nm = mean()\nok"),
+        ("m = mean()", "bad", "u = 1\nm = mean()\nok", "u = 1\nok"),
+        ("d = read_csv('u')", "bad", "t.to_csv('u')\nd = read_csv('u')\nok", "t.to_csv('u')\nd = read_csv('u')\nok"),
+        ("d = t.copy()\nd = t[t.p > 9]", "bad", "d = t.copy()\nok", "d = t.copy()\nok"),
+        ("t = t.dropna()", "t = t[t.P > 1]", "t = t[t.p > 1]", "t = t[t.p > 1]"),
+        ("t = t.dropna()", "bad", "t = t.reset_index()\nok", "t = t.reset_index()\nok"),
         ("t.a /= 9", "t.bb /= 9", "t.b /= 9", "t.b /= 9"),
         ("post(t)\nt.a /= 9", "bad", "t.head()\npost(t)\nt.a /= 9\nok", "t.head()\nok"),
         ("t.a /= 9", "bad", "t = t.dropna()\nt.a /= 9\nok", "t = t.dropna()\nok"),
@@ -207,7 +214,8 @@ async def test_the_model_is_told_what_ran_and_the_user_approves_only_the_rest(ro
     ],
 )
 def test_what_is_left_of_a_repair(done, unrun, sent, runs):
-    assert remaining(sent, Cell(unrun, "author", already_ran=done), []) == runs
+    failed = Cell(unrun, "author", already_ran=done)
+    assert remaining(sent, failed, [Cell("def mean(): return t.mean()", "author"), failed]) == runs
 
 
 async def test_a_loop_that_is_sent_again_starts_from_its_first_value(play):
@@ -241,10 +249,20 @@ async def test_a_correction_of_a_passed_value_leaves_the_default(play, assisted,
     assert await run_plainly(orion, "a", "key=b") == "2\n"
 
 
-def test_a_change_is_never_applied_twice():
-    failed = Cell("1 / rate", "author", already_ran="rate = 0\ntotal += rate")
-    with pytest.raises(ToolError, match="would change total a second time"):
-        remaining("rate = 2\ntotal += rate\n1 / rate", failed, [])
+@pytest.mark.parametrize(
+    ("done", "sent"),
+    [
+        ("rate = 0\ndf += rate", "rate = 2\ndf += rate"),
+        ("df = df[df.k == 'A']", "df = df[df.k == 'a']"),
+        ("df['p'] = np.log(df['p'])", "df['p'] = np.log(df['p'].astype(float))"),
+        ("df['g'] = df['g'] / 1000", "df['g'] = df['g'] * 0.001"),
+        ("df['g'] = df['g'] / 1000", "df['mass'] = df['g'] / 1000"),
+    ],
+)
+def test_a_change_is_never_applied_twice(done, sent):
+    failed = Cell("1 / rate", "author", already_ran=done)
+    with pytest.raises(ToolError, match="would change df a second time"):
+        remaining(f"{sent}\n1 / rate", failed, [failed])
 
 
 @pytest.mark.parametrize(

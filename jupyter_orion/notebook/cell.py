@@ -171,7 +171,8 @@ def gaps_in(cells: Iterable[Cell]) -> list[str]:
         "The kernel was restarted, which running the notebook again does not repeat."
         if RESTART in cell.tags
         else f"{cell.name} ended half-way through a step, such as a loop. What that step had done by then is not "
-        "repeated by running the notebook again, or by an agent that is saved from it."
+        "repeated by running the notebook again, or by an agent that is saved from it. If the step was then "
+        "run again, part of it was done twice, so check the results."
         for cell in cells
         if cell.is_partial and not cell.is_undone
     ]

@@ -1,11 +1,16 @@
 """What a Python statement reads and writes, as far as its syntax shows."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
+
+from jupyter_orion.parameters.file_use import WRITING_FUNCTIONS
 
 Place = tuple[str, str | None]
 """A variable's name, and a column or key of it. None stands for the whole variable."""
 
+_FILES = "<files>"
+"""Stands for the disk, as if it were one more variable with a key for each file."""
 _WHOLE_TABLE = {"loc", "iloc", "at", "iat", "values", "shape", "size", "columns", "index", "dtypes", "T"}
 _CHANGING_METHODS = {
     *("append", "appendleft", "extend", "insert", "add", "update", "setdefault", "sort", "reverse", "clear", "put"),
@@ -42,6 +47,19 @@ class Effects:
         self.binds = assigned - self.accumulates
         # These keep some of their old value, as in `d[k] = v`.
         self.updates = {name for name, _ in self.written} - self.binds - {""}
+        for call in (node for node in nodes if isinstance(node, ast.Call)):
+            self._add_unnamed_places(call, is_definition)
+
+    def _add_unnamed_places(self, call: ast.Call, is_definition: bool) -> None:
+        """Add the files that a call reads or writes, and the variables that its query names."""
+        function = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+        first = str(call.args[0].value) if call.args and isinstance(call.args[0], ast.Constant) else None
+        if function in ("query", "eval", "sql"):
+            self.read |= {(word, None) for word in re.findall(r"\w+", first or "")}
+        elif re.fullmatch(rf"{WRITING_FUNCTIONS}|write(?:_text|_bytes)?|dump", function):
+            self.written |= set() if is_definition else {(_FILES, first if function.startswith("to_") else None)}
+        elif re.fullmatch(r"(?:read|scan)_\w+|load(?:txt)?|open", function):
+            self.read.add((_FILES, first))
 
 
 def overlap(some: Iterable[Place], others: Iterable[Place]) -> set[str]:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from itertools import product
 
 from jupyter_orion.errors import ToolError
@@ -10,9 +11,11 @@ from jupyter_orion.notebook.effects import draws, overlap
 from jupyter_orion.notebook.statements import Statement, join, split
 from jupyter_orion.utils.text import shorten
 
+_ALIKE = 0.75
 
-def remaining(source: str, failed: Cell, since: Sequence[Cell], *, is_new_cell: bool = False) -> str:
-    """The part of `source` that still has to run. `since` are the cells that have succeeded after `failed`.
+
+def remaining(source: str, failed: Cell, on_kernel: Sequence[Cell], *, is_new_cell: bool = False) -> str:
+    """The part of `source` that still has to run. `on_kernel` are the cells that have run, `failed` among them.
 
     A statement does run again where its result is out of date or gone. Raises ToolError if that would apply a change
     twice.
@@ -23,13 +26,15 @@ def remaining(source: str, failed: Cell, since: Sequence[Cell], *, is_new_cell: 
     # The new code was written as if these changes had not been made.
     unexpected = [statement for statement in done if statement.key not in resent]
     if len(new) > 1 or not is_new_cell:
-        _refuse_respelled([one for one in new if one.key not in {old.key for old in (*done, *unrun)}], unexpected, new)
+        _refuse_reworded(new, unexpected, done, unrun)
     if not repeated or (is_new_cell and not _is_second_attempt(new, repeated, done)):
         return source
-    between = [statement for cell in since for statement in split(cell.source)]
+    since = on_kernel[on_kernel.index(failed) + 1 :]
+    between = [statement for cell in since if cell.state == "ok" for statement in split(cell.source)]
     unexpected += (between if is_new_cell else []) + (unrun[:1] if failed.is_partial else [])
-    stale = {name for statement in unexpected for name in statement.effects.updates}
+    stale = {name for statement in unexpected for name in statement.effects.updates | statement.effects.binds}
     changed = {name for statement in done for name in statement.effects.updates}
+    _add_reads_of_functions(new, [*(one for cell in on_kernel for one in split(cell.source)), *new])
     kept = _to_run(new, repeated, between, changed, stale)
     return source if len(kept) == len(new) else join(kept)
 
@@ -68,14 +73,33 @@ def _to_run(
     return kept
 
 
-def _refuse_respelled(added: list[Statement], left_out: list[Statement], new: list[Statement]) -> None:
-    """Raise ToolError if a new statement repeats a change in other words: in the same place, with the same numbers."""
+def _add_reads_of_functions(statements: list[Statement], earlier: list[Statement]) -> None:
+    """Count what the notebook's own functions read as read by the statements that call them."""
+    functions = {one.node.name: one.effects for one in earlier if isinstance(one.node, ast.FunctionDef)}
+    for effects in (statement.effects for statement in statements):
+        seen: set[str] = set()
+        while called := ({name for name, _ in effects.read} & functions.keys()) - seen:
+            effects.read = effects.read.union(*(functions[name].read for name in called))
+            seen |= called
+
+
+def _refuse_reworded(
+    new: list[Statement], left_out: list[Statement], done: list[Statement], unrun: list[Statement]
+) -> None:
+    """Raise ToolError if `new` has another version of a change that has been made, and so would build on its result."""
     set_afresh = {name for statement in new for name in statement.effects.binds}
-    for statement, old in product(added, left_out):
-        names = overlap(statement.effects.written, old.effects.written) - set_afresh
-        is_alike = _numbers(old) and _numbers(old) == _numbers(statement)
-        if twice := is_alike and names & statement.effects.accumulates & old.effects.accumulates:
-            raise _changes_twice(old, twice)
+    known = {statement.key for statement in (*done, *unrun)}
+    for statement, old in product((one for one in new if one.key not in known), left_out):
+        if twice := overlap(statement.effects.read, old.effects.written) & old.effects.accumulates - set_afresh:
+            has_same_numbers = twice & statement.effects.accumulates and _numbers(old) == _numbers(statement) != set()
+            if has_same_numbers or _likeness(statement, old) > max(
+                [_ALIKE, *(_likeness(statement, one) for one in unrun)]
+            ):
+                raise _changes_twice(old, twice)
+
+
+def _likeness(one: Statement, other: Statement) -> float:
+    return SequenceMatcher(None, one.code[:500], other.code[:500], autojunk=False).ratio()
 
 
 def _numbers(statement: Statement) -> set[object]:

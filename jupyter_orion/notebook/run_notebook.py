@@ -157,9 +157,6 @@ class RunNotebook:
         """Whether it failed part-way, and the kernel still has the effects of the part that ran."""
         return bool(cell.already_ran) and cell.state != "ok" and cell in self.on_kernel
 
-    def succeeded_since(self, cell: Cell) -> list[Cell]:
-        return [later for later in self.on_kernel[self.on_kernel.index(cell) + 1 :] if later.state == "ok"]
-
     def to_run(self, cell: Cell) -> Cell:
         """`cell` if it can run as it is; else a copy, since each cell of the record runs at most once."""
         if SKIP in cell.tags or cell.is_users:
@@ -172,7 +169,7 @@ class RunNotebook:
         """The code that executing `cell` now would run. Raises ToolError if it would apply a change twice."""
         if not self.is_resumable(cell):
             return cell.whole_source
-        return remaining(cell.whole_source, cell, self.succeeded_since(cell))
+        return remaining(cell.whole_source, cell, self.on_kernel)
 
     def start(self, cell: Cell) -> None:
         """Mark `cell` as running, and put it after everything that has run and before the rest of the workflow."""

@@ -113,7 +113,7 @@ class NotebookToolset:
         notebook = self._notebook
         for failed in (cell for cell in reversed(notebook.on_kernel) if notebook.is_resumable(cell)):
             if not failed.successor:
-                rest = remaining(source, failed, notebook.succeeded_since(failed), is_new_cell=True)
+                rest = remaining(source, failed, notebook.on_kernel, is_new_cell=True)
                 if rest != source:
                     return failed, rest
         return None, source
@@ -121,7 +121,7 @@ class NotebookToolset:
     async def _overwrite(self, arguments: OverwriteCellSource) -> ToolResult:
         old, source = self._cell(arguments.cell), arguments.source
         if self._notebook.is_resumable(old):
-            source = remaining(source, old, self._notebook.succeeded_since(old)) or "pass"
+            source = remaining(source, old, self._notebook.on_kernel) or "pass"
         await self._approve(source, f"Replace {old.name.lower()} with this code, and run it?", old.source)
         return await self._run_approved(self._replace(old, source), is_shortened=source != arguments.source)
 
