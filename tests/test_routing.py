@@ -1,5 +1,6 @@
 """How a message finds its agent, what that agent is told, and whether it is trusted."""
 
+import threading
 from datetime import date
 
 import pytest
@@ -81,6 +82,16 @@ async def test_the_router_goes_on_where_temperature_is_refused(home, open_orion,
     write_agent(home, "poet")
     model.script(refuse(400, "Unsupported value: 'temperature'"), say("poet"), say("A poem."))
     assert (await (await open_orion(model="m", routing="router")).ask("a haiku")).agent == "poet"
+
+
+async def test_a_router_that_stalls_leaves_the_message_to_the_parent(home, open_orion, model, monkeypatch):
+    monkeypatch.setattr("jupyter_orion.runs.router._MOST_SECONDS", 2)
+    write_agent(home, "poet")
+    model.script(say("poet", hold=(released := threading.Event())), say("A poem."))
+    result = await (await open_orion(model="m", routing="router")).ask("a haiku")
+    released.set()
+    assert result.agent == "general"
+    assert "did not reply within 2 seconds" in result.notices[0]
 
 
 async def test_only_the_parent_sees_the_chat(root, home, assisted, model):

@@ -1,5 +1,6 @@
 """Chooses the agent for a message that names none."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from jupyter_orion.models.providers import Endpoint
 from jupyter_orion.runs.manager import RunManager
 from jupyter_orion.utils.text import head_and_tail, shorten
 
+# There is no run yet that a user could stop.
+_MOST_SECONDS = 30
 _PROMPT = """Pick the agent for the user's message. Reply with its name only.
 
 {agents}
@@ -67,10 +70,12 @@ async def _ask_router(agents: Sequence[Definition], text: str, runs: RunManager)
         return Choice(None, "router")  # The parent's run meets the same limit, and says so.
     model, usage = await runs.models.get(endpoint), Usage(model_calls=1)
     try:
-        reply = await model.reply(messages, [], NullStreamHandler(), temperature=0)
+        async with asyncio.timeout(_MOST_SECONDS):
+            reply = await model.reply(messages, [], NullStreamHandler(), temperature=0)
         usage = usage_of(model, reply, size(messages))
-    except ModelError as error:
-        return Choice(None, "router", usage, (f"The router failed, so /{GENERAL} answered. {error}",))
+    except (ModelError, TimeoutError) as error:
+        cause = str(error) or f"It did not reply within {_MOST_SECONDS} seconds."
+        return Choice(None, "router", usage, (f"The router failed, so /{GENERAL} answered. {cause}",))
     finally:
         runs.store.usage.add("router", endpoint.name, usage)
     said = reply.message.text_without_thinking
