@@ -105,3 +105,6 @@ class Model(Protocol):
         """The ids of the models that its provider offers."""
 
     def price(self, reply: Reply) -> float | None: ...
+
+    async def close(self) -> None:
+        """Close its connections."""

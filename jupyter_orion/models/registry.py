@@ -2,7 +2,6 @@
 
 import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from jupyter_orion.models.base import Model
 from jupyter_orion.models.choice import ModelChoice, choose_model
@@ -10,16 +9,13 @@ from jupyter_orion.models.connections import Connections
 from jupyter_orion.models.providers import Endpoint, ProviderRegistry
 from jupyter_orion.settings import OrionSettings
 
-if TYPE_CHECKING:
-    from jupyter_orion.models.openai.model import OpenAIModel
-
 
 class ModelRegistry:
     """Chooses the model for a run, and keeps one open client for each endpoint."""
 
     def __init__(self, settings: OrionSettings, saved: Connections | None = None) -> None:
         self._settings = settings
-        self._open: dict[Endpoint, OpenAIModel] = {}
+        self._open: dict[Endpoint, Model] = {}
         self._opening = asyncio.Lock()
         self.secrets: list[str] = []
         """Every key seen so far. The list is shared, and only grows."""
@@ -58,7 +54,7 @@ class ModelRegistry:
         for model in self._open.values():
             await model.close()
 
-    def _connect(self, endpoint: Endpoint) -> "OpenAIModel":
+    def _connect(self, endpoint: Endpoint) -> Model:
         """Create the client. Call this in a thread, since importing `openai` takes most of a second."""
         from jupyter_orion.models.openai.model import OpenAIModel
 
