@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from jupyter_orion.parameters.file_use import WRITING_FUNCTIONS
+from jupyter_orion.parameters.written_paths import called_name
 
 Place = tuple[str, str | None]
 """A variable's name, and a column or key of it. None stands for the whole variable."""
@@ -52,7 +53,7 @@ class Effects:
 
     def _add_unnamed_places(self, call: ast.Call, is_definition: bool) -> None:
         """Add the files that a call reads or writes, and the variables that its query names."""
-        function = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+        function = called_name(call)
         first = str(call.args[0].value) if call.args and isinstance(call.args[0], ast.Constant) else None
         if function in ("query", "eval", "sql"):
             self.read |= {(word, None) for word in re.findall(r"\w+", first or "")}
@@ -98,9 +99,8 @@ def can_fail_half_way(statement: ast.stmt) -> bool:
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
                 if any(isinstance(inner, ast.Call) for inner in ast.walk(node)):
                     return True
-            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in _CONSUMING_CALLS:
-                if node is not outermost:
-                    return True
+            case ast.Call() if called_name(node) in _CONSUMING_CALLS and node is not outermost:
+                return True
     return False
 
 

@@ -34,7 +34,9 @@ def remaining(source: str, failed: Cell, on_kernel: Sequence[Cell], *, is_new_ce
     unexpected += (between if is_new_cell else []) + (unrun[:1] if failed.is_partial else [])
     stale = {name for statement in unexpected for name in statement.effects.updates | statement.effects.binds}
     changed = {name for statement in done for name in statement.effects.updates}
-    _add_reads_of_functions(new, [*(one for cell in on_kernel for one in split(cell.source)), *new])
+    _add_reads_of_functions(
+        new, [*(one for cell in on_kernel if "def" in cell.source for one in split(cell.source)), *new]
+    )
     kept = _to_run(new, repeated, between, changed, stale)
     return source if len(kept) == len(new) else join(kept)
 

@@ -35,9 +35,14 @@ def written_paths(cells: Sequence[Mapping[str, Any]], values: Mapping[str, Any])
     return {posixpath.normpath(path) for path in found if path}
 
 
+def called_name(call: ast.Call) -> str:
+    """The last name in what is called, as `to_csv` in `df.to_csv(path)`. Empty if it has none."""
+    return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
+
+
 def _targets(call: ast.Call) -> Iterator[ast.expr]:
     """The arguments of a call that name a file which it replaces. One that it appends to does not count."""
-    function = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+    function = called_name(call)
     arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
     modes = "".join(text for one in arguments if re.fullmatch("[rwxabt+]{1,3}", text := str(getattr(one, "value", ""))))
     owner = [call.func.value] if isinstance(call.func, ast.Attribute) else []
@@ -65,11 +70,7 @@ def _text(node: ast.expr, known: Mapping[str, Any]) -> str | None:
             separator = ""
         case ast.BinOp(left=left, op=ast.Add() | ast.Div() as operator, right=right):
             pieces, separator = [left, right], "" if isinstance(operator, ast.Add) else "/"
-        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=pieces) if name in (
-            "Path",
-            "str",
-            "join",
-        ):
+        case ast.Call(args=pieces) if called_name(node) in ("Path", "str", "join"):
             pass
         case _:
             return None
