@@ -29,7 +29,7 @@ def with_readable_tables(
 
 
 def _reads_parquet(definition: Definition, name: str) -> bool:
-    code = "\n".join(cell["source"] for cell in definition.cells if cell["cell_type"] == "code")
+    code = definition.code()
     formats = set(re.findall(rf"(?:read|scan)_(csv|parquet)\(\s*{re.escape(name)}\b", code))
     return "parquet" in formats if formats else _READS_PARQUET.search(code) is not None
 

@@ -70,6 +70,10 @@ class Definition(BaseSchema):
     def in_full(self) -> dict[str, Any]:
         return {**self.model_dump(mode="json"), "system_prompt": self.system_prompt}
 
+    def code(self) -> str:
+        """The sources of all code cells, joined."""
+        return "\n".join(cell["source"] for cell in self.cells if cell["cell_type"] == "code")
+
     def as_script(self) -> str:
         """Return every cell as one script, with text cells as comments, for a user to review before trusting it.
 

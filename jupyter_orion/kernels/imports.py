@@ -19,7 +19,7 @@ def importable_names(workspace: Path) -> set[str]:
 
 def wanted_modules(definition: Definition, workspace: Path) -> list[str]:
     """Return the modules that the agent's cells import which are in the workspace and are not installed."""
-    code = "\n".join(cell["source"] for cell in definition.cells if cell["cell_type"] == "code")
+    code = definition.code()
     listed = (item for found in _IMPORT.findall(code) for item in "".join(found).split(","))
     names = {re.split(r"[. ]", item.strip())[0] for item in listed} - {""}
     present = (name for name in names if any(os.path.exists(workspace / f"{name}{end}") for end in ("", ".py")))  # noqa: PTH110
