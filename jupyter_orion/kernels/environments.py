@@ -1,0 +1,69 @@
+"""What can be told about a Python environment from its files, without running any of it."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from jupyter_client.kernelspec import KernelSpec
+
+_PROJECT_FOLDERS = (".venv", "venv", ".pixi/envs/default")
+_INTERPRETERS = ("bin/python", "Scripts/python.exe", "python.exe")
+
+
+def interpreter_in(environment: Path) -> Path | None:
+    """The environment's Python. It is a link that must not be followed, as its place decides its packages."""
+    return next((environment / name for name in _INTERPRETERS if os.path.isfile(environment / name)), None)  # noqa: PTH113
+
+
+def project_python(workspace: Path) -> Path | None:
+    """The Python of the project's own environment, if it has one."""
+    return next(filter(None, (interpreter_in(workspace / folder) for folder in _PROJECT_FOLDERS)), None)
+
+
+def prefix_of(python: Path) -> Path:
+    """The folder of the environment that `python` belongs to."""
+    return python.parent.parent if python.parent.name in ("bin", "Scripts") else python.parent
+
+
+def python_of(kernelspec: KernelSpec) -> Path | None:
+    """The Python that a local kernelspec starts, or None if it starts something else, such as a wrapper."""
+    program = Path(kernelspec.argv[0] if kernelspec.argv else "")
+    if str(program) in ("python", "python3", "python{}.{}".format(*sys.version_info)):
+        return Path(sys.executable)  # As jupyter_client reads it.
+    return program if program.is_absolute() and program.name.startswith("python") else None
+
+
+def activated(variables: Mapping[str, str], python: Path) -> dict[str, str]:
+    """Environment variables under which a shell's `python` and `pip` are those of `python`'s environment."""
+    prefix, changed = prefix_of(python), dict(variables)
+    for name, marker in (("VIRTUAL_ENV", "pyvenv.cfg"), ("CONDA_PREFIX", "conda-meta")):
+        if (prefix / marker).exists():
+            changed |= {name: str(prefix), "PATH": f"{python.parent}{os.pathsep}{variables.get('PATH', os.defpath)}"}
+    return changed
+
+
+def installed_packages(python: Path) -> dict[str, str]:
+    """The version of each package in the environment, by its name in lower case with hyphens."""
+    found: dict[str, str] = {}
+    for folder in _package_folders(prefix_of(python)):
+        for name, _, version in (path.stem.partition("-") for path in folder.glob("*.dist-info")):
+            found.setdefault(name.lower().replace("_", "-"), version)
+    return found
+
+
+def _package_folders(prefix: Path) -> Iterator[Path]:
+    for folder in (*prefix.glob("lib/python*/site-packages"), prefix / "Lib/site-packages"):
+        yield folder
+        added = (line for file in folder.glob("*.pth") for line in _lines(file))
+        yield from (Path(line) for line in added if os.path.isabs(line))  # noqa: PTH117
+    config = {key.strip(): value.strip() for key, _, value in (s.partition("=") for s in _lines(prefix / "pyvenv.cfg"))}
+    if config.get("include-system-site-packages") == "true":
+        yield from prefix_of(Path(config.get("home", ""), "python")).glob("lib/python*/site-packages")
+
+
+def _lines(path: Path) -> list[str]:
+    with suppress(OSError):
+        return path.read_text(errors="replace").splitlines() if path.is_file() else []
+    return []
