@@ -19,6 +19,8 @@ import traceback
 import types
 from typing import Any
 
+INLINE_BACKEND = "module://matplotlib_inline.backend_inline"
+
 
 def run_imports(statements: str) -> None:
     exec(statements, {"__name__": "__main__"})
@@ -85,6 +87,9 @@ def enter_workspace(folder: str, may_import: bool) -> None:
     """Change to `folder`, and decide whether its modules can be imported."""
     os.chdir(folder)
     os.environ["PWD"] = folder
+    if os.environ.get("MPLBACKEND") == INLINE_BACKEND:
+        # A child's Python may lack that back end. `putenv` leaves `os.environ`, which this kernel's matplotlib reads.
+        os.putenv("MPLBACKEND", "agg")
     if "multiprocessing.process" in sys.modules:  # It noted the folder at import, for the processes that it spawns.
         vars(sys.modules["multiprocessing.process"])["ORIGINAL_DIR"] = str(pathlib.Path.cwd())
     if may_import:
