@@ -26,6 +26,8 @@ def is_visible_within(path: Path, folder: Path) -> bool:
     if "\0" in str(path):
         return False
     real, root = Path(os.path.realpath(path)), os.path.realpath(folder)
-    return real.is_relative_to(root) and not any(
-        part.startswith(".") or _SECRET_NAME.fullmatch(part) for part in real.relative_to(root).parts
-    )
+    return real.is_relative_to(root) and all(map(is_visible_name, real.relative_to(root).parts))
+
+
+def is_visible_name(name: str) -> bool:
+    return not (name.startswith(".") or _SECRET_NAME.fullmatch(name))
