@@ -32,7 +32,7 @@ class NotebookWriter:
         self._way_to_workspace = way_to_workspace(path, workspace, notebook.language)
         self._notebook = notebook
         self._debounced = DebouncedWriter(self._save, delay=0.02)
-        self._size = 0
+        self._size = path.stat().st_size if path.exists() else 0
         self._is_final = False
         # Only changed cells are encoded again, and the pieces are joined by hand. Encoding 20 MB of plots takes 50 ms,
         # which would otherwise be added to every cell, and would hold the server's event loop.
@@ -46,8 +46,11 @@ class NotebookWriter:
         await self._debounced.flush()
 
     async def checkpoint(self, seconds_of_work: float) -> None:
-        """Save now, unless the notebook is large and saving would take over a tenth of `seconds_of_work`."""
-        if self._size < _QUICKLY_SAVED_BYTES or seconds_of_work > 10 * self._debounced.took:
+        """Save now, unless the notebook is large and saving would take over a tenth of `seconds_of_work`.
+
+        A large notebook's first save has to encode every cell, so that one is left to follow a moment later.
+        """
+        if self._size < _QUICKLY_SAVED_BYTES or (self._encoded and seconds_of_work > 10 * self._debounced.took):
             await self.flush()
 
     async def close(self) -> None:
