@@ -27,6 +27,10 @@ class ToolError(OrionError):
     """A tool call did not work. The model reads the message, and the run goes on."""
 
 
+class TabClosed(ToolError):
+    """The browser tab in which a run worked on the user's notebook has gone."""
+
+
 class Denied(OrionError):
     """The user did not allow something. Inside a tool call the model reads this; anywhere else it fails the run."""
 

@@ -27,6 +27,8 @@ ATTACHMENT_BYTES = Limit(250_000_000, "bytes", "Put it where the kernel can read
 TRANSFERRED_FILES = Limit(1_000, "files", "Use fewer, or a kernel that sees the workspace.", KernelError)
 TRANSFERRED_BYTES = replace(ATTACHMENT_BYTES, error=KernelError)
 
+CHAT_TURNS = 200
+"""How many of a chat's latest turns the parent is given."""
 CELL_OUTPUTS = 10_000
 CELL_OUTPUT_CHARACTERS = 200_000_000
 REPLY_BYTES = 100_000_000

@@ -1,5 +1,6 @@
 """The Python API. The server and the CLI are built on it."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,22 +10,28 @@ from typing import Any, Self
 
 from jupyter_client.kernelspec import KernelSpecManager
 
+from jupyter_orion.agent.file_changes import undo
+from jupyter_orion.agent.open_notebooks import OpenNotebooks
 from jupyter_orion.authoring.manager import AuthoringManager
+from jupyter_orion.definitions.binding import find_attachments
 from jupyter_orion.definitions.catalog import scan
-from jupyter_orion.definitions.definition import slash_command
-from jupyter_orion.events import Chat, Request, Result, UsageRow, now, root_id
+from jupyter_orion.definitions.definition import GENERAL, slash_command
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import ActiveNotebook, Chat, Request, Result, UsageRow, now, root_id
 from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.models.setup import ModelSetup
 from jupyter_orion.runs.batch import Batch
 from jupyter_orion.runs.manager import RunManager
-from jupyter_orion.runs.routing import route
+from jupyter_orion.runs.routing import checked, route
 from jupyter_orion.runs.suggestions import matching
+from jupyter_orion.runs.workspace_kernel import KernelState, WorkspaceKernel
 from jupyter_orion.settings import OrionSettings, load_settings
 from jupyter_orion.store.store import Store
 from jupyter_orion.workspace import Workspace
 
-Files = Sequence[str | PathLike[str]]
+File = str | PathLike[str]
+Files = Sequence[File]
 
 
 class Orion:
@@ -78,17 +85,25 @@ class Orion:
         parameters: Mapping[str, Any] | None = None,
         attachments: Files = (),
         run_all: bool = False,
+        kernel: File | None = None,
         yes: bool = False,
     ) -> Result:
         """Run an agent by name. Nobody is asked anything: without `yes`, what needs approval is denied."""
         request = Request(text=slash_command(name, text), parameters=dict(parameters or {}), run_all=run_all)
-        return await self._complete(request, attachments, yes)
+        return await self._complete(request, attachments, kernel, yes)
 
     async def run_each(
-        self, name: str, files: Files, text: str = "", *, parameters: Mapping[str, Any] | None = None, yes: bool = False
+        self,
+        name: str,
+        files: Files,
+        text: str = "",
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        kernel: File | None = None,
+        yes: bool = False,
     ) -> list[Result]:
         """Run an agent once for each file, several at a time. One failure does not stop the rest."""
-        request = Request(text=slash_command(name, text), parameters=dict(parameters or {}))
+        request = Request(text=slash_command(name, text), parameters=dict(parameters or {}), kernel=_path(kernel))
         return await Batch(self.runs, self.workspace, request, _paths(files)).run(yes=yes)
 
     async def ask(
@@ -98,24 +113,45 @@ class Orion:
         agent: str | None = None,
         chat_id: str | None = None,
         attachments: Files = (),
+        notebook: File | None = None,
+        kernel: File | None = None,
         yes: bool = False,
     ) -> Result:
-        """Send a message, as the panel does."""
-        return await self._complete(Request(text=text, agent=agent, chat_id=chat_id), attachments, yes)
+        """Send a message, as the panel does. `notebook` is the active notebook."""
+        active = ActiveNotebook(path=fspath(notebook)) if notebook else None
+        request = Request(text=text, agent=agent, chat_id=chat_id, notebook=active)
+        return await self._complete(request, attachments, kernel, yes)
 
-    async def follow_up(self, run_id: str, text: str, *, attachments: Files = (), yes: bool = False) -> Result:
-        return await self._complete(Request(text=text, follow_up=run_id), attachments, yes)
+    async def follow_up(
+        self, run_id: str, text: str, *, attachments: Files = (), kernel: File | None = None, yes: bool = False
+    ) -> Result:
+        return await self._complete(Request(text=text, follow_up=run_id), attachments, kernel, yes)
+
+    def workspace_kernel(self, workspace: Workspace | None = None) -> WorkspaceKernel:
+        return WorkspaceKernel(workspace or self.workspace, self.settings, self._kernels, self.store)
+
+    async def kernel(self) -> KernelState:
+        """The workspace's kernel, and the others that could be chosen."""
+        return await self.workspace_kernel().state()
+
+    async def choose_kernel(self, kernel: File | None) -> KernelState:
+        """Choose the workspace's kernel by its name or its Python. With None, it is decided automatically again."""
+        await self.workspace_kernel().choose(_path(kernel))
+        return await self.kernel()
 
     def rank(self, text: str) -> list[str]:
         """The names of the agents that match `text`, best first. No model is called."""
         return [definition.name for definition in matching(scan(self.workspace), text)]
 
-    async def warm(self, name: str, workspace: Workspace | None = None) -> None:
-        """Get a kernel ready for an agent that is likely to be run. Nothing is done for one that is not trusted."""
+    async def warm(self, name: str, workspace: Workspace | None = None, notebook_kernel: str | None = None) -> None:
+        """Get a kernel ready for an agent that is likely to be run. Nothing is started that is not trusted."""
         workspace = workspace or self.workspace
         definition = scan(workspace).get(name)
-        if definition.has_code and await self.store.permissions.is_trusted(definition):
-            await self._kernels.warm(definition, workspace.root)
+        runs_code = definition.has_code or (definition.name == GENERAL and self._models.default)
+        if runs_code and await self.store.permissions.is_trusted(definition):
+            kernel, source = await self.workspace_kernel(workspace).for_agent(definition, notebook_kernel) or (None, "")
+            if source != "unaccepted" or definition.name != GENERAL:
+                await self._kernels.warm(definition, workspace.root, None if source == "unaccepted" else kernel)
 
     async def new_chat(self, title: str, workspace: Workspace | None = None) -> Chat:
         """Create a chat. Messages sent with its id share a history and use its workspace."""
@@ -134,7 +170,13 @@ class Orion:
         return await self.store.usage.rows(days)
 
     async def start(
-        self, request: Request, workspace: Workspace | None = None, *, interactive: bool = True, yes: bool = False
+        self,
+        request: Request,
+        workspace: Workspace | None = None,
+        *,
+        interactive: bool = True,
+        yes: bool = False,
+        open_notebooks: OpenNotebooks | None = None,
     ) -> Result:
         """Route a message, start its run, and return the result so far.
 
@@ -147,11 +189,28 @@ class Orion:
         spec = await route(request, workspace, self.runs)
         if chat:
             await self.store.save_chat(chat.model_copy(update={"updated": now()}))
-        return await self.runs.start(spec, interactive=interactive, yes=yes)
+        return await self.runs.start(spec, interactive=interactive, yes=yes, open_notebooks=open_notebooks)
 
-    async def _complete(self, request: Request, attachments: Files, yes: bool) -> Result:
-        request.attachments = _paths(attachments)
+    async def steer(self, run_id: str, message: str | Request, workspace: Workspace | None = None) -> Result:
+        """Send a message to a run that is at work. If the run has asked a question, the message answers it."""
+        workspace = workspace or Workspace.from_root(Path((await self.result(run_id)).workspace))
+        request = checked(Request(text=message) if isinstance(message, str) else message, workspace, self.runs)
+        if not request.text.strip():
+            raise WrongCall("The message is empty.")
+        request.attachments = find_attachments(request.attachments, workspace)
+        return await self.runs.steer(run_id, request)
+
+    async def undo(self, run_id: str) -> list[str]:
+        """Put back the files that a run changed, and return their paths. Raises Conflict if one has changed since."""
+        return await asyncio.to_thread(undo, await self.result(run_id))
+
+    async def _complete(self, request: Request, attachments: Files, kernel: File | None, yes: bool) -> Result:
+        request.attachments, request.kernel = _paths(attachments), _path(kernel)
         return await self.runs.wait(await self.start(request, interactive=False, yes=yes))
+
+
+def _path(file: File | None) -> str | None:
+    return fspath(file) if file else None
 
 
 def _paths(files: Files) -> list[str]:

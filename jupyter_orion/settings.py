@@ -14,6 +14,7 @@ from jupyter_orion.errors import WrongCall
 # jupyter_server_config is included so that the CLI gets the same settings as the server.
 CONFIG_FILES = ("jupyter_config", "jupyter_server_config", "jupyter_orion_config")
 
+_KEEP_KERNEL_SECONDS = 300
 _SECRET_WORD = re.compile(r"(?:key|token|secret|pass|password|passwd|auth|authorization)s?(?![a-z])", re.IGNORECASE)
 _SURELY_SECRET = re.compile(
     r"(?:(?:api|access|secret|private).?key|token|secret|(?<![a-z])pass|passw(?:or)?d|authorization)s?$", re.I
@@ -53,9 +54,10 @@ class OrionSettings(Configurable):
 
     max_kernels = Int(8, min=1, help="Kernels at once; further runs queue.").tag(config=True)
     kernel_start_seconds = Float(60, min=0, help="The deadline for a kernel to start.").tag(config=True)
-    keep_kernel_seconds = Float(300, min=0, help="How long a finished run's kernel awaits a follow-up.").tag(
-        config=True
-    )
+    keep_kernel_seconds = Float(
+        _KEEP_KERNEL_SECONDS, min=0, help="How long a finished run's kernel awaits a follow-up."
+    ).tag(config=True)
+    keep_chat_kernel_seconds = Float(min=0, help="How long a chat's kernel awaits the next message.").tag(config=True)
     waiting_kernels = Int(2, min=0, help="Kernels started ahead of need, for each agent lately wanted.").tag(
         config=True
     )
@@ -77,6 +79,10 @@ class OrionSettings(Configurable):
     @default("model")
     def _model_from_environment(self) -> str:
         return os.environ.get("JUPYTER_ORION_MODEL", "").strip()
+
+    @default("keep_chat_kernel_seconds")
+    def _an_hour_unless_limited(self) -> float:
+        return 3600 if self.keep_kernel_seconds == _KEEP_KERNEL_SECONDS else self.keep_kernel_seconds
 
     @default("data_dir")
     def _under_jupyter_data(self) -> str:

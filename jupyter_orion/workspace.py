@@ -14,6 +14,7 @@ from jupyter_orion.utils.secret_files import is_visible_within
 DefinitionScope = Literal["built-in", "home-agents", "home-orion", "agents", "orion"]
 
 ATTACHMENTS = "_attachments"
+BACKUPS = "_backups"
 
 # A marker file in the runs folder. It records that a person made `.agents`, which then marks a project even if empty.
 _MADE_BY_A_PERSON = ".workspace"

@@ -9,10 +9,12 @@ from jupyter_orion.authoring.promote import SavePreview
 from jupyter_orion.authoring.repairs import RepairProposal
 from jupyter_orion.definitions.drafts import DraftReport
 from jupyter_orion.definitions.listing import Listing, Overview
-from jupyter_orion.events import EventPage
+from jupyter_orion.events import EventPage, NotebookRequest
 from jupyter_orion.models.forms import CheckResult, ModelForm, ModelState
+from jupyter_orion.runs.workspace_kernel import KernelState
 from jupyter_orion.server.agents import Rewrite
 from jupyter_orion.server.chats import ChatContents
+from jupyter_orion.server.notebooks import TabReply
 from jupyter_orion.server.runs import AnswerRequest, RunRequest
 
 
@@ -40,6 +42,9 @@ _, schema = models_json_schema(
         (EventPage, "serialization"),
         (ChatContents, "serialization"),
         (RunRequest, "validation"),
+        (KernelState, "serialization"),
+        (NotebookRequest, "serialization"),
+        (TabReply, "validation"),
         (AnswerRequest, "validation"),
     ],
     title="Api",

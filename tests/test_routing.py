@@ -126,7 +126,7 @@ async def test_a_long_chat_is_compacted(open_orion, model):
     messages = model.requests[0].messages
     assert sum(len(message["content"]) for message in messages) < 4000
     assert [message["role"] for message in messages[1:]] == ["user", "assistant"] * (len(messages) // 2 - 1) + ["user"]
-    assert messages[-1]["content"] == "question 11 " + "x" * 900
+    assert messages[-1]["content"].endswith("question 11 " + "x" * 900)
     assert "shortened" in result.notices[0]
 
 

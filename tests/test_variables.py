@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from support.environments import make_venv
 from support.notebooks import parameters, write_agent
 
 from jupyter_orion.events import Request, Variable
+from jupyter_orion.kernels import variable_copies
+from jupyter_orion.kernels.copy_formats import convert_copy, readable_by
+from jupyter_orion.kernels.variable_copies import copy_variable
 from jupyter_orion.profiling import read_table
-from jupyter_orion.server import variable_copies
-from jupyter_orion.server.variable_copies import copy_variable
 
 SALES = pd.DataFrame({"region": [*"abcabc"], "n": range(6)})
 
@@ -46,7 +48,7 @@ def test_a_plain_table_is_written_once(tmp_path):
 
 def test_a_kernel_without_pyarrow_has_its_table_converted(tmp_path):
     (tmp_path / "df.pickle").write_bytes(pickle.dumps(SALES))
-    subprocess.run([sys.executable, "-P", variable_copies.__file__, tmp_path / "df"], check=True)
+    subprocess.run([sys.executable, "-P", variable_copies.__file__, tmp_path / "df", "parquet"], check=True)
     assert read_table(f"{tmp_path}/df.variable.parquet").rows == 6
 
 
@@ -83,3 +85,64 @@ async def test_text_that_a_csv_reader_would_take_for_numbers_is_named(root, orio
 def test_an_index_that_may_be_more_than_row_numbers_is_named(tmp_path):
     copy_variable(pd.DataFrame({"n": [1, 2, 3]}, index=[2007, 2009, 2008]), f"{tmp_path}/df")
     assert "The index, 2007 to 2009" in read_table(f"{tmp_path}/df.variable.parquet").notes[0]
+
+
+MIXED = pd.DataFrame(
+    {
+        "text": ["a", None, "c"],
+        "objects": pd.Series([[1], "b", None], dtype=object),
+        "kind": pd.Categorical(["x", None, "y"], ["y", "x"], ordered=True),
+        "count": pd.array([1, None, 3], "Int64"),
+        "when": pd.to_datetime(["2026-03-29", None, "2026-10-25"]).tz_localize("Europe/Paris"),
+        "long": pd.to_timedelta([1, 2, None], "D"),
+        "month": pd.period_range("2026-01", periods=3, freq="M"),
+        "bins": pd.cut([1, 5, 9], 2),
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        MIXED,
+        MIXED.set_index(["kind", "when"]),
+        MIXED.set_axis([0, 0, *range(6)], axis=1).set_axis([7, 7, 1]),
+        MIXED.iloc[:0],
+        MIXED.iloc[:, :0],
+        SALES.groupby("region").agg({"n": ["sum", "max"]}),
+        pd.Series([1.5, 2.5, 3.5], pd.date_range("2026-01-01", periods=3), name=("a", 1)),
+    ],
+)
+def test_a_pickled_table_comes_back_the_same(tmp_path, value):
+    copy_variable({"it": value}, f"{tmp_path}/v")
+    again = pickle.loads((tmp_path / "v.pickle").read_bytes())["it"]
+    (pd.testing.assert_frame_equal if value.ndim == 2 else pd.testing.assert_series_equal)(again, value)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        np.arange(24, dtype=">i2").reshape(2, 3, 4).T,
+        np.array([[[1], None], ["a", 2.5]], dtype=object),
+        np.array([(1, "a")], dtype=[("n", "i4"), ("s", "U2")]),
+        np.array(["2026-01-01"], dtype="M8[D]"),
+        np.empty((0, 3)),
+        np.float32(1.5),
+    ],
+)
+def test_a_pickled_array_comes_back_the_same_and_names_no_private_module(tmp_path, value):
+    copy_variable(value, f"{tmp_path}/v")
+    pickled = (tmp_path / "v.pickle").read_bytes()
+    np.testing.assert_array_equal(pickle.loads(pickled), value, strict=True)
+    assert b"core" not in pickled
+
+
+async def test_an_array_is_a_table_too_and_a_kernel_without_pyarrow_gets_a_pickle(tmp_path):
+    assert copy_variable(np.ones((5, 2)), f"{tmp_path}/array")["needs_converting"]
+    assert await convert_copy(tmp_path / "array", "parquet") is None
+    assert read_table(f"{tmp_path}/array.variable.parquet").rows == 5
+
+    copy_variable(SALES, f"{tmp_path}/df")
+    variable = Variable(name="df", table=f"{tmp_path}/df.variable.parquet")
+    readable = await readable_by(make_venv(tmp_path / "bare", with_ipykernel=False), variable)
+    pd.testing.assert_frame_equal(pd.read_pickle(readable.pickle), SALES)

@@ -1,13 +1,15 @@
 """The agent: it runs a definition's workflow, and then lets the model work until it answers."""
 
 import re
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
 from jupyter_orion.agent import prompts
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.inputs import unread_files, variables_to_load
-from jupyter_orion.agent.messages import first_messages
+from jupyter_orion.agent.messages import add_images, first_messages, user_message
 from jupyter_orion.agent.model_client import ModelClient
+from jupyter_orion.agent.opening import opening_messages
 from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.tools import build_toolsets
 from jupyter_orion.agent.tools.base import ToolManager
@@ -15,6 +17,7 @@ from jupyter_orion.agent.values import resolve_values
 from jupyter_orion.definitions.links import named_collaborators
 from jupyter_orion.definitions.skills import scan_skills
 from jupyter_orion.errors import ModelError, NeedsModel, WorkflowFailed
+from jupyter_orion.events import Variable
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook.cell import INJECTED, SKIP
 from jupyter_orion.parameters.translators import assignments
@@ -51,9 +54,9 @@ class Agent:
         """Do the task. Returns only if it is done; otherwise the error says why not."""
         context, is_follow_up = self._context, self._context.spec.conversation is not None
         self._require_model_if_needed()
-        tools = await build_toolsets(context, self.session, self._skills, self._resources) if self.model else None
-        await (self._load_variables() if is_follow_up else self._start_workflow())
-        while self.model and tools and not self.answer:
+        tools = await self._prepare_model() if self.model else None
+        await (self._load_variables(context.spec.request.variables) if is_follow_up else self._start_workflow())
+        while self.model and tools and (context.inbox or not self.answer):
             await self.step(self.model, tools)
         for cell in self.session.notebook.outstanding()[:1]:
             if not is_follow_up:
@@ -64,6 +67,7 @@ class Agent:
 
     async def step(self, model: ModelClient, tools: ToolManager) -> None:
         """Call the model once. Carry out its tool calls, or take its words as the answer, or send them back."""
+        await self._read_inbox()
         reply = await model.reply(self.messages, tools.specs)
         if reply.calls:
             self.messages.append(reply)
@@ -103,11 +107,29 @@ class Agent:
             can_run_all = definition.run == "model" and bool(notebook.code) and not only_delegates
             raise NeedsModel(definition.name, can_run_all=can_run_all, collaborators=definition.options.collaborators)
 
+    async def _prepare_model(self) -> ToolManager:
+        """Add the attached images and, where the model writes the code, its opening. Returns its tools."""
+        context, task = self._context, self.messages[-1]
+        await add_images(task, context.spec.binding.attachments, context)
+        if self._definition.run == "model" or context.leads_chat or not self._definition.has_code:
+            self.messages[-1:] = [*await opening_messages(context, self.session), task]
+        return await build_toolsets(context, self.session, self._skills, self._resources, self.messages)
+
+    async def _read_inbox(self) -> None:
+        """Pass on the messages that the user has sent since the last model call."""
+        while self._context.inbox:
+            request, self.answer = self._context.inbox.popleft(), ""
+            self.messages.append(
+                message := user_message(f"{prompts.STEERED}\n\n{request.text}", request.attachments, request)
+            )
+            await add_images(message, request.attachments, self._context)
+            await self._load_variables(request.variables)
+
     async def _start_workflow(self) -> None:
         """Inject the parameters, run the workflow's cells, and show the model how that went."""
         context, definition, session = self._context, self._definition, self.session
         values, session.has_approved_values = await resolve_values(context, self.model)
-        variables = variables_to_load(context.spec, values)
+        variables = await session.readable(variables_to_load(context.spec, values))
         session.notebook.inject(assignments(values, definition.language, definition.parameters), variables)
         defaults = {parameter.name: parameter.default for parameter in definition.parameters}
         copies = {variable.name: f"@{variable.name}" for variable in variables}
@@ -118,8 +140,8 @@ class Agent:
             self.messages.insert(-1, prompts.notebook(session.notebook.workflow, context.settings.output_characters))
         self.messages += [Message(role="user", text=advice) for advice in prompts.advice(session)]
 
-    async def _load_variables(self) -> None:
-        if loader := self.session.notebook.inject("", self._context.spec.request.variables):
+    async def _load_variables(self, variables: Sequence[Variable]) -> None:
+        if loader := self.session.notebook.inject("", await self.session.readable(variables)):
             await self.session.run(loader)
 
     async def _resume_workflow(self) -> None:

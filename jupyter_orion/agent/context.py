@@ -1,19 +1,22 @@
 """What an agent, its notebook session and its tools get from the run that they work in."""
 
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 from jupyter_orion.agent.limits import UsageLimiter
+from jupyter_orion.agent.open_notebooks import OpenNotebooks
 from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.definitions.definition import Definition
-from jupyter_orion.events import Answer, Question, Result, Usage
+from jupyter_orion.events import Answer, Question, Request, Result, Usage
 from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.models.base import StreamHandler
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.store.store import Store
+from jupyter_orion.workspace import Workspace
 
 
 class RunContext(StreamHandler, Protocol):
@@ -30,9 +33,17 @@ class RunContext(StreamHandler, Protocol):
     leads_chat: bool
     users_words: str
     """The message at the top, if a person wrote it."""
+    inbox: deque[Request]
+    """The messages that the user has sent to this run, and that its model has yet to see."""
+    open_notebooks: OpenNotebooks | None
+    """The way to notebooks that are open in a browser, for a run that a Jupyter server started."""
 
     @property
     def limiter(self) -> UsageLimiter: ...
+
+    @property
+    def readable(self) -> Workspace:
+        """The workspace as the model sees it, with all that the user has attached or has active in this chat."""
 
     def step(self, text: str) -> None:
         """Say what the run is doing now."""

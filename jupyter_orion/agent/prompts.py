@@ -8,7 +8,7 @@ from jupyter_orion.definitions.skills import Skill
 from jupyter_orion.events import Result, Snippet
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook import outputs
-from jupyter_orion.notebook.cell import SKIP, Cell
+from jupyter_orion.notebook.cell import RESTART, SKIP, Cell
 from jupyter_orion.utils.text import fenced, head_and_tail, plural
 from jupyter_orion.workspace import Workspace
 
@@ -21,9 +21,11 @@ _LONGEST_TEXT = 32_000
 _SOURCE_BESIDE_OUTPUT = 1500
 _LATEST_IMAGES = 4
 _LONG_READ = 12
+_LISTED_CELLS = 40
 
 NOTHING_RAN = "You have run no cell. Run the cells that the task needs with execute_cell, then answer."
 VARIABLES_GONE = "The earlier kernel has ended, so its variables are gone. No cell was run again."
+STEERED = "The user adds this while you work. It overrides what they said before, and they have seen no answer yet."
 KERNEL_GONE = "The kernel ended, so its variables are gone. The next cell starts a new one."
 
 
@@ -49,6 +51,15 @@ def task(text: str, attachments: Sequence[str], context: Sequence[Snippet], user
     return Message(role="user", text="\n\n".join(parts), essential=True)
 
 
+def variables_gone(cells: Sequence[Cell]) -> Message:
+    ran = [
+        cell for cell in cells if cell.took_effect and (cell.is_head or not cell.successor) and RESTART not in cell.tags
+    ]
+    listing = "".join(f"\n{cell.id}: {cell.label}" for cell in ran[-_LISTED_CELLS:] if not cell.retired)
+    advice = f" To get back what you need, pass these earlier cells to execute_cell:{listing}" if listing else ""
+    return Message(role="user", text=VARIABLES_GONE + advice)
+
+
 def report(run: Result) -> str:
     """A finished run as text, for the model that delegated it."""
     cells = f", {plural(run.cells_run, 'cell')} run, {run.cells_failed} failed" if run.cells_run else ""
@@ -59,10 +70,11 @@ def report(run: Result) -> str:
 def chat_history(earlier: Sequence[Result]) -> list[Message]:
     messages = []
     for run in earlier:
-        is_plain_answer = run.agent == GENERAL and run.status == "done"
         delegated = "".join(f"\n[delegated to {child.agent}, run {child.run_id}]" for child in run.children)
-        asked = task(run.message, run.attachments, run.context).text
-        answered = (run.summary if is_plain_answer else report(run)) + delegated
+        asked = task("\n\n".join([run.message, *run.steering]), run.attachments, run.context).text
+        # The parent's own turns have no id here, which it would take for another agent's run to follow up.
+        own = run.summary if run.status == "done" else f"[This ended as {run.status}.]\n{run.summary}".strip()
+        answered = (own if run.agent == GENERAL else report(run)) + delegated
         messages.append(Message(role="user", text=asked, is_background=True))
         messages.append(Message(role="assistant", text=answered, is_background=True))
     return messages

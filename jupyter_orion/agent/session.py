@@ -2,21 +2,27 @@
 
 import asyncio
 import math
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.inputs import files_to_send
-from jupyter_orion.errors import OrionError
+from jupyter_orion.agent.packages import PackageInstaller
+from jupyter_orion.errors import KernelError, OrionError, StorageError, ToolError
+from jupyter_orion.events import Result, Variable
+from jupyter_orion.kernels.copy_formats import readable_by
 from jupyter_orion.kernels.file_transfer import FileTransfer
+from jupyter_orion.kernels.install import missing_package
+from jupyter_orion.kernels.specs import KernelLaunchSpec
 from jupyter_orion.notebook.cell import RESTART, Cell, gaps_in
 from jupyter_orion.notebook.restarts import mark_undone
 from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY, RunNotebook
 from jupyter_orion.notebook.writer import NotebookWriter, is_edited
-from jupyter_orion.utils.text import listed
+from jupyter_orion.utils.text import as_object, listed
 
 if TYPE_CHECKING:
     from jupyter_orion.kernels.kernel import Kernel
@@ -39,6 +45,7 @@ class NotebookSession:
         self._context = context
         self._writer = NotebookWriter(notebook, path, context.spec.workspace.root, context.models.secrets)
         self._kernel: Kernel | None = None
+        self._installer = PackageInstaller(context)
         self._is_on_disk = False
         self._has_sent_files = False
         self._started: set[Cell] = set()
@@ -51,18 +58,41 @@ class NotebookSession:
     async def open(cls, context: RunContext) -> Self:
         """A session on a new copy of the definition; for a follow-up, on the earlier run's notebook and kernel."""
         definition, workspace, conversation = context.spec.definition, context.spec.workspace, context.spec.conversation
-        if not (conversation and conversation.latest.notebook):
-            notebook = RunNotebook.copy_of(definition)
-            if conversation:
-                notebook.require_nothing()
-            return cls(context, notebook, workspace.run_notebook(definition.source, context.result))
-        path = workspace.root / conversation.latest.notebook
-        session = cls(context, await asyncio.to_thread(RunNotebook.reopen, path, definition), path)
-        if await asyncio.to_thread(is_edited, path, conversation.latest.ended):
+        earlier = await cls._reopen(context, conversation.latest) if conversation else None
+        if earlier:
+            return earlier
+        notebook = RunNotebook.copy_of(definition)
+        if conversation:
+            notebook.require_nothing()
+        context.result.notebook = None
+        return cls(context, notebook, workspace.run_notebook(definition.source, context.result))
+
+    @classmethod
+    async def _reopen(cls, context: RunContext, latest: Result) -> Self | None:
+        """A session that goes on from an earlier run, or None if that left no notebook that can be continued."""
+        if not latest.notebook:
+            return None
+        definition, path = context.spec.definition, context.spec.workspace.root / latest.notebook
+        try:
+            session = cls(context, await asyncio.to_thread(RunNotebook.reopen, path, definition), path)
+        except StorageError:
+            if not context.leads_chat:
+                raise
+            context.notice(f"The chat's notebook, {latest.notebook}, is missing or damaged, so it has a new one.")
+            return None
+        language = as_object(session.notebook.metadata.get("kernelspec")).get("language") or definition.language
+        if context.leads_chat and language.lower() != definition.language:
+            return None
+        if await asyncio.to_thread(is_edited, path, latest.ended):
             session.notebook.note_edit()
         # A kernel is retained under its last run's id, so one that another process has overtaken is not found.
-        session._kernel = await context.kernels.reacquire(conversation.latest.run_id)
-        if not session._kernel:
+        session._kernel = await context.kernels.reacquire(latest.run_id)
+        # A follow-up to another agent keeps its variables, unless it asks for a kernel itself.
+        if (context.leads_chat or context.spec.request.kernel) and context.spec.kernel not in (None, latest.kernel):
+            session.release_kernel()
+        if session._kernel:
+            context.result.kernel = latest.kernel
+        else:
             session.notebook.on_kernel = []
         session._saved()
         return session
@@ -70,6 +100,16 @@ class NotebookSession:
     @property
     def has_kernel(self) -> bool:
         return self._kernel is not None
+
+    async def launch_spec(self) -> KernelLaunchSpec:
+        """How the session's kernel is started. Raises KernelError if there is no such kernel."""
+        spec, kernels = self._context.spec, self._context.kernels
+        return await kernels.launch_spec(spec.definition, spec.workspace.root, spec.kernel, may_import=self.may_import)
+
+    async def readable(self, variables: Sequence[Variable]) -> list[Variable]:
+        """The copies of the user's variables, each in a format that the session's kernel can load."""
+        python = (await self.launch_spec()).python if variables else None
+        return [await readable_by(python, variable) for variable in variables]
 
     async def run_workflow(self) -> list[Cell]:
         """Run the workflow's remaining cells up to the first that fails, and return those that ran.
@@ -103,7 +143,7 @@ class NotebookSession:
             self._record(cell)
             if not kernel.alive:
                 self.release_kernel()
-        return self.ran[-1].state == "ok"
+        return self.ran[-1].state == "ok" or await self._retry_with_package(self.ran[-1], kernel.process.spec)
 
     def edited(self, cell: Cell) -> None:
         """Have a cell that was changed outside `run` saved."""
@@ -143,7 +183,9 @@ class NotebookSession:
                 await self._fetch_files(self._kernel.transfer)
             if self._kernel and retain_kernel and self._is_on_disk:
                 self.notebook.metadata |= self._kernel.notebook_metadata()
-                self._context.kernels.retain(self._context.result.run_id, self._kernel)
+                settings, is_chats = self._context.settings, self._context.leads_chat and self._context.result.chat_id
+                seconds = settings.keep_chat_kernel_seconds if is_chats else settings.keep_kernel_seconds
+                self._context.kernels.retain(self._context.result.run_id, self._kernel, seconds)
                 self._kernel = None
         finally:
             self.release_kernel()
@@ -152,6 +194,9 @@ class NotebookSession:
         if any(RESTART in cell.tags for cell in self.notebook.cells):
             await asyncio.to_thread(mark_undone, self.notebook.cells, self._context.spec.workspace.root)
         gaps = gaps_in(cell for cell in self.notebook.cells if cell.state != "stopped")
+        gaps = [
+            gap for gap in gaps if not any(gap in cell.source for cell in self.notebook.cells if SUMMARY in cell.tags)
+        ]
         for gap in gaps:
             self._context.notice(gap)
         self.notebook.add_markdown("\n\n".join([closing_words, *gaps]), tag=SUMMARY)
@@ -161,11 +206,12 @@ class NotebookSession:
         """The session's kernel, started if need be, in the workspace and with the run's files."""
         context = self._context
         if not self._kernel:
-            root = context.spec.workspace.root
-            spec = await context.kernels.launch_spec(context.spec.definition, root, may_import=self.may_import)
+            spec = await self.launch_spec()
+            is_ours = context.spec.definition.is_built_in_workflow
+            context.result.kernel = context.spec.kernel or (sys.executable if is_ours else spec.name)
             if spec.notice:
                 context.notice(spec.notice)
-            self._kernel, self._has_sent_files = await context.kernels.acquire(spec, context.step), False
+            self._kernel, self._has_sent_files = await self._start_kernel(spec), False
             self.notebook.metadata |= self._kernel.notebook_metadata()
             await self._writer.flush()  # No cell runs unless its record can be kept.
             self._saved()
@@ -175,6 +221,31 @@ class NotebookSession:
             await self._kernel.transfer.send(files_to_send(context.spec, context.result.parameters))
             self._has_sent_files = True
         return self._kernel
+
+    async def _start_kernel(self, spec: KernelLaunchSpec) -> "Kernel":
+        try:
+            return await self._context.kernels.acquire(spec, self._context.step)
+        except KernelError as error:
+            if missing_package(str(error)) != "ipykernel" or not spec.python:
+                raise
+            if not await self._installer.install_missing(str(error), spec):
+                raise KernelError(
+                    f"The kernel cannot start, as {spec.python} has no ipykernel. Install it, or choose another "
+                    "kernel below the panel's message box or with `jupyter orion kernel NAME`."
+                ) from None
+        return await self._context.kernels.acquire(spec, self._context.step)
+
+    async def _retry_with_package(self, failed: Cell, spec: KernelLaunchSpec) -> bool:
+        """If a cell failed for want of a package, offer to install it. Returns whether the cell then succeeded."""
+        error = failed.error or ""
+        if not error.startswith(("ModuleNotFoundError", "ImportError")):
+            return False
+        # A step that is half done must not be repeated without the model or the user looking at it.
+        then = "" if failed.is_partial else ", and go on with the cell"
+        if await self._installer.install_missing(error, spec, then=then) and then:
+            with suppress(ToolError):
+                return await self.run(failed)
+        return False
 
     def _deadline(self, cell: Cell) -> float | None:
         """The seconds that a cell may take. An author's cell has no limit if a person ran the agent by name."""

@@ -1,10 +1,10 @@
-"""What a run is to do. Routing settles all of it before the run starts."""
+"""What a run is to do. All of it is settled before the agent starts."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from jupyter_orion.definitions.binding import Binding
-from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.events import Request, Result, Route, Usage
 from jupyter_orion.models.base import Message
 from jupyter_orion.workspace import Workspace
@@ -41,6 +41,14 @@ class RunSpec:
     routing_usage: Usage | None = None
     """What the router's model call took, if there was one."""
     notices: tuple[str, ...] = ()
+    kernel: str | None = None
+    """The workspace's kernel, if the agent runs on that in place of its own."""
+
+    @property
+    def active_notebook(self) -> str | None:
+        """Its path, which only the parent is told."""
+        notebook = self.request.notebook
+        return notebook.path if notebook and self.definition.name == GENERAL else None
 
     @property
     def is_by_name(self) -> bool:

@@ -23,8 +23,14 @@ _root_option = click.option(
     "--root", type=click.Path(path_type=Path), help="The workspace. By default, the project around the current folder."
 )
 gateway_option = click.option("--gateway-url", metavar="URL", help="Take kernels from this Jupyter gateway.")
+kernel_option = click.option(
+    "--kernel", metavar="NAME|PYTHON", help="The workspace's kernel for this call: a kernelspec, or a Python's path."
+)
 yes_option = click.option(
-    "--yes", "-y", is_flag=True, help="Allow model-written code and untrusted agents, for this call."
+    "--yes",
+    "-y",
+    is_flag=True,
+    help="Allow model-written code, untrusted agents and the project's environment, for this call.",
 )
 
 

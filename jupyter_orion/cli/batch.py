@@ -57,7 +57,7 @@ async def run_each(orion: Orion, request: Request, patterns: Sequence[str], *, a
     async def ask(question: Question) -> Answer:
         nonlocal allows_all
         async with one_at_a_time:
-            if allows_all and question.kind == "approval":
+            if allows_all and question.can_stand:
                 return Answer(decision="once")
             progress.stop()
             answer = await prompt_user(question)

@@ -1,10 +1,13 @@
 """Shows a run's progress on stderr: live in a terminal, a line for each step otherwise."""
 
+import asyncio
 import sys
+from contextlib import suppress
 from typing import Any
 
 from jupyter_orion.cli.base import say
-from jupyter_orion.cli.questions import prompt_user
+from jupyter_orion.cli.questions import prompt_user, read_line
+from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import Event, Result, RunChanged, TextAdded
 from jupyter_orion.orion import Orion
 from jupyter_orion.utils.text import without_terminal_codes
@@ -50,12 +53,21 @@ class _Live:
         self._live.stop()
 
 
-async def follow(orion: Orion, started: Result) -> Result:
+async def follow(orion: Orion, started: Result, unread: list[str] | None = None) -> Result:
+    """Show a run until it ends. With `unread`, typed lines steer it, and any that come too late are added there."""
     display = _Live() if sys.stderr.isatty() else _Lines()
     root, draft = started, ""
+    listening: asyncio.Task[None] | None = None
+
+    async def steer(late: list[str]) -> None:
+        while (text := await read_line()) is not None:
+            with suppress(WrongCall):
+                late += filter(None, [text])
+                await orion.steer(started.run_id, text)
+                late.remove(text)
 
     def show(event: Event) -> None:
-        nonlocal root, draft
+        nonlocal root, draft, listening
         if isinstance(event, RunChanged):
             root = event.run
         elif isinstance(event, TextAdded) and event.run_id == root.run_id:
@@ -64,8 +76,15 @@ async def follow(orion: Orion, started: Result) -> Result:
             display.clear()
         else:
             display.show(root, draft)
+        if root.question and listening:
+            listening.cancel()
+            listening = None
+        elif unread is not None and not (root.question or listening):
+            listening = asyncio.create_task(steer(unread))
 
     try:
         return await orion.runs.wait(started, prompt_user, show)
     finally:
         display.clear()
+        if listening:
+            listening.cancel()

@@ -1,4 +1,4 @@
-"""The commands that read or change the store: `runs`, `usage`, `revoke` and `clean`."""
+"""The commands that read or change the store: `runs`, `undo`, `usage`, `revoke` and `clean`."""
 
 from collections import defaultdict
 from contextlib import aclosing
@@ -44,6 +44,20 @@ async def runs(workspace: Workspace, as_json: bool, run_id: str | None, limit: i
         print_table([("RUN", "STARTED", "AGENT", "STATUS", "MESSAGE"), *rows])
     else:
         say(f"Nothing has run in {workspace.root} yet.")
+
+
+@command("undo")
+@click.argument("run_id")
+async def undo(workspace: Workspace, as_json: bool, run_id: str) -> None:
+    """Put back the files that a run changed, unless one has changed since."""
+    from jupyter_orion.agent import file_changes
+
+    async with _store() as store:
+        restored = file_changes.undo((await store.run(run_id)).run.find(run_id))
+    if as_json:
+        print_json({"restored": restored})
+    else:
+        say(f"Put back {', '.join(restored)}." if restored else "Its changes have been undone already.")
 
 
 @command("usage")
@@ -100,4 +114,4 @@ async def clean(workspace: Workspace, as_json: bool, days: float, dry_run: bool)
         say(f"Kept, as it was edited after its run: {name}")
 
 
-COMMANDS = (runs, usage, revoke, clean)
+COMMANDS = (runs, undo, usage, revoke, clean)

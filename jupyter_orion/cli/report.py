@@ -40,9 +40,11 @@ def _account(run: Result) -> list[str]:
     who = f"delegated to /{run.agent}" if run.route == "delegated" else f"/{run.agent} ({run.route})"
     values = ", ".join(f"{name}={value!r}" for name, value in run.parameters.items() if name != "task")
     details = [
+        run.kernel and run.cells_run and f"kernel: {run.kernel}",
         values and f"values: {values}",
         run.notebook and f"notebook{' with plots' if run.figure_cells else ''}: {run.notebook}",
         run.reads and f"read by the model: {', '.join(run.reads)}",
+        run.files and f"changed {', '.join(file.path for file in run.files)}; to undo: jupyter orion undo {run.run_id}",
         *(f"notice: {notice}" for notice in run.notices),
         run.unsupported and f"figures that no cell printed: {'; '.join(run.unsupported)}",
         run.has_repairs and f"to keep its repairs: jupyter orion apply {run.run_id}",

@@ -6,11 +6,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jupyter_orion.cli.base import command, gateway_option, is_interactive, on_interrupt, open_orion, yes_option
+from jupyter_orion.cli.base import (
+    command,
+    gateway_option,
+    is_interactive,
+    kernel_option,
+    on_interrupt,
+    open_orion,
+    yes_option,
+)
 from jupyter_orion.cli.report import print_result
 from jupyter_orion.definitions.definition import slash_command
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.events import Request
+from jupyter_orion.events import ActiveNotebook, Request
 from jupyter_orion.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -27,6 +35,7 @@ _attach = click.option("--attach", "attachments", multiple=True, metavar="PATH",
 @_attach
 @click.option("--each", "patterns", multiple=True, metavar="GLOB", help="Run once for each matching file. Quote it.")
 @click.option("--all", "run_all", is_flag=True, help="Run every cell in order, even where a model would choose.")
+@kernel_option
 @yes_option
 @gateway_option
 async def run(
@@ -38,12 +47,15 @@ async def run(
     attachments: Sequence[str],
     patterns: Sequence[str],
     run_all: bool,
+    kernel: str | None,
     yes: bool,
     gateway_url: str | None,
 ) -> int:
     """Run an agent by name."""
     message = slash_command(name, _message(text))
-    request = Request(text=message, parameters=dict(parameters), attachments=list(attachments), run_all=run_all)
+    request = Request(
+        text=message, parameters=dict(parameters), attachments=list(attachments), run_all=run_all, kernel=kernel
+    )
     if patterns:
         from jupyter_orion.cli.batch import run_each
 
@@ -59,6 +71,8 @@ async def run(
 @_attach
 @click.option("--agent", metavar="NAME", help="Send the message to this agent.")
 @click.option("--follow-up", metavar="RUN_ID", help="Continue this finished run.")
+@click.option("--notebook", metavar="PATH", help="The notebook that you are working in.")
+@kernel_option
 @yes_option
 @gateway_option
 async def ask(
@@ -68,11 +82,21 @@ async def ask(
     attachments: Sequence[str],
     agent: str | None,
     follow_up: str | None,
+    notebook: str | None,
+    kernel: str | None,
     yes: bool,
     gateway_url: str | None,
 ) -> int:
     """Send a message, and let the right agents answer it."""
-    request = Request(text=_message(text), agent=agent, follow_up=follow_up, attachments=list(attachments))
+    active = ActiveNotebook(path=notebook) if notebook else None
+    request = Request(
+        text=_message(text),
+        agent=agent,
+        follow_up=follow_up,
+        attachments=list(attachments),
+        notebook=active,
+        kernel=kernel,
+    )
     return await _execute(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
 
 

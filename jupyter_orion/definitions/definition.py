@@ -91,6 +91,10 @@ class Definition(BaseSchema):
         return any(cell["cell_type"] == "code" and cell["source"].strip() for cell in self.cells)
 
     @property
+    def is_built_in_workflow(self) -> bool:
+        return self.source == "built-in" and self.has_code
+
+    @property
     def is_from_workspace(self) -> bool:
         return self.source in ("agents", "orion")
 

@@ -80,20 +80,20 @@ def _current(notebook: Any) -> dict[str, Any]:
 def notebook_from(parsed: Any) -> NotebookFile:
     notebook = _current(parsed)
     limits.DEFINITION_CELLS.check(len(notebook["cells"]), "It")
-    cells: dict[str, dict[str, Any]] = {}
-    for number, saved in enumerate(notebook["cells"], 1):
-        cell = _clean_cell(saved, number)
-        usable = (
-            candidate
-            for candidate in (saved.get("id"), f"cell-{number}", new_id())
-            if isinstance(candidate, str) and _CELL_ID.fullmatch(candidate) and candidate not in cells
-        )
-        cell["id"] = next(usable)
-        cells[cell["id"]] = cell
+    cells = [_clean_cell(saved, number) for number, saved in enumerate(notebook["cells"], 1)]
+    for cell, cell_id in zip(cells, cell_ids(notebook["cells"]), strict=True):
+        cell["id"] = cell_id
     has_outputs = any(saved.get("outputs") for saved in notebook["cells"])
-    return NotebookFile(
-        _plain(_valid(as_object(notebook.get("metadata")), _NOTEBOOK_METADATA)), list(cells.values()), has_outputs
-    )
+    return NotebookFile(_plain(_valid(as_object(notebook.get("metadata")), _NOTEBOOK_METADATA)), cells, has_outputs)
+
+
+def cell_ids(cells: list[dict[str, Any]]) -> list[str]:
+    """An id for each cell: its own if that is valid and unique, or else one made of its number."""
+    ids: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        candidates = (one for one in (cell.get("id"), f"cell-{number}", new_id()) if isinstance(one, str))
+        ids[next(one for one in candidates if _CELL_ID.fullmatch(one) and one not in ids)] = None
+    return list(ids)
 
 
 def _read_json(path: Path) -> Any:

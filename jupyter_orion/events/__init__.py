@@ -1,7 +1,19 @@
 """The types that callers send and receive. The panel, the CLI and the store all use them."""
 
-from jupyter_orion.events.request import Answer, Chat, Decision, DiffPart, Question, Request, Snippet, Variable, diff
-from jupyter_orion.events.result import Figure, Origin, Result, Route, Status, Usage, UsageRow, root_id
+from jupyter_orion.events.notebooks import CellEdit, NotebookReply, NotebookRequest, UserCell
+from jupyter_orion.events.request import (
+    ActiveNotebook,
+    Answer,
+    Chat,
+    Decision,
+    DiffPart,
+    Question,
+    Request,
+    Snippet,
+    Variable,
+    diff,
+)
+from jupyter_orion.events.result import Figure, FileChange, Origin, Result, Route, Status, Usage, UsageRow, root_id
 from jupyter_orion.events.schema import BaseSchema, new_id, now
 from jupyter_orion.events.stream import (
     Author,
@@ -15,10 +27,12 @@ from jupyter_orion.events.stream import (
 )
 
 __all__ = [
+    "ActiveNotebook",
     "Answer",
     "Author",
     "BaseSchema",
     "CellChanged",
+    "CellEdit",
     "CellState",
     "CellView",
     "Chat",
@@ -27,6 +41,9 @@ __all__ = [
     "Event",
     "EventPage",
     "Figure",
+    "FileChange",
+    "NotebookReply",
+    "NotebookRequest",
     "Origin",
     "Question",
     "Request",
@@ -38,6 +55,7 @@ __all__ = [
     "TextAdded",
     "Usage",
     "UsageRow",
+    "UserCell",
     "Variable",
     "diff",
     "new_id",

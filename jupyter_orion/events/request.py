@@ -1,11 +1,12 @@
 """What a user sends: a message with its context, the chat that it is in, and answers to a run's questions."""
 
+import os
 from collections.abc import Sequence
 from datetime import datetime
 from difflib import SequenceMatcher
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from jupyter_orion.events.schema import BaseSchema, new_id, now
 
@@ -48,6 +49,18 @@ class Variable(BaseSchema):
     kernel_id: str | None = None
 
 
+class ActiveNotebook(BaseSchema):
+    """The notebook that the user is working in when they send a message."""
+
+    path: str
+    kernel: str | None = None
+    """The name of its kernelspec. By default, the one that the file names."""
+    cell: str | None = None
+    """The id of its active cell."""
+    sources: dict[str, str] = {}
+    """Each cell's source as the user saw it, by id. A model's edit never replaces what was typed later."""
+
+
 class Question(BaseSchema):
     """What a waiting run asks the user for: approval to run `code`, to trust or save an agent, or a text answer."""
 
@@ -59,6 +72,16 @@ class Question(BaseSchema):
     language: str = ""
     diff: list[DiffPart] = []
     """For an edit, the line diff from the cell's current source to `code`."""
+    scope: Literal["code", "notebook", "call", "person"] = "code"
+    """What may answer an approval in the user's place: `--yes`, or a standing approval given for that same scope.
+
+    "call" can have no standing approval, and "person" is not covered by `--yes` either.
+    """
+
+    @property
+    def can_stand(self) -> bool:
+        """Whether it can be allowed for the whole chat or workspace."""
+        return self.kind == "approval" and self.scope in ("code", "notebook")
 
 
 class Answer(BaseSchema):
@@ -102,3 +125,11 @@ class Request(BaseSchema):
     follow_up: str | None = None
     """The id of a finished run to continue."""
     chat_id: str | None = None
+    kernel: str | None = None
+    """The workspace's kernel for this message alone: a kernelspec's name, or the path of a Python."""
+    notebook: ActiveNotebook | None = None
+
+    @field_validator("notebook", mode="before", json_schema_input_type=ActiveNotebook | str | None)
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"path": os.fspath(value)} if isinstance(value, str | os.PathLike) else value

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from jupyter_orion.errors import NotFound
+from jupyter_orion.events.notebooks import CellEdit
 from jupyter_orion.events.request import Question, Snippet, Variable
 from jupyter_orion.events.schema import BaseSchema, new_id, now
 from jupyter_orion.utils.rendering import as_inert_html, images_in_notebook
@@ -74,6 +75,16 @@ class Figure(BaseSchema):
     """None if the number matches nothing that the run printed or was given."""
 
 
+class FileChange(BaseSchema):
+    """A file that a run changed. Its paths are relative to the workspace."""
+
+    path: str
+    backup: str
+    """A copy of the file as it was before the run."""
+    sha256: str
+    """Of the file as the run left it."""
+
+
 class Result(BaseSchema):
     """The state of a run, finished or not. The runs that it delegated to are its `children`."""
 
@@ -97,6 +108,8 @@ class Result(BaseSchema):
     attachments: list[str] = []
     context: list[Snippet] = []
     variables: list[Variable] = []
+    steering: list[str] = []
+    """The messages that the user sent to it while it was at work."""
     follows: str | None = None
     """The first run of the conversation that this one continues."""
     chat_id: str | None = None
@@ -104,6 +117,9 @@ class Result(BaseSchema):
     definition: str | None = None
     parameters: dict[str, Any] = {}
     model: str | None = None
+    kernel: str | None = None
+    """The name of its kernelspec, or the path of its Python."""
+    active_notebook: str | None = None
     started: datetime = Field(default_factory=now)
     ended: datetime | None = None
     step: str = ""
@@ -117,6 +133,9 @@ class Result(BaseSchema):
     skills: list[str] = []
     reads: list[str] = []
     """The files that its model read."""
+    edits: list[CellEdit] = []
+    """Its changes to notebooks that were open in a browser."""
+    files: list[FileChange] = []
     folder: str = "."
     """Where the user was looking when they sent the message, relative to the workspace."""
 
@@ -144,6 +163,7 @@ class Result(BaseSchema):
         cells = f", {plural(self.cells_run, 'cell')}" if self.cells_run else ""
         said = [*self.remarks(), *(f"Delegated to /{child.agent}: {child.status}" for child in self.children)]
         said += [f"Read by the model: {', '.join(run.reads)}" for run in self.tree() if run.reads]
+        said += [f"Changed: {path}" for path in {edit.path for edit in self.edits} | {file.path for file in self.files}]
         said += [f"Notebook: {run.notebook}" for run in self.tree() if run.notebook]
         heading = f"**/{self.agent}**: {self.status}{cells}"
         return "\n\n".join(filter(None, [heading, *map(block_quote, said), self.summary]))

@@ -15,7 +15,7 @@ from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.notebook.summary import LABEL
 
-_TOOLS_THAT_INFORM = ("read_file", "ask_user", "load_skill", "mcp_")
+_TOOLS_THAT_INFORM = ("read_file", "list_files", "read_notebook", "run_in_notebook", "ask_user", "load_skill", "mcp_")
 _RECENT_TURNS = 3
 _MOST_FOLDERS = 200
 # A file's name, or words such as "my sales data".

@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import KernelError
+from jupyter_orion.kernels.in_kernel import INLINE_BACKEND
 from jupyter_orion.kernels.launch import start_kernel
 from jupyter_orion.kernels.prewarm.pool import WarmPool
-from jupyter_orion.kernels.specs import KernelLaunchSpec, resolve_launch_spec, uses_gateway
+from jupyter_orion.kernels.specs import KernelLaunchSpec, list_kernelspecs, resolve_launch_spec, uses_gateway
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.log import get_logger
 from jupyter_orion.utils.tasks import BackgroundTasks, finish_tasks, start_task
@@ -53,30 +54,40 @@ class KernelPool:
         self._freed = asyncio.Event()
         self._last_acquired = 0.0
 
-    async def launch_spec(
-        self, definition: Definition, workspace: Path, *, may_import: bool = False
-    ) -> KernelLaunchSpec:
-        """Decide how to launch the definition's kernel.
-
-        API keys are removed from its environment, except those that the `pass_keys` setting names.
-        """
-        environment = {
+    def environment(self) -> dict[str, str]:
+        """The variables for a process that a run starts: ours, less the API keys that `pass_keys` does not name."""
+        return {
             name: value
             for name, value in os.environ.items()
             if name in self._settings.pass_keys
             or not (name in self._key_variables or any(secret in value for secret in self._secrets))
+            # Where this process is itself a kernel, it has a back end that only IPython can load.
+            if (name, value) != ("MPLBACKEND", INLINE_BACKEND)
         }
-        config = self._settings.config
+
+    async def kernelspecs(self) -> dict[str, KernelSpec]:
+        return await list_kernelspecs(self._kernel_specs, self._settings.config)
+
+    async def launch_spec(
+        self, definition: Definition, workspace: Path, workspace_kernel: str | None, *, may_import: bool = False
+    ) -> KernelLaunchSpec:
+        """Decide how to launch the definition's kernel, or `workspace_kernel` in its place."""
         return await resolve_launch_spec(
-            definition, workspace, environment, self._kernel_specs, config, may_import=may_import
+            definition,
+            workspace,
+            self.environment(),
+            self._kernel_specs,
+            self._settings.config,
+            may_import=may_import,
+            workspace_kernel=workspace_kernel,
         )
 
-    async def warm(self, definition: Definition, workspace: Path) -> None:
+    async def warm(self, definition: Definition, workspace: Path, workspace_kernel: str | None) -> None:
         """Have a kernel ready with the agent's imports loaded. The agent must be trusted."""
         if not self._warm_pool or uses_gateway(definition, self._settings.config):
             return
         try:
-            spec = await self.launch_spec(definition, workspace)
+            spec = await self.launch_spec(definition, workspace, workspace_kernel)
         except KernelError as error:
             get_logger().warning("jupyter_orion could not start a kernel ahead of need: %s", error)
             return
@@ -117,9 +128,9 @@ class KernelPool:
         self._free(kernel)
         start_task(self._background_tasks, shut_down())
 
-    def retain(self, key: str, kernel: "Kernel") -> None:
-        """Hold a kernel for a follow-up, for a while or until another run needs the room."""
-        timer = asyncio.get_running_loop().call_later(self._settings.keep_kernel_seconds, self._evict, key)
+    def retain(self, key: str, kernel: "Kernel", seconds: float) -> None:
+        """Hold a kernel for a follow-up, for `seconds` or until another run needs the room."""
+        timer = asyncio.get_running_loop().call_later(seconds, self._evict, key)
         self._retained[key] = kernel, timer
         self._free(kernel)
 
@@ -160,7 +171,7 @@ class KernelPool:
     async def _make_room(self) -> None:
         while len(self._busy) + len(self._retained) >= self._settings.max_kernels:
             if self._retained:
-                self._evict(next(iter(self._retained)))
+                self._evict(min(self._retained, key=lambda key: self._retained[key][1].when()))
             else:
                 self._freed.clear()
                 await self._freed.wait()

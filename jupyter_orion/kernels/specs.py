@@ -14,8 +14,9 @@ from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpec, KernelSpec
 from traitlets import TraitError
 from traitlets.config import Config
 
-from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.errors import KernelError
+from jupyter_orion.kernels.environments import activated, prefix_of, python_of
 from jupyter_orion.kernels.prewarm.preload import Preloads, preloads_for
 from jupyter_orion.utils.log import get_logger
 
@@ -47,6 +48,11 @@ class KernelLaunchSpec:
         return KernelSpec(**json.loads(self.kernel_json))
 
     @property
+    def python(self) -> Path | None:
+        """The kernel's interpreter, if it is on this machine and the kernelspec shows which it is."""
+        return python_of(self.kernelspec()) if self.is_python and not self.may_be_remote else None
+
+    @property
     def is_python(self) -> bool:
         return self.language == "python"
 
@@ -64,10 +70,29 @@ class KernelLaunchSpec:
         return argv[1 + options : 3 + options] == ["-m", "ipykernel_launcher"] and not self.may_be_remote
 
 
+def has_gateway(config: Config) -> bool:
+    return bool(config.get("GatewayClient", {}).get("url") or os.environ.get("JUPYTER_GATEWAY_URL"))
+
+
 def uses_gateway(definition: Definition, config: Config) -> bool:
     """Whether its kernel comes from a gateway. A built-in's cells stay local, as they import jupyter_orion."""
-    has_gateway = config.get("GatewayClient", {}).get("url") or os.environ.get("JUPYTER_GATEWAY_URL")
-    return bool(has_gateway) and not (definition.source == "built-in" and definition.has_code)
+    return has_gateway(config) and not definition.is_built_in_workflow
+
+
+async def list_kernelspecs(manager: KernelSpecManager, config: Config) -> dict[str, KernelSpec]:
+    """The kernelspecs that can be started: the gateway's if there is one, or else those that are installed."""
+    if not has_gateway(config):
+        return _load(manager)[0]
+    gateway = await asyncio.to_thread(import_module, "jupyter_orion.kernels.gateway")
+    specs: dict[str, KernelSpec] = await gateway.gateway_specs(config)
+    return specs
+
+
+def kernelspec_for(python: str) -> KernelSpec:
+    """A kernelspec for a Python that has none."""
+    argv = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    label = "ipykernel" if python == sys.executable else prefix_of(Path(python)).name
+    return KernelSpec(argv=argv, display_name=f"Python 3 ({label})", language="python")
 
 
 async def resolve_launch_spec(
@@ -78,18 +103,25 @@ async def resolve_launch_spec(
     config: Config,
     *,
     may_import: bool,
+    workspace_kernel: str | None,
 ) -> KernelLaunchSpec:
-    """Choose the definition's kernelspec, or another of its language. Raises KernelError if there is none."""
-    is_on_gateway = uses_gateway(definition, config)
+    """Choose `workspace_kernel`, the definition's kernelspec, or another of its language. Raises KernelError if none.
+
+    `workspace_kernel` is a kernelspec's name, or the absolute path of a Python.
+    """
+    is_on_gateway, wanted = uses_gateway(definition, config), workspace_kernel or definition.kernel_name or ""
     if is_on_gateway:
-        gateway = await asyncio.to_thread(import_module, "jupyter_orion.kernels.gateway")
-        name, kernelspec, notice = _choose(await gateway.gateway_specs(config), definition, {})
-    elif definition.source == "built-in":
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        name, notice = NATIVE_KERNEL_NAME, None
-        kernelspec = KernelSpec(argv=argv, display_name="Python 3 (ipykernel)", language="python")
+        name, kernelspec, notice = _choose(await list_kernelspecs(manager, config), {}, wanted, definition)
+    elif definition.is_built_in_workflow:
+        name, kernelspec, notice = NATIVE_KERNEL_NAME, kernelspec_for(sys.executable), None
+    elif workspace_kernel and Path(workspace_kernel).is_absolute():
+        # The run notebook can name only an installed kernelspec.
+        same = (name for name, spec in _load(manager)[0].items() if python_of(spec) == Path(workspace_kernel))
+        name, kernelspec, notice = next(same, NATIVE_KERNEL_NAME), kernelspec_for(workspace_kernel), None
     else:
-        name, kernelspec, notice = _choose_installed(manager, definition)
+        name, kernelspec, notice = _choose(*_load(manager, wanted.lower()), wanted, definition)
+    if workspace_kernel and (python := python_of(kernelspec)):
+        environment = activated(environment, python)
     default = config.get("KernelProvisionerFactory", {}).get("default_provisioner_name")
     default = default or os.environ.get("JUPYTER_DEFAULT_PROVISIONER_NAME") or _LOCAL_PROVISIONER
     if default != _LOCAL_PROVISIONER and not is_on_gateway:
@@ -103,16 +135,16 @@ async def resolve_launch_spec(
         provisioner=None if provisioner is None else provisioner.get("provisioner_name", default),
         preloads=preloads_for(definition, workspace),
         # Other agents need `may_import`, so that they do not run a cloned repository's `pandas.py` by accident.
-        imports_from_workspace=definition.is_from_workspace or may_import,
+        imports_from_workspace=definition.is_from_workspace or definition.name == GENERAL or may_import,
         is_on_gateway=is_on_gateway,
         language=kernelspec.language.lower(),
         notice=notice,
     )
 
 
-def _choose_installed(manager: KernelSpecManager, definition: Definition) -> tuple[str, KernelSpec, str | None]:
-    """Choose among the installed kernelspecs. One that cannot be loaded is logged and skipped."""
-    names, wanted = list(manager.find_kernel_specs()), (definition.kernel_name or "").lower()
+def _load(manager: KernelSpecManager, wanted: str = "") -> tuple[dict[str, KernelSpec], dict[str, str]]:
+    """Load `wanted` or, failing that, every installed kernelspec. Also returns the fault of each that is broken."""
+    names = list(manager.find_kernel_specs())
     specs: dict[str, KernelSpec] = {}
     broken: dict[str, str] = {}
     for name in sorted(names, key=lambda name: name != wanted):
@@ -123,14 +155,14 @@ def _choose_installed(manager: KernelSpecManager, definition: Definition) -> tup
             get_logger().warning("jupyter_orion cannot load the kernelspec %s (%s)", name, broken[name])
         if name == wanted and name in specs:
             break
-    return _choose(specs, definition, broken)
+    return specs, broken
 
 
 def _choose(
-    specs: Mapping[str, KernelSpec], definition: Definition, broken: Mapping[str, str]
+    specs: Mapping[str, KernelSpec], broken: Mapping[str, str], wanted: str, definition: Definition
 ) -> tuple[str, KernelSpec, str | None]:
-    """Return the name and kernelspec to use, and a notice if it is not the one that the definition names."""
-    wanted, language = definition.kernel_name or "", definition.language
+    """Return the name and kernelspec to use, and a notice if it is not the one wanted."""
+    language = definition.language
     for name in (name for name in (wanted, wanted.lower()) if name in specs):
         return name, specs[name], None
     cause = f"cannot be loaded ({broken[wanted.lower()]})" if wanted.lower() in broken else ""

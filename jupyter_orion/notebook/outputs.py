@@ -120,6 +120,13 @@ def well_formed(kind: str, content: dict[str, Any]) -> dict[str, Any]:
     return content
 
 
+def from_saved(saved: list[Output]) -> list[Output]:
+    """The outputs of a notebook that another program wrote, in the form that the functions here take."""
+    kinds = ("stream", "error", "display_data", "execute_result")
+    known = (output for output in saved if output.get("output_type") in kinds)
+    return [{"output_type": one["output_type"], **well_formed(one["output_type"], one)} for one in known]
+
+
 def bundle(data: Any) -> dict[str, Any]:
     return {key: value if _JSON_TYPE.fullmatch(key) else _string(value) for key, value in as_object(data).items()}
 

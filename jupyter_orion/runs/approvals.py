@@ -17,7 +17,7 @@ class ApprovalManager:
         self.interactive = interactive
         self.yes = yes
         self._one_at_a_time = asyncio.Lock()
-        self._all_code = False
+        self._allowed_scopes: set[str] = set()
         self._open: dict[str, asyncio.Future[Answer]] = {}
 
     async def ask(self, question: Question, show: Callable[[Question | None], None]) -> Answer:
@@ -28,8 +28,8 @@ class ApprovalManager:
     async def _auto_answer(self, question: Question) -> Answer | None:
         """The answer, where nobody has to be asked for it or nobody can be."""
         # `yes` holds for one call, so it does not cover saving an agent, which would stay trusted.
-        is_covered = self.yes and question.kind in ("approval", "trust")
-        if is_covered or (question.kind == "approval" and await self._allows_code()):
+        is_covered = self.yes and question.kind in ("approval", "trust") and question.scope != "person"
+        if is_covered or (question.can_stand and await self._is_allowed(question.scope)):
             return Answer(decision="once")
         return None if self.interactive else Answer(decision="deny", text="Nobody is there to ask.")
 
@@ -41,12 +41,12 @@ class ApprovalManager:
         finally:
             del self._open[question.id]
             show(None)
-        if question.kind == "approval" and answer.decision == "workspace":
-            await self._store.permissions.grant(self._root.workspace)
-        elif question.kind == "approval" and answer.decision == "chat":
-            self._all_code = True
+        if question.can_stand and answer.decision == "workspace":
+            await self._store.permissions.grant(self._root.workspace, scope=question.scope)
+        elif question.can_stand and answer.decision == "chat":
+            self._allowed_scopes.add(question.scope)
             if self._root.chat_id:
-                await self._store.permissions.grant(self._root.workspace, self._root.chat_id)
+                await self._store.permissions.grant(self._root.workspace, self._root.chat_id, question.scope)
         return answer
 
     def answer(self, question_id: str, answer: Answer) -> None:
@@ -56,5 +56,8 @@ class ApprovalManager:
             raise Conflict("The run is no longer waiting for that answer.")
         waiting.set_result(answer)
 
-    async def _allows_code(self) -> bool:
-        return self._all_code or await self._store.permissions.is_granted(self._root.chat_id, self._root.workspace)
+    async def _is_allowed(self, scope: str) -> bool:
+        root = self._root
+        return scope in self._allowed_scopes or await self._store.permissions.is_granted(
+            root.chat_id, root.workspace, scope
+        )

@@ -13,7 +13,7 @@ from jupyter_orion.notebook.writer import is_edited
 from jupyter_orion.store.store import Store
 from jupyter_orion.utils.files import partial_file
 from jupyter_orion.utils.text import as_list
-from jupyter_orion.workspace import ATTACHMENTS, Workspace
+from jupyter_orion.workspace import ATTACHMENTS, BACKUPS, Workspace
 
 _LONGEST_UPLOAD = timedelta(days=1)
 
@@ -58,10 +58,12 @@ def _notebooks(workspace: Workspace, old: Sequence[Result]) -> tuple[list[Path],
 def _leftovers(
     workspace: Workspace, old: Sequence[Result], kept: Sequence[Result], edited: Sequence[Path], cutoff: datetime
 ) -> Iterator[Path]:
-    """Uploads and copies of variables that no remaining run has, and saves that a crash cut short."""
+    """Uploads and copies of variables that no remaining run has, backups, and saves that a crash cut short."""
     for run in (run for root in old for run in root.tree() if run.notebook):
         if (partial := partial_file(workspace.root / str(run.notebook))).exists():
             yield partial
+    for run in (run for root in old for run in root.tree() if run.files):
+        yield from (workspace.runs_folder("agents") / BACKUPS / run.run_id).glob("*")
     with_edits = [root for root in old if any(workspace.root / str(run.notebook) in edited for run in root.tree())]
     in_use, used = _given([*kept, *with_edits]), _given(old, only_attached=True)
     # One that no run has may be waiting in a message box.
@@ -95,6 +97,8 @@ def _given(roots: Sequence[Result], *, only_attached: bool = False) -> set[tuple
     """The files that the runs were given, each as its folder's name and its own."""
     runs = [run for root in roots for run in root.tree()]
     files = [file for run in runs for file in (*run.attachments, *(variable.pickle for variable in run.variables))]
+    tables = (variable.table for run in runs for variable in run.variables if variable.table)
+    files += [table.removesuffix(".variable.parquet") + ".pickle" for table in tables]
     values = (item for run in runs for value in run.parameters.values() for item in as_list(value))
     named = (item for item in values if not only_attached or str(item).endswith(".variable.csv"))
     return {Path(name).parts[-2:] for name in (*files, *named) if isinstance(name, str)}
@@ -106,6 +110,6 @@ def _delete(paths: Sequence[Path]) -> None:
             path.unlink(missing_ok=True)
         except OSError as error:
             raise StorageError(f"{path} cannot be deleted: {error.strerror}.") from error
-        if path.parent.parent.name == ATTACHMENTS:
+        if path.parent.parent.name in (ATTACHMENTS, BACKUPS):
             with suppress(OSError):
                 path.parent.rmdir()

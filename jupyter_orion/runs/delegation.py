@@ -6,7 +6,7 @@ from typing import Any
 from jupyter_orion.agent.spec import Conversation, RunSpec
 from jupyter_orion.definitions.binding import Binding, bind_delegated
 from jupyter_orion.definitions.catalog import scan
-from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.definitions.links import chain, collaborators, named_collaborators
 from jupyter_orion.errors import DelegationError, ToolError
 
@@ -33,6 +33,8 @@ def delegated_spec(
     caller, attachments = callers[-1], callers[0].binding.attachments
     catalog = scan(caller.workspace)
     definition = catalog.get(name)
+    if name == caller.definition.name == GENERAL:
+        raise ToolError("That is you. Your earlier work is in this conversation, so go on with it yourself.")
     if all(other.name != name for other in collaborators(caller.definition, catalog.agents)):
         raise ToolError(f"{name} is not one of your collaborators.")
     if fault := _chain_fault(callers, name, max_depth):

@@ -5,9 +5,10 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
+from jupyter_orion.agent.open_notebooks import OpenNotebooks
 from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.errors import Conflict, NeedsModel
-from jupyter_orion.events import Answer, Event, EventPage, Question, Result, RunChanged, now, root_id
+from jupyter_orion.events import Answer, Event, EventPage, Question, Request, Result, RunChanged, now, root_id
 from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.runs.approvals import ApprovalManager
@@ -38,7 +39,9 @@ class RunManager:
         """By the id of the root run, until its end has been stored."""
         self._tasks: BackgroundTasks = set()
 
-    async def start(self, spec: RunSpec, *, interactive: bool, yes: bool) -> Result:
+    async def start(
+        self, spec: RunSpec, *, interactive: bool, yes: bool, open_notebooks: OpenNotebooks | None = None
+    ) -> Result:
         """Store a new run, start it, and return its result so far. Only an interactive run waits for answers."""
         self.models.choose(spec.definition.model)  # A model that is set up wrongly is refused before anything runs.
         result = new_result(spec, spec.request.text)
@@ -46,7 +49,7 @@ class RunManager:
         event_log = EventLog(self.store, result, self.models.secrets)
         approvals = ApprovalManager(self.store, result, interactive=interactive, yes=yes)
         services = self.settings, self.models, self.kernels, self.store
-        run = Run(spec, result, RunGroup(*services, event_log, approvals, self._launch, self.result))
+        run = Run(spec, result, RunGroup(*services, event_log, approvals, self._launch, self.result, open_notebooks))
         run.step("Starting")
         try:
             await event_log.flush()
@@ -133,13 +136,30 @@ class RunManager:
             await self._wait_for_change(run_id, _POLL_SECONDS)
         return result
 
+    async def steer(self, run_id: str, request: Request) -> Result:
+        """Send a message to a live run: as the answer to its question if it has one, or else to its model.
+
+        Raises Conflict if the run has no model, or ends first. By then it has ended, so a new message continues it.
+        """
+        result = await self.result(run_id)
+        if result.live and (question := result.question):
+            run = self._own_run(run_id)
+            is_refusal = question.kind != "words" and Answer.typed(question, request.text).text
+            if is_refusal or request.attachments or request.context or request.variables:
+                run.steer(request)  # A reason alone would reach only the agent that asked, and for some questions none.
+            return await self.answer(run_id, question.id, Answer.typed(question, request.text))
+        if result.live and not self.models.choose(self._own_run(run_id).spec.definition.model).endpoint:
+            raise Conflict(f"Run {run_id} has no model to read a message. Send it as a new one.")
+        if result.live and self._own_run(run_id).steer(request):
+            return await self.result(run_id)
+        await self._until_ended(run_id)
+        raise Conflict(f"Run {run_id} has ended. Send this as a new message.")
+
     async def stop(self, run_id: str) -> Result:
         """Stop a run and all below it, and return once they have ended."""
         if (await self.result(run_id)).live:
             self._own_run(run_id).stop()
-        while (result := await self.result(run_id)).live:
-            await self._wait_for_change(run_id, _POLL_SECONDS)
-        return result
+        return await self._until_ended(run_id)
 
     def stop_soon(self, run_id: str) -> None:
         """Stop a run without waiting, for a caller that is itself being cancelled."""
@@ -199,6 +219,11 @@ class RunManager:
         if run_id not in self._runs:
             raise Conflict(f"Run {run_id} belongs to another process. Use the terminal or server that started it.")
         return self._runs[run_id]
+
+    async def _until_ended(self, run_id: str) -> Result:
+        while (result := await self.result(run_id)).live:
+            await self._wait_for_change(run_id, _POLL_SECONDS)
+        return result
 
     async def _wait_for_change(self, run_id: str, seconds: float) -> None:
         if event_log := self._event_logs.get(root_id(run_id)):

@@ -29,6 +29,7 @@ def new_result(spec: RunSpec, message: str) -> Result:
         workspace=str(workspace.root),
         folder=workspace.relative(workspace.current),
         chat_id=spec.request.chat_id,
+        active_notebook=spec.active_notebook,
         notices=list(spec.notices),
         usage=spec.routing_usage or Usage(),
     )

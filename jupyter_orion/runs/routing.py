@@ -13,10 +13,12 @@ from jupyter_orion.definitions.definition import GENERAL, Definition, agent_name
 from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.definitions.skills import scan_skills
 from jupyter_orion.errors import NeedsModel, NotFound, WrongCall
-from jupyter_orion.events import Request, Route, Snippet
+from jupyter_orion.events import ActiveNotebook, Request, Route, Snippet
+from jupyter_orion.notebook.user_file import kernel_named_by
 from jupyter_orion.runs.conversations import load_conversation
 from jupyter_orion.runs.manager import RunManager
 from jupyter_orion.runs.router import Choice, choose_agent
+from jupyter_orion.runs.workspace_kernel import WorkspaceKernel
 from jupyter_orion.utils.text import nearest, sanitize_json
 from jupyter_orion.workspace import Workspace
 
@@ -30,6 +32,10 @@ async def route(request: Request, workspace: Workspace, runs: RunManager) -> Run
     Raises WrongCall if it cannot be run.
     """
     request = checked(request, workspace, runs)
+    if request.kernel:
+        request.kernel = await WorkspaceKernel(workspace, runs.settings, runs.kernels, runs.store).find(request.kernel)
+    if request.notebook:
+        request.notebook = await asyncio.to_thread(_located, request.notebook, workspace)
     if request.follow_up:
         return await _follow_up(request, request.follow_up, workspace, runs)
     catalog = await asyncio.to_thread(scan, workspace)
@@ -88,6 +94,13 @@ def spec_for(
         beside = [file for file in named_files(binding.prose, workspace) if workspace.is_visible_workspace_path(file)]
         binding = replace(binding, attachments=list(dict.fromkeys([*binding.attachments, *beside])))
     return RunSpec(definition, reached_by, started_by, task, binding, request, workspace)
+
+
+def _located(notebook: ActiveNotebook, workspace: Workspace) -> ActiveNotebook:
+    """The active notebook with its path from the workspace, and with its kernel."""
+    (path,) = find_attachments([notebook.path], workspace)
+    kernel = notebook.kernel or kernel_named_by(workspace.root / path)
+    return notebook.model_copy(update={"path": path, "kernel": kernel})
 
 
 async def _follow_up(request: Request, run_id: str, workspace: Workspace, runs: RunManager) -> RunSpec:

@@ -1,6 +1,7 @@
 """One live run: it executes an agent, keeps its result up to date, and decides its status."""
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, ExitStack
 from dataclasses import dataclass, replace
@@ -10,33 +11,36 @@ from typing import Any, Self
 
 from pydantic_core import to_jsonable_python
 
+from jupyter_orion import limits
 from jupyter_orion.agent.agent import Agent
 from jupyter_orion.agent.limits import UsageLimiter
+from jupyter_orion.agent.messages import user_message
+from jupyter_orion.agent.open_notebooks import OpenNotebooks
 from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.spec import Conversation, RunSpec
 from jupyter_orion.definitions.binding import link_external_files
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.definitions.options import Limits
-from jupyter_orion.errors import DelegationError, Denied, LimitReached, ToolError, WrongCall
-from jupyter_orion.events import Answer, CellChanged, Question, Result, Status, TextAdded, Usage
+from jupyter_orion.errors import Conflict, DelegationError, Denied, LimitReached, ToolError, WrongCall
+from jupyter_orion.events import Answer, CellChanged, Question, Request, Result, Status, TextAdded, Usage
 from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.kernels.specs import uses_gateway
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.runs.approvals import ApprovalManager
-from jupyter_orion.runs.conversations import claim_conversation, load_conversation, save_conversation
+from jupyter_orion.runs.conversations import chat_conversation, claim_conversation, load_conversation, save_conversation
 from jupyter_orion.runs.delegation import delegated_spec, offered_collaborators
 from jupyter_orion.runs.event_log import EventLog
 from jupyter_orion.runs.results import Outcome, closing_words, new_result, outcome_of, summarise
 from jupyter_orion.runs.suggestions import suggest
 from jupyter_orion.runs.trust import may_import_from_workspace, require_trust
+from jupyter_orion.runs.workspace_kernel import workspace_kernel_for
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.store.store import Store
 from jupyter_orion.utils.text import shorten
 from jupyter_orion.utils.timeout import PausableTimeout
-
-_LONGEST_HISTORY = 200
+from jupyter_orion.workspace import Workspace
 
 
 @dataclass
@@ -51,6 +55,7 @@ class RunGroup:
     approvals: ApprovalManager
     launch: "Callable[[Run], asyncio.Task[None]]"
     result_of: Callable[[str], Awaitable[Result]]
+    open_notebooks: OpenNotebooks | None
     delegations: int = 0
 
 
@@ -64,6 +69,8 @@ class Run:
         self.leads_chat = spec.definition.name == GENERAL and not parent
         self.chat: Sequence[Result] = []
         self.users_words = "" if self.lineage[0].spec.started_by == "model" else spec.request.text
+        self.inbox: deque[Request] = deque()
+        self.open_notebooks = group.open_notebooks
         self.failure: BaseException | None = None
         self._stopped_as: Outcome | None = None
         seconds = spec.definition.options.limits.seconds
@@ -87,6 +94,8 @@ class Run:
             self._timeout.stop()
         self.failure = None if self._task.cancelled() else self._task.exception()
         outcome = (self._stopped_as or ("interrupted", None)) if self._task.cancelled() else outcome_of(self.failure)
+        for unread in self.inbox:
+            self.notice(f"The run ended before it read your message: {shorten(unread.text, 200)}")
         try:
             await self._resources.aclose()
             await summarise(self.result, self._agent, self.chat, is_done=outcome[0] == "done")
@@ -103,26 +112,57 @@ class Run:
             if self._task and self._task.cancel():
                 self.step("Stopping")
 
+    def steer(self, request: Request) -> bool:
+        """Give the agent a message for its next model call. Returns False if it will make no more."""
+        if self._stopped_as or (self._task and self._task.done()):
+            return False
+        self.inbox.append(request)
+        result, spec = self.result, self.spec
+        result.steering = [*result.steering, request.text]
+        result.attachments = list(dict.fromkeys([*result.attachments, *request.attachments]))
+        # Its collaborators get the user's message and its files too, and must not get only the first one.
+        whole = spec.request.model_copy(update={"text": f"{spec.request.text}\n\n{request.text}"})
+        self.spec = replace(spec, request=whole, binding=replace(spec.binding, attachments=result.attachments))
+        self.group.event_log.run_changed()
+        return True
+
     async def _run_agent(self) -> None:
         spec, definition = self.spec, self.spec.definition
-        if spec.conversation:
-            await self._claim(spec.conversation)
         if definition.name == GENERAL and not (self.models.default or definition.has_code or spec.skills):
             self.result.summary, self.result.suggestions = suggest(scan(spec.workspace), spec.task)
             return
-        await require_trust(self, is_for_one_call=self.group.approvals.yes)
+        approvals = self.group.approvals
+        await require_trust(self, is_for_one_call=approvals.yes)
         may_import = await may_import_from_workspace(self)
+        if self.leads_chat and self.result.chat_id:
+            turns = await self.store.runs_in_chat(self.result.chat_id, limits.CHAT_TURNS)
+            self.chat = [turn for turn in turns if turn.started < self.result.started and not turn.suggestions]
+        if kernel := await workspace_kernel_for(self, yes=approvals.yes, interactive=approvals.interactive):
+            self.result.kernel, language = kernel
+            definition = definition.model_copy(update={"language": language})
+            self.spec = replace(self.spec, kernel=self.result.kernel, definition=definition)
         if uses_gateway(definition, self.settings.config):
-            self.spec = replace(spec, binding=link_external_files(spec.binding, definition, spec.workspace))
+            self.spec = replace(self.spec, binding=link_external_files(self.spec.binding, definition, spec.workspace))
+        if spec.conversation:
+            await self._claim(spec.conversation)
+        elif self.chat and not definition.parameters and self.models.default:
+            await self._continue_chat()
         if self._timeout:
             self._timeout.start()
-        if self.leads_chat and self.result.chat_id:
-            turns = await self.store.runs_in_chat(self.result.chat_id, _LONGEST_HISTORY)
-            self.chat = [turn for turn in turns if turn.started < self.result.started and not turn.suggestions]
         self._session = await NotebookSession.open(self)
         self._session.may_import = may_import
         self._agent = Agent(self, self._session, self._resources)
         await self._agent.run()
+
+    async def _continue_chat(self) -> None:
+        """Go on with the parent's conversation, notebook and kernel. While another run has them, start new ones."""
+        try:
+            if conversation := await chat_conversation(self.store, self.chat, self.group.result_of):
+                await self._claim(conversation)
+                self.spec, self.result.follows = replace(self.spec, conversation=conversation), conversation.id
+        except Conflict:
+            self.result.notebook = None
+            self.notice("The chat's kernel is at work on another message, so this run has its own.")
 
     async def _claim(self, conversation: Conversation) -> None:
         # Later follow-ups go by the latest run, so this one is stored, with the notebook, before it becomes that.
@@ -133,10 +173,16 @@ class Run:
 
     async def _save(self, outcome: Outcome) -> None:
         messages = self._agent.messages if self._agent and self._agent.model else []
+        messages = (
+            [*messages, *(user_message(unread.text, unread.attachments, unread) for unread in self.inbox)]
+            if messages
+            else []
+        )
         if self._session:
             words = closing_words(self.spec, self.result.summary, outcome)
-            await self._session.close(words, retain_kernel=bool(messages) and not self._stopped_as)
-        if any(message.role == "assistant" for message in messages):
+            # A chat goes on after Stop, and its variables with it.
+            await self._session.close(words, retain_kernel=bool(messages) and (self.leads_chat or not self._stopped_as))
+        if any(message.role == "assistant" and not message.is_background for message in messages):
             await save_conversation(self.store, self.result, messages, self.models.secrets)
 
     # The rest is the RunContext, whose docstrings say what each method does.
@@ -148,6 +194,12 @@ class Run:
             above.take_model_call()
             above.add_tokens(self.spec.routing_usage)
         return UsageLimiter(self.settings, self.spec.definition.options.limits, above)
+
+    @property
+    def readable(self) -> Workspace:
+        earlier = [*self.chat, *([self.spec.conversation.latest] if self.spec.conversation else [])]
+        given = (name for run in (*earlier, self.result) for name in (*run.attachments, run.active_notebook) if name)
+        return self.spec.workspace.seen_by_model([*self.spec.binding.attachments, *given])
 
     def step(self, text: str) -> None:
         self.result.step = text

@@ -90,7 +90,7 @@ class WarmHandler(OrionHandler):
     @web.authenticated
     @authorized(action="execute")
     async def post(self, name: str) -> None:
-        await self.orion.warm(name, self.workspace())
+        await self.orion.warm(name, self.workspace(), self.get_query_argument("notebook_kernel", None))
         self.reply({})
 
 

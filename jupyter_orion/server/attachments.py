@@ -11,7 +11,7 @@ from tornado import web
 from jupyter_orion import limits
 from jupyter_orion.errors import StorageError, WrongCall
 from jupyter_orion.server.base import RUNS, OrionHandler
-from jupyter_orion.server.variables import UserKernel
+from jupyter_orion.server.user_kernel import UserKernel
 
 
 class _AttachmentHandler(OrionHandler):

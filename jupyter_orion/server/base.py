@@ -72,9 +72,12 @@ class OrionHandler(ExtensionHandlerMixin, APIHandler):
     def reply(self, value: object) -> None:
         self.finish(to_json(value))
 
+    async def may(self, action: str, resource: str) -> bool:
+        return bool(await ensure_async(self.authorizer.is_authorized(self, self.current_user, action, resource)))
+
     async def require(self, action: str, resource: str) -> None:
         """Raise HTTP 403 unless the user has this permission, in addition to the one that `@authorized` checked."""
-        if not await ensure_async(self.authorizer.is_authorized(self, self.current_user, action, resource)):
+        if not await self.may(action, resource):
             raise web.HTTPError(403, "User is not authorized to %s on resource: %s.", action, resource)
 
     async def require_write_on(self, *agents: str) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from jupyter_server.extension.application import ExtensionApp
 from tornado.ioloop import PeriodicCallback
 
-from jupyter_orion.server import agents, attachments, authoring, chats, drive, runs, settings
+from jupyter_orion.server import agents, attachments, authoring, chats, drive, kernel, notebooks, runs, settings
 from jupyter_orion.server.paths import DRIVE_NAME, PathResolver
 from jupyter_orion.settings import load_settings
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 ROUTES = [
     *agents.ROUTES,
     *runs.ROUTES,
+    *kernel.ROUTES,
+    *notebooks.ROUTES,
     *chats.ROUTES,
     *attachments.ROUTES,
     *authoring.ROUTES,
@@ -69,8 +71,23 @@ class OrionExtension(ExtensionApp):
         self._activity.start()
         return orion
 
+    @cached_property
+    def notebook_requests(self) -> dict[str, notebooks.PendingRequest]:
+        """The requests that await a browser tab, by id."""
+        return {}
+
+    def open_notebooks(self, tab: str | None, *, may_use_kernels: bool) -> notebooks.BrowserNotebooks:
+        assert self.serverapp is not None
+        seconds = self.orion.settings.cell_seconds
+        return notebooks.BrowserNotebooks(
+            self.serverapp, self.paths, self.notebook_requests, tab, may_use_kernels, seconds
+        )
+
     def initialize_settings(self) -> None:
         assert self.serverapp is not None
+        # A tab that subscribes hears only of the schemas that are registered by then.
+        events: Any = self.serverapp.event_logger
+        events.register_event_schema(notebooks.EVENT_SCHEMA)
         contents: Any = self.serverapp.contents_manager
         usual = contents.get_kernel_path
 

@@ -68,7 +68,9 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
         files = [str(paths.root / attached[key].value) for key in message.attachments or []]
         request = Request(text=message.body, attachments=files, chat_id=await self._chat_id(workspace))
         paths.require_inside(request, workspace)
-        started = await orion.start(request, workspace)
+        started = await orion.start(
+            request, workspace, open_notebooks=self._extension.open_notebooks(None, may_use_kernels=True)
+        )
         self._run_id = started.run_id
         result = await orion.runs.wait(started, self._ask, self._show)
         images = (f"\n\n![A plot](data:{kind};base64,{data})" for kind, data in result.plots())

@@ -3,15 +3,17 @@
 import asyncio
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
+from jupyter_orion.definitions.definition import GENERAL
 from jupyter_orion.definitions.mentions import mentions
-from jupyter_orion.errors import Conflict, WrongCall
+from jupyter_orion.errors import Conflict, NotFound, WrongCall
 from jupyter_orion.events import Answer, Request, Result, Snippet
 from jupyter_orion.server.base import RUNS, OrionHandler
-from jupyter_orion.server.variables import UserKernel
+from jupyter_orion.server.user_kernel import UserKernel
 from jupyter_orion.workspace import Workspace
 
 _LONGEST_WAIT = 3600
@@ -27,15 +29,44 @@ class RunRequest(Request):
     """More attachments, as the file browser names them."""
     repeat: str | None = None
     """The id of a run whose message to send again: on the same files, and on fresh copies of the same variables."""
+    tab: str | None = None
+    """The browser tab that sends it, which is the first choice for edits to an open notebook."""
 
 
 class AnswerRequest(Answer):
     question_id: str
 
 
-class RunsHandler(OrionHandler):
+class _MessageHandler(OrionHandler):
+    """Resolves the paths and the variables of a message from the panel."""
+
     auth_resource = RUNS
 
+    async def resolve_files(self, request: RunRequest, workspace: Workspace) -> None:
+        request.attachments += map(self.paths.file, request.files)
+        await asyncio.to_thread(self.paths.require_inside, request, workspace)
+
+    async def copy_variables(self, request: RunRequest, workspace: Workspace) -> None:
+        """Copy the variables that the message mentions from the user's kernel into the request.
+
+        A typo, or a kernel that is busy or dead, is an error only in a slash command. In prose, `@name` may be a
+        decorator or a person.
+        """
+        names = [name for name in mentions(request.text) if name.isidentifier() and not workspace.find_file(name)]
+        if not (names and request.kernel_id):
+            return
+        await self.require("execute", "kernels")
+        is_command = request.text.startswith("/")
+        try:
+            kernel = UserKernel(self.kernel_manager, request.kernel_id)
+            request.variables = await kernel.copy(names, workspace, refuse_typos=is_command)
+        except (Conflict, NotFound) as unusable:
+            if is_command:
+                raise
+            request.context.append(Snippet(label="no variables were copied", text=str(unusable)))
+
+
+class RunsHandler(_MessageHandler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
@@ -53,13 +84,15 @@ class RunsHandler(OrionHandler):
             wanted = {variable.name for variable in earlier.variables}
         else:
             workspace = await self._workspace_of(request)
-            request.attachments += map(self.paths.file, request.files)
-            await asyncio.to_thread(self.paths.require_inside, request, workspace)
-        if request.kernel_id:
-            await self._copy_variables(request, request.kernel_id, workspace)
+            await self.resolve_files(request, workspace)
+        if request.notebook:
+            request.notebook.path = self.paths.file(request.notebook.path)
+        await self.copy_variables(request, workspace)
         for name in wanted - {variable.name for variable in request.variables}:
             raise WrongCall(f"The notebook no longer has the variable {name}.")
-        self.reply(await self.orion.start(request, workspace))
+        extension: Any = self.extensionapp
+        notebooks = extension.open_notebooks(request.tab, may_use_kernels=await self.may("execute", "kernels"))
+        self.reply(await self.orion.start(request, workspace, open_notebooks=notebooks))
 
     async def _workspace_of(self, request: RunRequest) -> Workspace:
         """Return the chat's workspace, or the open folder's if there is no chat.
@@ -71,36 +104,21 @@ class RunsHandler(OrionHandler):
             return looking_at
         return Workspace.from_root(Path((await self.orion.store.chat(request.chat_id)).workspace), looking_at.current)
 
-    async def _copy_variables(self, request: Request, kernel_id: str, workspace: Workspace) -> None:
-        """Copy the variables that the message mentions from the user's kernel into the request.
-
-        A typo or a busy kernel is an error only in a slash command: in prose, `@name` may be a decorator or a person.
-        """
-        names = [name for name in mentions(request.text) if name.isidentifier() and not workspace.find_file(name)]
-        if not names:
-            return
-        await self.require("execute", "kernels")
-        is_command = request.text.startswith("/")
-        kernel = UserKernel(self.kernel_manager, kernel_id)
-        try:
-            request.variables = await kernel.copy(names, workspace, refuse_typos=is_command)
-        except Conflict as busy:
-            if is_command:
-                raise
-            request.context.append(Snippet(label="no variables were copied", text=str(busy)))
-
 
 def _repeated(run: Result, request: RunRequest) -> tuple[RunRequest, Workspace]:
     root = Path(run.workspace)
     copies = {Path(variable.table).parent.name for variable in run.variables if variable.table}
     attachments = [name for name in run.attachments if Path(name).parent.name not in copies]
     named = [value for value in run.parameters.values() if isinstance(value, str) and Path(value).name in run.message]
+    follows = None if run.agent == GENERAL and request.chat_id else run.follows  # A chat continues by itself.
     again = RunRequest(
         text=run.message,
         context=run.context,
         attachments=[str(root / name) for name in attachments],
-        follow_up=run.follows,
-        agent=run.agent if run.route == "picker" and not run.follows else None,
+        follow_up=follows,
+        agent=run.agent if run.route == "picker" and not follows else None,
+        notebook=request.notebook,
+        tab=request.tab,
         kernel_id=(run.variables[0].kernel_id or request.kernel_id) if run.variables else None,
         run_all=request.run_all,
         chat_id=request.chat_id,
@@ -126,6 +144,27 @@ class EventsHandler(OrionHandler):
     async def get(self, run_id: str) -> None:
         after, wait = int(self.number("after", 0)), self.number("wait", 0, _LONGEST_WAIT)
         self.reply(await self.orion.runs.events(run_id, after, wait))
+
+
+class SteerHandler(_MessageHandler):
+    @web.authenticated
+    @authorized(action="execute")
+    async def post(self, run_id: str) -> None:
+        request, run = self.body(RunRequest), await self.orion.result(run_id)
+        current = self.paths.workspace(request.folder).current if request.folder else None
+        workspace = Workspace.from_root(Path(run.workspace), current)
+        await self.resolve_files(request, workspace)
+        await self.copy_variables(request, workspace)
+        self.reply(await self.orion.steer(run_id, request, workspace))
+
+
+class UndoHandler(OrionHandler):
+    auth_resource = RUNS
+
+    @web.authenticated
+    @authorized(action="execute")
+    async def post(self, run_id: str) -> None:
+        self.reply({"restored": await self.orion.undo(run_id)})
 
 
 class StopHandler(OrionHandler):
@@ -160,6 +199,8 @@ ROUTES = [
     ("runs", RunsHandler),
     ("runs/([^/]+)", RunHandler),
     ("runs/([^/]+)/events", EventsHandler),
+    ("runs/([^/]+)/steer", SteerHandler),
+    ("runs/([^/]+)/undo", UndoHandler),
     ("runs/([^/]+)/stop", StopHandler),
     ("runs/([^/]+)/answer", AnswerHandler),
     ("usage", UsageHandler),

@@ -9,7 +9,7 @@ from jupyter_orion.utils.text import block_quote, escape_markdown, fenced, witho
 def transcript(chat: Chat, runs: Sequence[Result]) -> str:
     parts = [f"# {escape_markdown(chat.title)}"]
     for run in runs:
-        parts += [f"## You, {run.started.astimezone():%Y-%m-%d %H:%M}", fenced(run.message)]
+        parts += [f"## You, {run.started.astimezone():%Y-%m-%d %H:%M}", *map(fenced, [run.message, *run.steering])]
         parts += [f"{escape_markdown(snippet.label)}:\n\n{fenced(snippet.text)}" for snippet in run.context]
         parts += _reply(run)
     return without_remote_loads("\n\n".join(parts)) + "\n"

@@ -44,6 +44,19 @@ MIGRATIONS = (
     ALTER TABLE trust RENAME COLUMN path TO definition;
     UPDATE OR REPLACE trust SET definition = definition_id(definition)
     """,
+    # A workspace has a kernel, and a standing approval covers one kind of action.
+    """
+    CREATE TABLE workspace_kernels (folder TEXT PRIMARY KEY, kernel TEXT NOT NULL);
+    CREATE TABLE environments (
+        folder TEXT NOT NULL, environment TEXT NOT NULL, is_accepted INTEGER NOT NULL, PRIMARY KEY (folder, environment)
+    );
+    CREATE TABLE grants (
+        folder TEXT NOT NULL, chat_id TEXT NOT NULL, scope TEXT NOT NULL, PRIMARY KEY (folder, chat_id, scope)
+    );
+    INSERT INTO grants SELECT folder, chat_id, 'code' FROM approvals;
+    DROP TABLE approvals;
+    ALTER TABLE grants RENAME TO approvals
+    """,
 )
 
 

@@ -17,13 +17,13 @@ class Permissions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def grant(self, workspace: str, chat_id: str = "") -> None:
-        """Let code run unasked in one chat, or in the whole workspace."""
-        await self._database.execute("REPLACE INTO approvals VALUES (?, ?)", folder_id(workspace), chat_id)
+    async def grant(self, workspace: str, chat_id: str = "", scope: str = "code") -> None:
+        """Allow one kind of action unasked in one chat, or in the whole workspace."""
+        await self._database.execute("REPLACE INTO approvals VALUES (?, ?, ?)", folder_id(workspace), chat_id, scope)
 
-    async def is_granted(self, chat_id: str | None, workspace: str) -> bool:
-        sql = "SELECT 1 FROM approvals WHERE folder = ? AND chat_id IN ('', ?)"
-        return bool(await self._database.execute(sql, folder_id(workspace), chat_id))
+    async def is_granted(self, chat_id: str | None, workspace: str, scope: str = "code") -> bool:
+        sql = "SELECT 1 FROM approvals WHERE folder = ? AND chat_id IN ('', ?) AND scope = ?"
+        return bool(await self._database.execute(sql, folder_id(workspace), chat_id, scope))
 
     async def revoke(self, workspace: str) -> int:
         """Withdraw the standing approvals of a workspace and of its chats, and count them."""

@@ -12,6 +12,7 @@ from jupyter_orion.errors import NotFound
 from jupyter_orion.events import CellChanged, Chat, Result, RunChanged, root_id
 from jupyter_orion.store.database import Database
 from jupyter_orion.store.folders import FolderLocator, folder_id
+from jupyter_orion.store.kernels import KernelChoices
 from jupyter_orion.store.locks import ProcessLocks
 from jupyter_orion.store.permissions import Permissions
 from jupyter_orion.store.usage import UsageStore
@@ -35,6 +36,7 @@ class Store:
         self._database = Database(folder)
         self._locks = ProcessLocks(folder)
         self.permissions = Permissions(self._database)
+        self.kernels = KernelChoices(self._database)
         self.usage = UsageStore(self._database)
 
     async def aclose(self) -> None:

@@ -16,6 +16,7 @@ from jupyter_orion.errors import Denied, LimitReached, ToolError
 from jupyter_orion.events import Usage
 from jupyter_orion.models.base import Message, ToolCall, ToolSpec, object_schema
 from jupyter_orion.utils.text import did_you_mean
+from jupyter_orion.workspace import Workspace
 
 # Servers that build a grammar from a schema, such as llama.cpp, refuse much else.
 _PORTABLE_KEYS = ("type", "description", "items", "enum")
@@ -82,6 +83,14 @@ def page(text: str, offset: int, length: int) -> str:
     end = offset + length
     more = f"\n[More follows: read on from offset {end}.]" if end < len(text) else ""
     return (text[offset:end] or "There is no text here.") + more
+
+
+def readable_path(workspace: Workspace, path: str) -> str:
+    """A path that a model gave, from the workspace's root. Raises ToolError unless it is visible or attached."""
+    found = workspace.find_file(path)
+    if found not in workspace.picked and not workspace.is_visible_workspace_path(path):
+        raise ToolError(f"{path} is secret, hidden or outside the workspace, and was not attached.")
+    return found or path
 
 
 class Toolset(Protocol):

@@ -33,6 +33,7 @@ _KERNEL_MODULES = (
 
 
 def load(imports: list[str]) -> None:
+    import_module("ipykernel")  # Without it this process ends, and a plain start then shows the cause.
     for module in _KERNEL_MODULES:
         with suppress(ImportError):
             import_module(module)

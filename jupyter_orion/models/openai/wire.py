@@ -97,5 +97,5 @@ def _images_after_tools(messages: Sequence[Message]) -> Iterator[Message]:
         if message.role == "tool":
             images += message.images
             if images and (following is None or following.role != "tool"):
-                yield Message(role="user", text="These are the plots from those cells.", images=images)
+                yield Message(role="user", text="These are the images from those calls.", images=images)
                 images = []
