@@ -9,8 +9,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.notebooks import PYTHON, code, write_notebook
+from support.processes import install_kernel
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
+CELLS = "[...[...jupyterapp.shell.widgets('main')].find(w => w.title.label === 'work.ipynb').model.cells]"
 
 expect.set_options(timeout=20_000)
 
@@ -35,12 +37,15 @@ def context(shared_context):
 
 
 class Lab:
-    def __init__(self, page, server, project):
+    def __init__(self, page, server, project, layout=""):
         self.page, self.server, self.project = page, server, project
         self.composer = page.get_by_label("Message Orion")
         self.panel = page.locator(".orion-Panel")
+        self.notebook = page.locator(".jp-Notebook").first
         self.reply = self.panel.get_by_role("article").last
-        page.goto(f"{server.url}lab/workspaces/{project.name[-4:]}/tree/{quote(project.name)}?token={server.TOKEN}")
+        page.goto(
+            f"{server.url}lab/workspaces/{layout}{project.name[-4:]}/tree/{quote(project.name)}?token={server.TOKEN}"
+        )
         expect(page.locator(".jp-DirListing-item", has_text="penguins.csv")).to_be_visible()
         self.show()
         self.click("New chat")
@@ -69,10 +74,45 @@ class Lab:
             dialog.get_by_role("textbox").fill(text)
         dialog.get_by_role("button", name=name).click()
 
-    def open_notebook(self, *sources):
-        write_notebook(self.project / "work.ipynb", list(map(code, sources)), kernelspec=PYTHON)
+    def open_notebook(self, *sources, kernelspec=PYTHON):
+        write_notebook(self.project / "work.ipynb", list(map(code, sources)), kernelspec=kernelspec)
+        self.reopen_notebook()
+
+    def reopen_notebook(self):
         self.command("docmanager:open", path=f"{self.project.name}/work.ipynb")
         self.wait_for_kernel()
+
+    def reload_with_notebook(self):
+        self.reload()
+        self.reopen_notebook()
+
+    def another_tab(self):
+        """The same notebook in a second tab."""
+        other = Lab(self.page.context.new_page(), self.server, self.project, layout="other")
+        other.reopen_notebook()
+        return other
+
+    def install_kernel(self, python):
+        name = f"project-{self.project.name[-4:]}"
+        argv = (str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}")
+        kernelspec = install_kernel(self.server.log.parent, name, *argv)
+        self.page.evaluate("jupyterapp.serviceManager.kernelspecs.refreshSpecs()")
+        return kernelspec
+
+    def cell_ids(self):
+        return self.page.evaluate(f"{CELLS}.map(cell => cell.id)")
+
+    def sources(self):
+        return self.page.evaluate(f"{CELLS}.map(cell => cell.sharedModel.getSource())")
+
+    def set_source(self, index, source):
+        self.page.evaluate(f"source => {CELLS}[{index}].sharedModel.setSource(source)", source)
+
+    def type_in(self, index, text):
+        """Type at the end of a cell."""
+        self.notebook.locator(".cm-content").nth(index).locator("> .cm-line").last.click()
+        self.page.keyboard.press("Control+End")
+        self.page.keyboard.type(text)
 
     def wait_for_kernel(self):
         self.page.wait_for_function("jupyterapp.shell.currentWidget.sessionContext?.session?.kernel?.status === 'idle'")

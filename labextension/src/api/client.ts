@@ -7,15 +7,18 @@ import type {
   ChatContents,
   DraftReport,
   EventPage,
+  KernelState,
   Listing,
   ModelForm,
   ModelState,
   RepairProposal,
+  NotebookRequest,
   Overview,
   Result,
   Rewrite,
   RunRequest,
   SavePreview,
+  TabReply,
   CheckResult
 } from './types';
 
@@ -57,8 +60,13 @@ export class Client {
   trust = (folder: string, name: string, fingerprint: string) =>
     this.call('POST', `agents/${encodeURIComponent(name)}/trust`, { folder, fingerprint });
 
-  warm = (folder: string, name: string) =>
-    this.call('POST', `agents/${encodeURIComponent(name)}/warm`, { folder });
+  warm = (folder: string, name: string, notebook_kernel: string) =>
+    this.call('POST', `agents/${encodeURIComponent(name)}/warm`, { folder, notebook_kernel });
+
+  kernel = (query: Query) => this.call<KernelState>('GET', 'kernel', query);
+
+  chooseKernel = (query: Query, kernel: string | null) =>
+    this.call<KernelState>('PUT', 'kernel', query, { kernel });
 
   checkDraft = (path: string, content: object) =>
     this.call<DraftReport>('POST', 'drafts/check', {}, { path, content });
@@ -121,6 +129,24 @@ export class Client {
 
   events = (run: string, after: number, wait: number) =>
     this.call<EventPage>('GET', `runs/${run}/events`, { after, wait });
+
+  steer = (run: string, request: RunRequest) =>
+    this.call<Result>('POST', `runs/${run}/steer`, {}, request);
+
+  undo = (run: string) => this.call('POST', `runs/${run}/undo`);
+
+  offerForRequest = async (id: string, tab: string, rank: number) =>
+    (
+      await this.call<{ request: NotebookRequest | null }>(
+        'POST',
+        `notebook-requests/${id}`,
+        {},
+        { tab, rank }
+      )
+    ).request;
+
+  replyToRequest = (id: string, reply: TabReply) =>
+    this.call('PUT', `notebook-requests/${id}`, {}, reply);
 
   stop = (run: string) => this.call<Result>('POST', `runs/${run}/stop`);
 

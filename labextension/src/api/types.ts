@@ -3,6 +3,17 @@
 export interface Api {
   [k: string]: unknown;
 }
+/**
+ * The notebook that the user is working in when they send a message.
+ */
+export interface ActiveNotebook {
+  path: string;
+  kernel?: string | null;
+  cell?: string | null;
+  sources?: {
+    [k: string]: string;
+  };
+}
 export interface AgentStatus {
   agent: Definition;
   overrides: 'built-in' | 'home-agents' | 'home-orion' | 'agents' | 'orion' | null;
@@ -102,6 +113,18 @@ export interface CellView {
   }[];
 }
 /**
+ * One change to a user's notebook. An inserted cell has no source before, and a deleted one has none after.
+ */
+export interface CellEdit {
+  path: string;
+  action: 'replace' | 'insert_after' | 'delete';
+  cell: string;
+  cell_type: string;
+  previous: string | null;
+  before: string;
+  after: string;
+}
+/**
  * A series of messages that share a history and a workspace.
  */
 export interface Chat {
@@ -139,6 +162,7 @@ export interface Result {
   attachments: string[];
   context: Snippet[];
   variables: VariableOutput[];
+  steering: string[];
   follows: string | null;
   chat_id: string | null;
   workspace: string;
@@ -147,6 +171,8 @@ export interface Result {
     [k: string]: unknown;
   };
   model: string | null;
+  kernel: string | null;
+  active_notebook: string | null;
   started: string;
   ended: string | null;
   step: string;
@@ -158,6 +184,8 @@ export interface Result {
   suggestions: string[];
   skills: string[];
   reads: string[];
+  edits: CellEdit[];
+  files: FileChange[];
   folder: string;
 }
 /**
@@ -207,6 +235,7 @@ export interface Question {
   code: string;
   language: string;
   diff: DiffPart[];
+  scope: 'code' | 'notebook' | 'call' | 'person';
 }
 /**
  * One line or word of a diff.
@@ -214,6 +243,14 @@ export interface Question {
 export interface DiffPart {
   change: 'same' | 'removed' | 'added';
   text: string;
+}
+/**
+ * A file that a run changed. Its paths are relative to the workspace.
+ */
+export interface FileChange {
+  path: string;
+  backup: string;
+  sha256: string;
 }
 export interface CheckResult {
   ok: boolean;
@@ -259,6 +296,20 @@ export interface TextAdded {
   draft: number;
   text: string;
 }
+export interface KernelOption {
+  name: string;
+  display_name: string;
+}
+/**
+ * A workspace's kernel, and the others that the user could choose.
+ */
+export interface KernelState {
+  kernel: string;
+  display_name: string;
+  source: 'choice' | 'notebook' | 'project' | 'unaccepted' | 'default';
+  problem: string | null;
+  options: KernelOption[];
+}
 export interface Listing {
   workspace: string;
   agents: Definition[];
@@ -293,6 +344,16 @@ export interface ProviderView {
   key_variable: string;
   has_key: boolean;
   local: boolean;
+}
+/**
+ * Asks for a notebook's cells, after making `edit` or running the cells in `run`.
+ */
+export interface NotebookRequest {
+  id: string;
+  edit: CellEdit | null;
+  run: {
+    [k: string]: string;
+  };
 }
 /**
  * What the Agents view shows.
@@ -334,10 +395,13 @@ export interface RunRequest {
   run_all?: boolean;
   follow_up?: string | null;
   chat_id?: string | null;
+  kernel?: string | null;
+  notebook?: ActiveNotebook | string | null;
   folder?: string;
   kernel_id?: string | null;
   files?: string[];
   repeat?: string | null;
+  tab?: string | null;
 }
 /**
  * A copy of a variable from the user's kernel.
@@ -363,4 +427,21 @@ export interface Step {
   id: string;
   label: string;
   source: string;
+}
+export interface TabReply {
+  cells?: UserCell[];
+  error?: string | null;
+  tab: string;
+  is_open?: boolean;
+}
+/**
+ * A cell as its user sees it.
+ */
+export interface UserCell {
+  id: string;
+  cell_type: string;
+  source: string;
+  outputs?: {
+    [k: string]: unknown;
+  }[];
 }

@@ -5,6 +5,7 @@ import { flushSync } from 'react-dom';
 import { callableAgents, commandedAgent, type Completion, GENERAL } from '../state/completions';
 import { canSend } from '../state/draft';
 import { AttachmentChips, AttachMenu } from './Attachments';
+import { ComposerContext } from './ComposerContext';
 import { Alert, IconButton } from './controls';
 import { sendIcon } from './icons';
 import { optionId, Palette, PALETTE_ID } from './Palette';
@@ -35,11 +36,15 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
   const active =
     highlight.text === text ? Math.max(0, Math.min(highlight.index, options.length - 1)) : 0;
 
-  const named = /^\/(\S+) /.exec(options.at(active)?.text ?? text)?.[1] ?? agent;
+  const named =
+    /^\/(\S+) /.exec(options.at(active)?.text ?? text)?.[1] ??
+    (agent || (/^[^/]/.test(text) ? GENERAL : ''));
+  const kernel = useObserved(chat.kernel, state => state.kernel?.kernel);
+  const steered = chat.steeredTurn()?.state.run;
   useEffect(() => {
     const timer = named ? setTimeout(() => chat.warm(named), WARM_AFTER_MS) : undefined;
     return () => clearTimeout(timer);
-  }, [chat, named]);
+  }, [chat, named, kernel]);
 
   useLayoutEffect(() => {
     const { style } = field.current!;
@@ -77,6 +82,9 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
     if (key === 'Enter' && (!option || option.text === `${text} `)) {
       return chat.send;
     }
+    if (key === 'ArrowUp' && !text) {
+      return chat.recall;
+    }
     const inPalette: Record<string, (() => void) | undefined> = {
       Enter: () => complete(option!),
       Tab: () => complete(option!),
@@ -108,6 +116,17 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
       )}
       <Alert text={problem} />
       {!options.length && <ParameterHints text={text} />}
+      {steered && text.trim() && (
+        <p className="orion-Steering">
+          <span className="orion-Quiet">
+            {steered.question ? 'This answers the question.' : 'This goes to the run at work.'}
+          </span>
+          <button className="orion-Link" onClick={() => void chat.send({ asNewRun: true })}>
+            Start a new run instead
+          </button>
+        </p>
+      )}
+      <ComposerContext />
       <div className="orion-Composer-box">
         <AttachmentChips />
         <textarea
@@ -122,7 +141,9 @@ export function Composer({ onConnect }: { onConnect: () => void }): JSX.Element 
               ? 'Sending…'
               : followUp
                 ? `Ask ${followUp.agent} about that run`
-                : 'Ask, / for agents, @ for files'
+                : steered
+                  ? 'Add to or correct the run at work'
+                  : 'Ask, / for agents, @ for files'
           }
           value={text}
           onChange={event => type(event.target.value)}

@@ -57,7 +57,9 @@ function Rendered({
         const isShell = button
           .closest('.orion-Block')!
           .querySelector('code:is(.language-bash, .language-sh, .language-shell)');
-        run('insert-code', { code: isShell ? `%%bash\n${code}` : code });
+        run(button.value === 'insert' ? 'insert-code' : 'replace-code', {
+          code: isShell ? `%%bash\n${code}` : code
+        });
       }
     }
   };

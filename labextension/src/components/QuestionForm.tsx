@@ -122,7 +122,7 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
       ) : (
         question.code && <Code source={question.code} language={question.language} />
       )}
-      {kind === 'approval' ? (
+      {kind === 'approval' && ['code', 'notebook'].includes(question.scope) ? (
         <>
           <div className="orion-Buttons">
             {yes}

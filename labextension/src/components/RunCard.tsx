@@ -5,6 +5,7 @@ import type { Result } from '../api/types';
 import { GENERAL } from '../state/completions';
 import { isLive, type Turn } from '../state/turn';
 import { Cells } from './Cells';
+import { Changes } from './Changes';
 import { duration, usageFacts, values, withoutUploadFolder, work } from './format';
 import { Remarks } from './Remarks';
 import { RepairsDialog } from './RepairsDialog';
@@ -49,6 +50,7 @@ export function RunCard({ turn, run }: Props): JSX.Element {
       {run.model && (
         <p className="orion-Spending">{[run.model, ...usageFacts(run.usage)].join(' · ')}</p>
       )}
+      <Changes run={run} />
       {isOpen && <Trace turn={turn} run={run} />}
       {run.children.map(child => (
         <RunCard key={child.run_id} turn={turn} run={child} />

@@ -1,8 +1,11 @@
+import { editIcon } from '@jupyterlab/ui-components';
 import React, { memo, useEffect, useRef } from 'react';
 
 import type { Result } from '../api/types';
+import { GENERAL } from '../state/completions';
 import { isLive, tree, type Turn } from '../state/turn';
 import { AgentIcon } from './AgentIcon';
+import { IconButton } from './controls';
 import { baseName, withoutUploadFolder } from './format';
 import { Output, plotOf } from './Output';
 import { QuestionForm } from './QuestionForm';
@@ -29,8 +32,13 @@ export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.El
     ...run.context.map(({ label }) => label)
   ];
   const isPlainAnswer = run.status === 'done' && !run.model && !run.notebook;
+  const how = run.agent === GENERAL && run.route === 'picker' ? 'parent' : run.route;
   const suggest = (name: string) => {
     chat.draft.setText(`/${name} ${run.message}`);
+    command('show');
+  };
+  const edit = () => {
+    chat.draft.restore(run);
     command('show');
   };
   return (
@@ -38,6 +46,12 @@ export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.El
       <article className="orion-Message" aria-label="You">
         {run.message}
         {attached.length > 0 && <div className="orion-Attached">With {attached.join(', ')}</div>}
+        {run.steering.map((text, index) => (
+          <div key={index} className="orion-Later">
+            {text}
+          </div>
+        ))}
+        <IconButton icon={editIcon} label="Edit and send again" onClick={edit} />
       </article>
       <article className="orion-Reply" aria-label={run.title} aria-busy={run.status === 'running'}>
         <header>
@@ -49,7 +63,9 @@ export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.El
           >
             {run.title.replace(`${run.icon} `, '')}
           </button>
-          <span className="orion-Quiet">{run.follows ? 'follow-up' : ROUTES[run.route]}</span>
+          <span className="orion-Quiet">
+            {run.follows && how === 'picker' ? 'follow-up' : ROUTES[how]}
+          </span>
         </header>
         {!isPlainAnswer && <RunCard turn={turn} run={run} />}
         {problem && <p className="orion-Remark orion-mod-error">{problem}</p>}

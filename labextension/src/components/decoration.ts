@@ -2,7 +2,8 @@ const NUMBER = /^[-+−~$€£]?[\d.,\s]+%?$/;
 const LONG_TEXT = 32;
 const BLOCK_ACTIONS =
   '<div class="orion-Block-actions"><button value="copy">Copy</button>' +
-  '<button value="insert" title="Insert into the active notebook">Insert</button></div>';
+  '<button value="insert" title="Insert below the active cell">Insert</button>' +
+  '<button value="replace" title="Replace the active cell, as a diff">Replace</button></div>';
 
 /** Fit the tables in sanitized HTML to the panel, and add buttons to its code blocks. */
 export function decorated(html: string): string {

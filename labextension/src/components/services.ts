@@ -1,6 +1,7 @@
 import type { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import { createContext, useContext, useEffect, useState, useSyncExternalStore } from 'react';
 
+import type { Result } from '../api/types';
 import type { AgentSettings } from '../state/agentSettings';
 import type { ChatModel } from '../state/chat';
 import type { Entry } from '../state/completions';
@@ -17,12 +18,19 @@ export interface AgentDocuments {
   remove(workspace: string, path: string): Promise<void>;
 }
 
+/** The user's own notebooks, which a run may have changed. `folder` is its workspace in the file browser. */
+export interface UserNotebooks {
+  reveal(run: Result, folder: string, path: string): void;
+  undo(run: Result, folder: string): Promise<void>;
+}
+
 /** What the components need from JupyterLab. */
 export interface Services {
   chat: ChatModel;
   /** Renders outputs and Markdown, with a sanitizer that lets nothing run or load. */
   rendermime: IRenderMimeRegistry;
   documents: AgentDocuments;
+  userNotebooks: UserNotebooks;
   listFolder: (path: string) => Promise<Entry[]>;
   listVariables: () => Promise<Record<string, string>>;
   can: (command: Command) => boolean;
@@ -36,6 +44,7 @@ export type Command =
   | 'new-agent'
   | 'save-as-agent'
   | 'insert-code'
+  | 'replace-code'
   | 'attach-notebook'
   | 'attach-cell'
   | 'attach-selection';

@@ -1,11 +1,14 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { type Cell, CodeCell } from '@jupyterlab/cells';
-import { INotebookTracker, NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
+import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
 
 import { baseName } from '../components/format';
 import { orionIcon } from '../components/icons';
 import type { Services } from '../components/services';
-import { commandId, IOrion } from './shared';
+import { type NotebookFollower, servedPath } from './activeNotebook';
+import { showPendingEdits } from './cellDiff';
+import { propose } from './cellEdits';
+import { buttonRow, commandId, IOrion } from './shared';
 
 const COLOUR_CODES = /\x1b\[[\d;]*m/g;
 
@@ -34,14 +37,18 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
     tracker: INotebookTracker
   ) => {
     const { draft } = chat;
+    const notebook = chat.notebook as NotebookFollower;
     const current = (): NotebookPanel => {
-      if (!tracker.currentWidget) {
-        throw new Error('Open a notebook first.');
+      if (!notebook.panel) {
+        throw new Error("Open a notebook first. A run's own record does not count.");
       }
-      return tracker.currentWidget;
+      return notebook.panel;
     };
-    const whereIs = (cell: Cell) =>
-      `${current().content.widgets.indexOf(cell) + 1} of ${baseName(current().context.path)}`;
+    const panelOf = (cell: Cell) => tracker.find(({ content }) => content.widgets.includes(cell))!;
+    const whereIs = (cell: Cell) => {
+      const { content, context } = panelOf(cell);
+      return `${content.widgets.indexOf(cell) + 1} of ${baseName(context.path)}`;
+    };
     const selection = () => {
       const editor = tracker.activeCell?.editor;
       const ends = editor
@@ -53,12 +60,20 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
         editor?.model.sharedModel.getSource().slice(Math.min(...ends), Math.max(...ends)) ?? ''
       );
     };
-    const attachCell = (cell: Cell) => {
+    const asSnippet = (cell: Cell) => {
       const { text, hasError } = outputsOf(cell);
       const output = text.trim() && `\n\n# ${hasError ? 'Its error' : 'Its output'}:\n${text}`;
-      draft.attach({
-        label: `Cell ${whereIs(cell)}`,
-        text: cell.model.sharedModel.getSource() + output
+      return { label: `Cell ${whereIs(cell)}`, text: cell.model.sharedModel.getSource() + output };
+    };
+    const attachCell = (cell: Cell) => draft.attach(asSnippet(cell));
+    const fix = (cell: Cell) => {
+      const panel = panelOf(cell);
+      notebook.use(panel);
+      panel.content.activeCellIndex = panel.content.widgets.indexOf(cell);
+      run('show');
+      void chat.askParent({
+        text: 'Fix this cell in my notebook. I will run it.',
+        context: [asSnippet(cell)]
       });
     };
     const askAbout = (cell: Cell) => {
@@ -71,7 +86,7 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
     };
 
     commands.addCommand(commandId('attach-notebook'), {
-      isEnabled: () => tracker.currentWidget !== null,
+      isEnabled: () => notebook.panel !== undefined,
       execute: () => {
         const { path, model } = current().context;
         // The agent should get what the user sees, saved or not.
@@ -112,18 +127,51 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
       }
     });
 
-    // The button is attached to the error's output, so clearing the output removes it too.
-    NotebookActions.executed.connect((_, { cell }) => {
-      const output =
-        cell instanceof CodeCell && outputsOf(cell).hasError && cell.outputArea.widgets.at(-1);
-      if (output) {
-        const button = Object.assign(document.createElement('button'), {
-          className: 'orion-AskButton',
-          textContent: 'Ask Orion about this error',
-          onclick: () => askAbout(cell)
-        });
-        output.node.prepend(button);
+    commands.addCommand(commandId('replace-code'), {
+      execute: ({ code }) => {
+        const { content, id } = current();
+        if (content.activeCell?.model.type !== 'code') {
+          throw new Error('Select the code cell to replace.');
+        }
+        shell.activateById(id);
+        propose(content.activeCell.model, 'replace', code as string);
+        void content.scrollToCell(content.activeCell);
       }
+    });
+
+    // The buttons are attached to the error's output, so clearing the output removes them too.
+    const offerHelp = (panel: NotebookPanel, cell: CodeCell) => {
+      const output = cell.outputArea.widgets.at(-1);
+      const isOffered = cell.node.querySelector('.orion-ErrorBar');
+      if (output && !isOffered && outputsOf(cell).hasError) {
+        const canEdit = servedPath(serviceManager.contents, panel) !== null;
+        output.node.prepend(
+          buttonRow('orion-ErrorBar', {
+            ...(canEdit && { 'Fix this': () => fix(cell) }),
+            'Ask Orion about this error': () => askAbout(cell)
+          })
+        );
+      }
+    };
+    const watched = new WeakSet<Cell>();
+    const watchCells = (panel: NotebookPanel) => {
+      for (const cell of panel.content.widgets.filter(cell => !watched.has(cell))) {
+        watched.add(cell);
+        showPendingEdits(panel, cell);
+        if (cell instanceof CodeCell) {
+          const offer = () => void cell.ready.then(() => cell.isDisposed || offerHelp(panel, cell));
+          cell.model.outputs.changed.connect((_, { newValues }) => {
+            if (newValues.some(({ type }) => type === 'error')) {
+              offer();
+            }
+          }, cell);
+          offer();
+        }
+      }
+    };
+    tracker.widgetAdded.connect((_, panel) => {
+      panel.model!.cells.changed.connect(() => watchCells(panel), panel);
+      watchCells(panel);
     });
   }
 };

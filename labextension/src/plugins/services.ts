@@ -6,6 +6,7 @@ import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { INotebookTracker } from '@jupyterlab/notebook';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import type { Contents } from '@jupyterlab/services';
+import { UUID } from '@lumino/coreutils';
 
 import { Client } from '../api/client';
 import type { Result } from '../api/types';
@@ -13,7 +14,10 @@ import { inertRegistry } from '../components/sanitizer';
 import type { Services } from '../components/services';
 import { STATUS_LABELS } from '../components/Status';
 import { ChatModel } from '../state/chat';
+import { NotebookFollower } from './activeNotebook';
 import { agentDocuments, DRIVE } from './documents';
+import { answerNotebookRequests } from './notebookRequests';
+import { OpenNotebooks } from './openNotebooks';
 import { commandId, IOrion } from './shared';
 
 export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
@@ -33,7 +37,10 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
     const { contents, serverSettings } = app.serviceManager;
     const client = new Client(serverSettings);
     const chatKey = `jupyter-orion:chat:${PageConfig.getBaseUrl()}:${PageConfig.getOption('serverRoot')}`;
-    const kernelId = () => notebooks?.currentWidget?.sessionContext.session?.kernel?.id;
+    const notebook = new NotebookFollower(notebooks, contents);
+    const tabKey = 'jupyter-orion:tab';
+    sessionStorage.setItem(tabKey, sessionStorage.getItem(tabKey) ?? UUID.uuid4());
+    const tab = `${sessionStorage.getItem(tabKey)}:${UUID.uuid4()}`;
 
     const notices = new Map<string, string>();
     const onRunStatusChanged = (run: Result) => {
@@ -60,7 +67,8 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
       isDocumentPage,
       recall: () => localStorage.getItem(chatKey),
       remember: id => localStorage.setItem(chatKey, id),
-      kernelId,
+      notebook,
+      tab,
       onRunStatusChanged
     });
     chat.draft.setText(sessionStorage.getItem(chatKey) ?? '');
@@ -86,8 +94,12 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
       }
     });
 
+    const userNotebooks = new OpenNotebooks(manager, notebooks, client, !isDocumentPage);
+    answerNotebookRequests(app, client, userNotebooks, tab);
+
     const services: Services = {
       chat,
+      userNotebooks,
       rendermime: inertRegistry(rendermime),
       documents: agentDocuments(app, manager, client),
       listFolder: async path => {
@@ -97,7 +109,7 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
           .map(({ name, type }) => ({ name, isFolder: type === 'directory' }))
           .sort((a, b) => a.name.localeCompare(b.name));
       },
-      listVariables: async () => (kernelId() ? client.variables(kernelId()!) : {}),
+      listVariables: async () => (notebook.kernelId ? client.variables(notebook.kernelId) : {}),
       can: command => app.commands.isEnabled(commandId(command)),
       run: (command, args) => void app.commands.execute(commandId(command), args).catch(chat.report)
     };

@@ -24,3 +24,17 @@ export class OrionWidget extends ReactWidget {
     return <ServicesContext.Provider value={this.services}>{this.view}</ServicesContext.Provider>;
   }
 }
+
+/** Buttons for a place in a notebook, where there is no React. */
+export function buttonRow(className: string, actions: Record<string, () => void>): HTMLElement {
+  const row = Object.assign(document.createElement('div'), {
+    className: `orion-ButtonRow ${className}`
+  });
+  for (const [textContent, onclick] of Object.entries(actions)) {
+    row.append(Object.assign(document.createElement('button'), { textContent, onclick }));
+  }
+  // The notebook would select the cell at this press, and shift the button from under the pointer.
+  row.onmousedown = event => event.preventDefault();
+  row.dataset.lmSuppressShortcuts = '';
+  return row;
+}

@@ -1,7 +1,9 @@
-import type { Client } from '../api/client';
+import { ApiError, type Client } from '../api/client';
 import type { Chat, ChatContents, Listing, ModelState, Result, RunRequest } from '../api/types';
-import { PROFILER } from './completions';
+import type { ActiveNotebook } from './activeNotebook';
+import { GENERAL, PROFILER } from './completions';
 import { canSend, Draft } from './draft';
+import { WorkspaceKernel } from './kernel';
 import { messageOf, Observable } from './observable';
 import { isLive, Turn } from './turn';
 
@@ -30,8 +32,9 @@ export interface ChatOptions {
   /** Return the chat id saved before a reload: '' for a new chat, or null if none was saved. */
   recall(): string | null;
   remember(chatId: string): void;
-  /** The active notebook's kernel. */
-  kernelId(): string | undefined;
+  notebook: ActiveNotebook;
+  /** Tells this browser tab from others. */
+  tab: string;
   /** Called when a run starts to wait for the user, or ends. */
   onRunStatusChanged(run: Result): void;
 }
@@ -39,8 +42,11 @@ export interface ChatOptions {
 /** The state of the chat panel: the open chat, its turns and the draft. It has no view. */
 export class ChatModel extends Observable<ChatState> {
   readonly draft = new Draft();
+  readonly kernel: WorkspaceKernel;
+  readonly notebook: ActiveNotebook;
+  /** The open chat's workspace, as a path in the file browser. */
+  chatFolder: string | null = null;
   private browserFolder = '';
-  private chatFolder: string | null = null;
   private listings = 0;
   private restored: Promise<void> | null = null;
   /** Unfinished turns, followed even while another chat is open so that the user is notified. */
@@ -62,6 +68,13 @@ export class ChatModel extends Observable<ChatState> {
       isSending: false,
       problem: null
     });
+    this.notebook = options.notebook;
+    this.kernel = new WorkspaceKernel(client, () => ({
+      folder: this.chatFolder ?? this.browserFolder,
+      chat_id: this.state.chat?.id ?? '',
+      notebook_kernel: this.notebook.state.kernel ?? ''
+    }));
+    this.notebook.subscribe(() => this.state.isReady && this.kernel.refresh());
   }
 
   /** Call when the panel is shown. No request is sent to the server before the first call. */
@@ -72,7 +85,11 @@ export class ChatModel extends Observable<ChatState> {
     this.client.modelState().then(this.setModels, () => undefined);
     await this.restored;
     this.refreshListing();
-    this.warm(this.state.turns.at(-1)?.state.run.agent ?? PROFILER);
+    const agent = this.state.turns.at(-1)?.state.run.agent ?? PROFILER;
+    // The parent's kernel is warmed once the user starts to type, by when it is known which that is.
+    if (agent !== GENERAL) {
+      this.warm(agent);
+    }
   }
 
   setBrowserFolder(folder: string): void {
@@ -89,6 +106,7 @@ export class ChatModel extends Observable<ChatState> {
 
   refreshListing = (): void => {
     const request = ++this.listings;
+    this.kernel.refresh();
     this.client.listing(this.chatFolder ?? this.browserFolder).then(
       listing => request === this.listings && this.update({ listing }),
       async error => {
@@ -109,8 +127,11 @@ export class ChatModel extends Observable<ChatState> {
   }
 
   /** Have the server start a kernel for an agent that is likely to be run next. */
-  warm = (name: string): void =>
-    void this.client.warm(this.state.folder, name).catch(() => undefined);
+  warm = (name: string): void => {
+    const { kernel } = this.kernel.state;
+    const ofNotebook = kernel?.source === 'notebook' ? kernel.kernel : '';
+    this.client.warm(this.state.folder, name, ofNotebook).catch(() => undefined);
+  };
 
   startNew = (): void => this.show(null);
 
@@ -137,15 +158,45 @@ export class ChatModel extends Observable<ChatState> {
       .catch(this.report);
   };
 
+  /** The run at work that the draft would go to. A command, a follow-up or another agent gets a run of its own. */
+  steeredTurn(text = this.draft.state.text): Turn | undefined {
+    const { agent, followUp } = this.draft.state;
+    const live = this.state.turns.filter(({ state }) => isLive(state.run));
+    const turn = live.findLast(({ state }) => state.run.question) ?? live.at(-1);
+    const run = turn?.state.run;
+    const isListening = run?.question ?? this.state.models?.model !== '';
+    const isForAnother =
+      followUp || /^\s*\/[^\s/]+(\s|$)/.test(text) || (agent && agent !== run?.agent);
+    return isListening && !isForAnother ? turn : undefined;
+  }
+
   /** Send the draft. It comes back if the server refuses it, so that nothing typed is lost. */
-  send = async (): Promise<void> => {
+  send = async ({ asNewRun = false } = {}): Promise<void> => {
     if (this.state.isSending || !canSend(this.draft.state)) {
       return;
     }
     await this.restored;
+    const steered = asNewRun ? undefined : this.steeredTurn();
     const { request, giveBack } = this.draft.take(this.state.folder);
-    if (!(await this.start(request))) {
+    if (!(await this.start(request, steered))) {
       giveBack();
+    }
+  };
+
+  /** Send a message to the parent agent, and leave the draft as it is. */
+  async askParent(request: RunRequest): Promise<void> {
+    await this.shown();
+    const steered = this.state.turns.findLast(
+      ({ state: { run } }) => isLive(run) && run.agent === GENERAL && !run.question
+    );
+    await this.start({ ...request, agent: GENERAL }, steered);
+  }
+
+  /** Put the last message that was sent back into the draft. */
+  recall = (): void => {
+    const run = this.state.turns.at(-1)?.state.run;
+    if (run) {
+      this.draft.restore(run, run.steering.at(-1));
     }
   };
 
@@ -161,20 +212,25 @@ export class ChatModel extends Observable<ChatState> {
     }
   }
 
-  async start(request: RunRequest): Promise<boolean> {
+  /** Send a message: to `steered` if that is still at work, and otherwise as a new run. */
+  async start(request: RunRequest, steered?: Turn): Promise<boolean> {
     this.update({ isSending: true, problem: null });
     try {
       const { folder } = this.state;
+      const message = { kernel_id: this.notebook.kernelId, ...request, folder };
+      if (steered && (await this.steer(steered, message))) {
+        return true;
+      }
       // A refused first message must not tie the chat to a workspace, so the chat is adopted only after it.
       const created = this.state.chat
         ? null
         : await this.client.newChat(request.text || `/${request.agent}`, this.chatFolder ?? folder);
       const chat_id = (created ?? this.state).chat!.id;
       const run = await this.client.start({
-        kernel_id: this.options.kernelId(),
-        ...request,
+        ...message,
         chat_id,
-        folder
+        notebook: this.notebook.asSent(),
+        tab: this.options.tab
       });
       const turn = this.turnOf(run);
       if (created) {
@@ -193,6 +249,18 @@ export class ChatModel extends Observable<ChatState> {
     }
   }
 
+  private async steer({ state }: Turn, message: RunRequest): Promise<boolean> {
+    try {
+      await this.client.steer(state.run.run_id, message);
+      return true;
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 409) {
+        return false;
+      }
+      throw error;
+    }
+  }
+
   private turnOf = (run: Result): Turn => {
     const turn =
       this.liveTurns.get(run.run_id) ?? new Turn(this.client, run, this.onRunStatusChanged);
@@ -207,7 +275,10 @@ export class ChatModel extends Observable<ChatState> {
       this.liveTurns.delete(run.run_id);
       this.refreshListing(); // The run may have made an agent.
     }
-    this.options.onRunStatusChanged(run);
+    this.update({}); // Where the draft would go has changed.
+    if (run.status !== 'running') {
+      this.options.onRunStatusChanged(run);
+    }
   };
 
   private async restore(): Promise<void> {
@@ -231,8 +302,10 @@ export class ChatModel extends Observable<ChatState> {
 
   private show(contents: ChatContents | null): void {
     const runs = contents?.runs ?? [];
-    const last = runs.findLast(run => run.route !== 'slash' && !run.follows);
-    this.draft.setAgent(last?.route === 'picker' ? last.agent : '');
+    const last = runs.findLast(
+      run => run.route !== 'slash' && (!run.follows || run.agent === GENERAL)
+    );
+    this.draft.setAgent(last?.route === 'picker' && last.agent !== GENERAL ? last.agent : '');
     this.update({
       turns: runs.map(this.turnOf),
       hasEarlier: contents?.has_earlier ?? false,

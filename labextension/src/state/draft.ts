@@ -1,7 +1,7 @@
 import { PathExt } from '@jupyterlab/coreutils';
 
 import type { Result, RunRequest, Snippet } from '../api/types';
-import { quoted } from './completions';
+import { GENERAL, quoted } from './completions';
 import { Observable } from './observable';
 
 /** What goes with a message: a file as the file browser names it, a file that was uploaded, or text. */
@@ -54,6 +54,25 @@ export class Draft extends Observable<DraftState> {
       this.attach({ label, upload: await upload });
     } finally {
       this.update({ uploading: this.state.uploading - 1 });
+    }
+  }
+
+  /** Put a run's message, with what was attached to it, or a `later` message to that run, ahead of the draft. */
+  restore(run: Result, later?: string): void {
+    this.setText([later ?? run.message, this.state.text].filter(Boolean).join('\n'));
+    if (later !== undefined) {
+      return;
+    }
+    run.context.forEach(this.attach);
+    for (const name of run.attachments) {
+      const label = PathExt.basename(name);
+      // What the text mentions is found again from the text, which may now be changed.
+      if (!run.message.includes(label) && !label.includes('.variable.')) {
+        this.attach({ label, upload: /^(\/|\w:)/.test(name) ? name : `${run.workspace}/${name}` });
+      }
+    }
+    if (run.route === 'picker' && run.agent !== GENERAL) {
+      this.update(run.follows ? { followUp: run } : { agent: run.agent });
     }
   }
 

@@ -107,10 +107,7 @@ export class Turn extends Observable<TurnState> {
       );
     }
     this.update({ run, cells, drafts, problem: null });
-    if (
-      isLive(before) &&
-      (!isLive(run) || (run.question && run.question.id !== before.question?.id))
-    ) {
+    if (isLive(before) && (!isLive(run) || run.question?.id !== before.question?.id)) {
       this.onRunStatusChanged(run);
     }
   }

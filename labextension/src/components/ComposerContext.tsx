@@ -1,0 +1,58 @@
+import { closeIcon, notebookIcon } from '@jupyterlab/ui-components';
+import React from 'react';
+
+import type { KernelState } from '../api/types';
+import { Alert } from './controls';
+import { baseName } from './format';
+import { useObserved, useServices } from './services';
+
+const WHY: Record<KernelState['source'], string> = {
+  choice: 'your choice for this workspace',
+  notebook: 'that of the active notebook',
+  project: "the project's own environment",
+  unaccepted: "the project's own environment, once you have said yes",
+  default: "Jupyter's default"
+};
+
+/** Shows the notebook and the kernel that the next message works with. */
+export function ComposerContext(): JSX.Element {
+  const { chat } = useServices();
+  const { path } = useObserved(chat.notebook, state => state);
+  const { kernel } = useObserved(chat.kernel, state => state);
+  const isChosen = kernel?.source === 'choice';
+  return (
+    <>
+      <Alert text={kernel?.problem} />
+      <div className="orion-Context">
+        {path && (
+          <button
+            aria-label={`Leave out the active notebook, ${baseName(path)}`}
+            title={`Orion can read and edit ${path}. Click to leave it out.`}
+            onClick={chat.notebook.leaveOut}
+          >
+            <notebookIcon.react tag="span" width="14px" />
+            <span>{baseName(path)}</span>
+            <closeIcon.react tag="span" width="14px" />
+          </button>
+        )}
+        {kernel && (
+          <select
+            aria-label="Kernel"
+            title={`Kernel: ${kernel.kernel}, ${WHY[kernel.source]}`}
+            value={isChosen ? kernel.kernel : ''}
+            onFocus={chat.kernel.refresh}
+            onChange={({ target }) => void chat.kernel.choose(target.value).catch(chat.report)}
+          >
+            <option value="">{isChosen ? 'Automatic' : `Auto: ${kernel.display_name}`}</option>
+            {isChosen && kernel.problem && <option>{kernel.kernel}</option>}
+            {kernel.options.map(({ name, display_name }) => (
+              <option key={name} value={name} title={name}>
+                {display_name}
+              </option>
+            ))}
+          </select>
+        )}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,120 @@
+/**
+ * Edits to a user's cells that await Accept or Reject. The new source is in the cell at once, and the old
+ * one in its metadata, so the diff outlasts a reload and reaches every collaborating tab.
+ */
+import type { ICellModel } from '@jupyterlab/cells';
+import type { INotebookModel } from '@jupyterlab/notebook';
+
+import type { CellEdit } from '../api/types';
+import { changesBetween, reverted } from '../state/revert';
+
+export const PENDING_KEY = 'jupyter_orion_edit';
+
+export type PendingEdit = Pick<CellEdit, 'action' | 'before' | 'after'>;
+
+/** Cells whose deletion was accepted, so that Undo can bring them back with their outputs. */
+const deleted = new Map<string, ReturnType<ICellModel['toJSON']>>();
+
+export const cellById = (notebook: INotebookModel, id: string | null): ICellModel | undefined =>
+  [...notebook.cells].find(cell => cell.id === id);
+
+export function pendingEdit(cell: ICellModel): PendingEdit | null {
+  const pending = cell.getMetadata(PENDING_KEY) as Partial<PendingEdit> | undefined;
+  const isWhole = typeof pending?.before === 'string' && typeof pending.after === 'string';
+  return isWhole ? (pending as PendingEdit) : null;
+}
+
+/** Make a run's edit. Throws, for the model to read, if the cell is not as the edit expects. */
+export function applyEdit(notebook: INotebookModel, edit: CellEdit): void {
+  if (notebook.readOnly) {
+    throw new Error('The notebook is read-only.');
+  }
+  // An older format is saved without cell ids, by which Undo and later edits find their cells.
+  Object.assign(notebook.sharedModel, { nbformat_minor: Math.max(5, notebook.nbformatMinor) });
+  const cell =
+    edit.action === 'insert_after' ? insertCell(notebook, edit) : cellById(notebook, edit.cell);
+  if (cell?.sharedModel.getSource() !== edit.before) {
+    throw new Error('The user has just changed that cell, so it was left alone. Read it again.');
+  }
+  propose(cell, edit.action, edit.after);
+}
+
+export function propose(cell: ICellModel, action: CellEdit['action'], after: string): void {
+  if (cell.getMetadata(action === 'delete' ? 'deletable' : 'editable') === false) {
+    throw new Error('That cell is locked.');
+  }
+  const earlier = pendingEdit(cell);
+  const source = cell.sharedModel.getSource();
+  const before = earlier ? reverted(earlier.before, earlier.after, source) : source;
+  const isNew = earlier?.action === 'insert_after' && action === 'replace';
+  cell.setMetadata(PENDING_KEY, { action: isNew ? 'insert_after' : action, before, after });
+  setSource(cell, after);
+}
+
+export function accept(notebook: INotebookModel, cell: ICellModel): void {
+  const { action, before } = pendingEdit(cell)!;
+  cell.deleteMetadata(PENDING_KEY);
+  if (action === 'delete' && !cell.sharedModel.getSource()) {
+    deleted.set(cell.id, { ...cell.toJSON(), source: before });
+    removeCell(notebook, cell);
+  }
+}
+
+export function reject(notebook: INotebookModel, cell: ICellModel): void {
+  revert(notebook, cell, pendingEdit(cell)!);
+  if (!cell.isDisposed) {
+    cell.deleteMetadata(PENDING_KEY);
+  }
+}
+
+/** Take back a run's edits, accepted or not. What the user has typed since stays. */
+export function undoEdits(notebook: INotebookModel, edits: CellEdit[]): void {
+  for (const edit of edits.toReversed()) {
+    const cell = cellById(notebook, edit.cell);
+    const pending = cell && pendingEdit(cell);
+    if (!cell) {
+      if (edit.action === 'delete') {
+        insertCell(notebook, edit, { source: edit.before, ...deleted.get(edit.cell) });
+      }
+      continue;
+    }
+    revert(notebook, cell, edit);
+    if (pending && !cell.isDisposed) {
+      // An earlier turn's edit to this cell may still await its answer.
+      const isLast = pending.before === edit.before || pending.after !== edit.after;
+      const action = pending.action === 'delete' ? 'replace' : pending.action;
+      cell.setMetadata(
+        PENDING_KEY,
+        isLast ? undefined : { ...pending, action, after: edit.before }
+      );
+    }
+  }
+}
+
+function revert(notebook: INotebookModel, cell: ICellModel, edit: PendingEdit): void {
+  const source = reverted(edit.before, edit.after, cell.sharedModel.getSource());
+  if (edit.action === 'insert_after' && !source) {
+    removeCell(notebook, cell);
+  } else {
+    setSource(cell, source);
+  }
+}
+
+/** Change only what differs, so that a collaborator's typing merges, and the cursor stays. */
+function setSource({ sharedModel }: ICellModel, source: string): void {
+  const changes = changesBetween(sharedModel.getSource(), source).toReversed();
+  sharedModel.transact(() =>
+    changes.forEach(({ from, to, insert }) => sharedModel.updateSource(from, to, insert))
+  );
+}
+
+function insertCell(notebook: INotebookModel, edit: CellEdit, contents = {}): ICellModel {
+  const above = [...notebook.cells].findIndex(({ id }) => id === edit.previous);
+  const index = above < 0 && edit.previous ? notebook.cells.length : above + 1;
+  notebook.sharedModel.insertCell(index, { id: edit.cell, cell_type: edit.cell_type, ...contents });
+  return notebook.cells.get(index);
+}
+
+function removeCell(notebook: INotebookModel, cell: ICellModel): void {
+  notebook.sharedModel.deleteCell([...notebook.cells].indexOf(cell));
+}
