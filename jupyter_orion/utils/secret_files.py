@@ -1,4 +1,4 @@
-"""Which files a model may be shown without the user having attached them."""
+"""Which files a model may be shown without the user having attached them, and which it may add unasked."""
 
 import os
 import re
@@ -18,6 +18,14 @@ _SECRET_NAME = re.compile(
     ),
     re.IGNORECASE,
 )
+_DATA_NAME = re.compile(
+    r".+\.(?:csv|tsv|parquet|pq|feather|arrow|jsonl|ndjson|geojson|npy|npz|nc|xlsx|ods|png|jpe?g|gif|webp|tiff?|pdf)(?:\.gz)?"
+    r"|(?!.*(?:requirements|constraints|cmake|package|composer|deno|kernel|config|settings|manifest|launch|tasks|mcp|hook"
+    r"|agent|claude|gemini|copilot|cursor|skill|readme|contributing|conventions|instructions|rules|prompt|llms)"
+    r"|(?:apt|runtime|entry_points)\.).+\.(?:json|txt|md)",
+    re.IGNORECASE,
+)
+_INSTALLED = {"venv", "site-packages", "node_modules", "bin", "requirements", "skills", "prompts"}
 PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File-\d")
 
 
@@ -31,3 +39,10 @@ def is_visible_within(path: Path, folder: Path) -> bool:
 
 def is_visible_name(name: str) -> bool:
     return not (name.startswith(".") or _SECRET_NAME.fullmatch(name))
+
+
+def is_data_file(path: Path) -> bool:
+    """Whether a path from the workspace names a visible file that no program would run, or take instructions from."""
+    parts = [part.lower() for part in path.parts]
+    is_ordinary = all(map(is_visible_name, parts)) and _INSTALLED.isdisjoint(parts[:-1])
+    return is_ordinary and bool(_DATA_NAME.fullmatch(path.name))

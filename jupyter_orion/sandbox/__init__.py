@@ -1,0 +1,1 @@
+"""Confines a kernel and its children, on Linux. Start with `policy.py`."""
