@@ -1,6 +1,7 @@
 """What can be told about a Python environment from its files, without running any of it."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -53,14 +54,32 @@ def installed_packages(python: Path) -> dict[str, str]:
     return found
 
 
+def source_folders(python: Path) -> list[Path]:
+    """The folders that the environment's packages are imported from, with those of editable installs."""
+    folders = list(_package_folders(prefix_of(python)))
+    finders = (file for folder in folders for file in folder.glob("_*editable*.py"))
+    mapped = (Path(path) for file in finders for line in _lines(file) for path in re.findall(r"'(/[^']+)'", line))
+    return [*folders, *(path if path.is_dir() else path.with_suffix(".py") for path in mapped)]
+
+
+def base_prefix(prefix: Path) -> Path:
+    """The installation that a virtual environment was made from, or else the environment itself."""
+    home = _venv_config(prefix).get("home")
+    return prefix_of(Path(home, "python")) if home else prefix
+
+
 def _package_folders(prefix: Path) -> Iterator[Path]:
     for folder in (*prefix.glob("lib/python*/site-packages"), prefix / "Lib/site-packages"):
         yield folder
         added = (line for file in folder.glob("*.pth") for line in _lines(file))
         yield from (Path(line) for line in added if os.path.isabs(line))  # noqa: PTH117
-    config = {key.strip(): value.strip() for key, _, value in (s.partition("=") for s in _lines(prefix / "pyvenv.cfg"))}
-    if config.get("include-system-site-packages") == "true":
-        yield from prefix_of(Path(config.get("home", ""), "python")).glob("lib/python*/site-packages")
+    if _venv_config(prefix).get("include-system-site-packages") == "true":
+        yield from base_prefix(prefix).glob("lib/python*/site-packages")
+
+
+def _venv_config(prefix: Path) -> dict[str, str]:
+    pairs = (line.partition("=") for line in _lines(prefix / "pyvenv.cfg"))
+    return {key.strip(): value.strip() for key, _, value in pairs}
 
 
 def _lines(path: Path) -> list[str]:

@@ -83,10 +83,10 @@ def list_files(folder: str) -> dict[str, list[int]]:
     return {path.relative_to(folder).as_posix(): [path.stat().st_mtime_ns, path.stat().st_size] for path in files}
 
 
-def enter_workspace(folder: str, may_import: bool) -> None:
-    """Change to `folder`, and decide whether its modules can be imported."""
+def enter_workspace(folder: str, may_import: bool, variables: dict[str, str]) -> None:
+    """Change to `folder`, decide whether its modules can be imported, and set the run's environment variables."""
     os.chdir(folder)
-    os.environ["PWD"] = folder
+    os.environ.update(variables, PWD=folder)
     if os.environ.get("MPLBACKEND") == INLINE_BACKEND:
         # A child's Python may lack that back end. `putenv` leaves `os.environ`, which this kernel's matplotlib reads.
         os.putenv("MPLBACKEND", "agg")
@@ -100,9 +100,34 @@ def enter_workspace(folder: str, may_import: bool) -> None:
     if "ipykernel.zmqshell" in sys.modules:
         shell = sys.modules["IPython"].get_ipython()
         shell.starting_dir, shell.history_manager.dir_hist[:] = str(pathlib.Path.cwd()), [pathlib.Path.cwd()]
+        _forward_output_of_forks(getattr(shell.kernel, "iopub_thread", None))
         _report_failed_commands(shell)
         _report_shutdown(shell)
         _report_progress(shell)
+
+
+def _forward_output_of_forks(thread: Any) -> None:
+    """ipykernel gets the output of forked children over TCP. In a sandbox, which has none, use a socket file."""
+    if getattr(thread, "_pipe_flag", True):
+        return
+    zmq, address = sys.modules["zmq"], f"ipc://{tempfile.gettempdir()}/.iopub"
+
+    def listen() -> None:
+        pipe = thread.socket.context.socket(zmq.PULL)
+        pipe.linger = 0
+        pipe.bind(address)
+        thread._pipe_in = sys.modules["zmq.eventloop.zmqstream"].ZMQStream(pipe, thread.io_loop)
+        thread._pipe_in.on_recv(thread._handle_pipe_msg)
+
+    def connect() -> tuple[Any, Any]:
+        context = zmq.Context()
+        pipe = context.socket(zmq.PUSH)
+        pipe.linger = 3000
+        pipe.connect(address)
+        return context, pipe
+
+    thread._setup_pipe_out, thread._pipe_flag = connect, True
+    thread.schedule(listen)
 
 
 def _report_failed_commands(shell: Any) -> None:

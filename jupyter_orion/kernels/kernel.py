@@ -13,6 +13,7 @@ from jupyter_orion.kernels.process import KernelProcess
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.utils.text import head_and_tail, shorten, without_terminal_codes
+from jupyter_orion.workspace import FILES_VARIABLE
 
 INTERRUPT_GRACE_SECONDS = 3
 _BACKLOG_SECONDS = 20
@@ -31,7 +32,7 @@ class Kernel:
         self._language_info = language_info
         self._client = CellClient(process.client, secrets)
 
-    async def enter_workspace(self, marker_file: Path) -> str | None:
+    async def enter_workspace(self, marker_file: Path, variables: dict[str, str]) -> str | None:
         """Move the kernel to the workspace, or to a temporary folder if it cannot see `marker_file` there.
 
         Returns a notice for the user if the kernel does not work in the workspace.
@@ -45,7 +46,8 @@ class Kernel:
                 own := await self.process.call(in_kernel.temporary_folder_unless_seen, str(marker_file))
             ):
                 folder, self.transfer = own, FileTransfer(self.process, own)
-            await self.process.call(in_kernel.enter_workspace, folder, spec.imports_from_workspace)
+                variables = variables | {FILES_VARIABLE: own}
+            await self.process.call(in_kernel.enter_workspace, folder, spec.imports_from_workspace, variables)
         except KernelError as error:
             raise KernelError(f"The kernel cannot work in {spec.workspace}: {error}") from None
         on_copies = "The kernel does not see the workspace, so it works on copies of the run's files."

@@ -48,4 +48,4 @@ def _new_process(spec: KernelLaunchSpec, settings: OrionSettings, fork_server: F
         from jupyter_orion.kernels.gateway import GatewayProcess  # It imports Jupyter Server, which the CLI can skip.
 
         return GatewayProcess(spec)
-    return LocalProcess(spec, fork_server, settings.config)
+    return LocalProcess(spec, fork_server, settings)

@@ -16,14 +16,16 @@ from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
-from traitlets.config import Config
 
-from jupyter_orion.errors import KernelError
+from jupyter_orion.errors import KernelError, SandboxError
 from jupyter_orion.kernels import in_kernel
 from jupyter_orion.kernels.evaluate import send_call
-from jupyter_orion.kernels.prewarm.forkserver import MARK, ForkProvisioner, ForkServer
+from jupyter_orion.kernels.prewarm.forkserver import MARK, ForkServer
 from jupyter_orion.kernels.process import KernelProcess
+from jupyter_orion.kernels.provisioner import OwnProvisioner
+from jupyter_orion.kernels.sandbox import KernelSandbox
 from jupyter_orion.kernels.specs import KernelLaunchSpec
+from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.text import without_terminal_codes
 
 _SHUTDOWN_SECONDS = 10
@@ -34,7 +36,7 @@ _LONGEST_SOCKET_FOLDER = 80
 # A shell's children have process groups of their own, so where there is a /proc they are found by a variable.
 _REAPER = f"""read _; kill -s KILL -- "-$1"
 for file in $(grep -lsxzF "{MARK}=$2" /proc/[0-9]*/environ); do file=${{file#/proc/}}; kill -s KILL "${{file%/*}}"; done
-rm -rf -- "$2" """
+rm -rf -- "$2"; [ -z "$3" ] || rmdir -- "$3" "${{3%/*}}" """
 _STDERR_SECONDS = 2
 
 
@@ -65,9 +67,13 @@ def _context() -> zmq.asyncio.Context:
 class LocalProcess(KernelProcess):
     """A kernel that jupyter_client's manager starts: by its provisioner, or by forking if there is a `fork_server`."""
 
-    def __init__(self, spec: KernelLaunchSpec, fork_server: ForkServer | None, config: Config) -> None:
+    def __init__(self, spec: KernelLaunchSpec, fork_server: ForkServer | None, settings: OrionSettings) -> None:
         super().__init__(spec)
         self.folder = Path(tempfile.mkdtemp(prefix="orion-"))
+        config, connection_folder = settings.config, self.folder
+        if spec.is_sandboxed:
+            self.sandbox = self._make_sandbox(settings)
+            connection_folder = self.sandbox.connection_folder
         self._reaper: subprocess.Popen[bytes] | None = None
         self._trimming: asyncio.TimerHandle | None = None
         self.manager = manager = AsyncKernelManager(
@@ -75,17 +81,31 @@ class LocalProcess(KernelProcess):
             config=config,
             context=_context(),
             client_factory=AsyncKernelClient,
-            connection_file=str(self.folder / "kernel.json"),
+            connection_file=str(connection_folder / "kernel.json"),
         )
         manager._kernel_spec = kernelspec = spec.kernelspec()
-        if fork_server:
-            provisioner = manager.provisioner = ForkProvisioner(kernel_id="", kernel_spec=kernelspec, parent=manager)
-            provisioner.fork_server = fork_server
+        if fork_server or self.sandbox:
+            provisioner = manager.provisioner = OwnProvisioner(kernel_id="", kernel_spec=kernelspec, parent=manager)
+            provisioner.fork_server, provisioner.sandbox = fork_server, self.sandbox
         # IPC sockets avoid races for TCP ports, but only ipykernel is known to support them.
         sockets = spec.is_plain_ipykernel and os.name == "posix" and len(str(self.folder)) < _LONGEST_SOCKET_FOLDER
         configured = {key for section in manager.section_names() for key in config.get(section, {})}
-        if sockets and configured.isdisjoint({"transport", "ip", "transport_encryption"}):
-            manager.transport, manager.ip = "ipc", str(self.folder / "socket")
+        # A sandbox has no network at all.
+        if self.sandbox or (sockets and configured.isdisjoint({"transport", "ip", "transport_encryption"})):
+            manager.transport, manager.ip = "ipc", str(connection_folder / "socket")
+
+    async def start(self, seconds: float) -> dict[str, Any]:
+        language_info = await super().start(seconds)
+        if self.sandbox and not self.sandbox.supervisor.processes:
+            raise SandboxError("the kernel started outside it")
+        return language_info
+
+    def _make_sandbox(self, settings: OrionSettings) -> KernelSandbox:
+        try:
+            return KernelSandbox(self.spec, self.folder, settings)
+        except OSError as error:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            raise SandboxError(f"its rules cannot be made ({error})") from error
 
     async def is_alive(self) -> bool:
         return bool(await self.manager.is_alive())
@@ -95,6 +115,8 @@ class LocalProcess(KernelProcess):
 
     async def kill(self) -> None:
         assert self.manager.provisioner is not None
+        if self.sandbox and (processes := self.sandbox.supervisor.processes):
+            processes.kill()  # Those in a session of their own can be found only while the kernel lives.
         await self.manager.provisioner.kill()
 
     async def _launch(self) -> None:
@@ -106,7 +128,7 @@ class LocalProcess(KernelProcess):
         with (self.folder / "stderr").open("ab") as stderr:
             try:
                 await self.manager.start_kernel(
-                    cwd=str(self.folder if self.spec.is_python else self.spec.workspace),
+                    cwd=str(Path(self.manager.connection_file).parent if self.spec.is_python else self.spec.workspace),
                     env=environment | {MARK: str(self.folder)},
                     extra_arguments=arguments,
                     stdout=subprocess.DEVNULL,
@@ -115,7 +137,15 @@ class LocalProcess(KernelProcess):
             except Exception as error:  # A provisioner may raise anything.
                 raise KernelError(f"The kernel {self.spec.name} cannot start: {error}") from error
         if isinstance(self.manager.provisioner, LocalProvisioner) and (group := self.manager.provisioner.pgid):
-            command = ["/bin/sh", "-c", _REAPER, "orion-reaper", str(group), str(self.folder)]
+            command = [
+                "/bin/sh",
+                "-c",
+                _REAPER,
+                "orion-reaper",
+                str(group),
+                str(self.folder),
+                str(self.sandbox.waiting_folder) if self.sandbox else "",
+            ]
             quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": {"PATH": os.defpath}}
             self._reaper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **quiet)
         self.client = self.manager.client(
@@ -155,6 +185,8 @@ class LocalProcess(KernelProcess):
         if self._trimming:
             self._trimming.cancel()
             self.client.stop_channels()
+        if self.sandbox:
+            await self.sandbox.close()
         if self.manager.has_kernel:
             await self.kill()
             while await self.is_alive():

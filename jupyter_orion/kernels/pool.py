@@ -5,20 +5,24 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 
 from jupyter_orion.definitions.definition import Definition
-from jupyter_orion.errors import KernelError
+from jupyter_orion.errors import KernelError, SandboxError
 from jupyter_orion.kernels.in_kernel import INLINE_BACKEND
 from jupyter_orion.kernels.launch import start_kernel
 from jupyter_orion.kernels.prewarm.pool import WarmPool
-from jupyter_orion.kernels.specs import KernelLaunchSpec, list_kernelspecs, resolve_launch_spec, uses_gateway
+from jupyter_orion.kernels.sandbox import FAILED
+from jupyter_orion.kernels.specs import KernelLaunchSpec, list_kernelspecs, resolve_launch_spec, sandboxed, uses_gateway
+from jupyter_orion.sandbox.support import why_unsupported
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.log import get_logger
 from jupyter_orion.utils.tasks import BackgroundTasks, finish_tasks, start_task
+from jupyter_orion.utils.text import shorten
 
 if TYPE_CHECKING:
     from jupyter_orion.kernels.kernel import Kernel
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
 _START_UP_SECONDS = 3
 _PAUSE_SECONDS = 0.2
 _MOST_PAUSES = 10
+_RETRY_SANDBOX_SECONDS = 600
 
 
 class KernelPool:
@@ -39,12 +44,16 @@ class KernelPool:
         settings: OrionSettings,
         kernel_specs: KernelSpecManager | None,
         key_variables: Collection[str],
+        keys: Sequence[str],
         secrets: Sequence[str],
     ) -> None:
         self._settings = settings
         self._kernel_specs = kernel_specs or KernelSpecManager(config=settings.config)
         self._key_variables = key_variables
+        self._keys = keys
         self._secrets = secrets
+        self._sandbox_failures: dict[str, tuple[str, float]] = {}
+        """By kernelspec: why it did not start in a sandbox, and until when it is not tried again."""
         self._background_tasks: BackgroundTasks = set()
         is_wanted = settings.waiting_kernels or settings.fork_kernels
         self._warm_pool = WarmPool(settings, secrets, self._background_tasks) if is_wanted else None
@@ -60,7 +69,7 @@ class KernelPool:
             name: value
             for name, value in os.environ.items()
             if name in self._settings.pass_keys
-            or not (name in self._key_variables or any(secret in value for secret in self._secrets))
+            or not (name in self._key_variables or any(key in value for key in self._keys))
             # Where this process is itself a kernel, it has a back end that only IPython can load.
             if (name, value) != ("MPLBACKEND", INLINE_BACKEND)
         }
@@ -69,10 +78,16 @@ class KernelPool:
         return await list_kernelspecs(self._kernel_specs, self._settings.config)
 
     async def launch_spec(
-        self, definition: Definition, workspace: Path, workspace_kernel: str | None, *, may_import: bool = False
+        self,
+        definition: Definition,
+        workspace: Path,
+        workspace_kernel: str | None,
+        *,
+        may_import: bool = False,
+        full_access: bool = False,
     ) -> KernelLaunchSpec:
         """Decide how to launch the definition's kernel, or `workspace_kernel` in its place."""
-        return await resolve_launch_spec(
+        spec = await resolve_launch_spec(
             definition,
             workspace,
             self.environment(),
@@ -81,6 +96,20 @@ class KernelPool:
             may_import=may_import,
             workspace_kernel=workspace_kernel,
         )
+        if full_access or not (self._settings.sandbox and definition.wants_sandbox):
+            return spec
+        confined = sandboxed(spec)
+        failure, until = self._sandbox_failures.get(confined.kernel_json, ("", 0))
+        remote = "the kernel comes from a gateway or a provisioner" if spec.may_be_remote else None
+        reason = remote or (failure if time.monotonic() < until else why_unsupported())
+        return replace(spec, why_no_sandbox=reason) if reason else confined
+
+    def note_sandbox_failure(self, spec: KernelLaunchSpec, error: KernelError) -> None:
+        """Have this kernelspec go without a sandbox for a while, so that its runs ask for approvals."""
+        said = str(error).partition(FAILED)[2] or (str(error) if isinstance(error, SandboxError) else "")
+        reason = said.strip() or f"the kernel does not start in one ({shorten(str(error)[-300:], 300)})"
+        get_logger().warning("jupyter_orion has no sandbox for the kernel %s, as %s", spec.name, reason)
+        self._sandbox_failures[spec.kernel_json] = reason, time.monotonic() + _RETRY_SANDBOX_SECONDS
 
     async def warm(self, definition: Definition, workspace: Path, workspace_kernel: str | None) -> None:
         """Have a kernel ready with the agent's imports loaded. The agent must be trusted."""

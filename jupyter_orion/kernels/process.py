@@ -12,6 +12,7 @@ from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_orion.errors import KernelError
 from jupyter_orion.kernels import in_kernel
 from jupyter_orion.kernels.evaluate import result_of, send_call
+from jupyter_orion.kernels.sandbox import KernelSandbox
 from jupyter_orion.kernels.specs import KernelLaunchSpec
 
 
@@ -19,6 +20,7 @@ class KernelProcess(ABC):
     """Starts, interrupts and ends one kernel, and holds the client that talks to it."""
 
     client: AsyncKernelClient
+    sandbox: KernelSandbox | None = None
 
     def __init__(self, spec: KernelLaunchSpec) -> None:
         self.spec = spec

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from itertools import takewhile
 from pathlib import Path
@@ -19,6 +19,8 @@ from jupyter_orion.errors import KernelError
 from jupyter_orion.kernels.environments import activated, prefix_of, python_of
 from jupyter_orion.kernels.prewarm.preload import Preloads, preloads_for
 from jupyter_orion.utils.log import get_logger
+from jupyter_orion.utils.secret_values import may_hold_secret
+from jupyter_orion.workspace import Workspace
 
 _LOCAL_PROVISIONER = "local-provisioner"
 
@@ -41,6 +43,10 @@ class KernelLaunchSpec:
     imports_from_workspace: bool
     is_on_gateway: bool
     language: str
+    runs_folder: Path
+    is_sandboxed: bool = False
+    why_no_sandbox: str | None = field(default=None, compare=False)
+    """Set if a sandbox was wanted, and there can be none."""
     notice: str | None = field(default=None, compare=False)
     """A notice for the user, if this is not the kernel that the definition names."""
 
@@ -68,6 +74,17 @@ class KernelLaunchSpec:
             list(takewhile(lambda argument: argument.startswith("-X"), argv[1:]))
         )  # `ipykernel install` adds one.
         return argv[1 + options : 3 + options] == ["-m", "ipykernel_launcher"] and not self.may_be_remote
+
+
+def sandboxed(spec: KernelLaunchSpec) -> KernelLaunchSpec:
+    """The spec of the same kernel in a sandbox, whose environment has no secret."""
+    variables = {name: value for name, value in spec.environment if not may_hold_secret(name, value)}
+    kernelspec = json.loads(spec.kernel_json)
+    kernelspec["env"] = {name: value for name, value in kernelspec["env"].items() if not may_hold_secret(name, value)}
+    if (python := spec.python) and python.parent != Path("/usr/bin"):  # No other Python can be read there.
+        variables["PATH"] = f"{python.parent}{os.pathsep}{variables.get('PATH', os.defpath)}"
+    kernel_json = json.dumps(kernelspec, sort_keys=True)
+    return replace(spec, is_sandboxed=True, environment=tuple(variables.items()), kernel_json=kernel_json)
 
 
 def has_gateway(config: Config) -> bool:
@@ -138,6 +155,7 @@ async def resolve_launch_spec(
         imports_from_workspace=definition.is_from_workspace or definition.name == GENERAL or may_import,
         is_on_gateway=is_on_gateway,
         language=kernelspec.language.lower(),
+        runs_folder=Workspace(workspace, workspace).runs_folder(definition.source),
         notice=notice,
     )
 

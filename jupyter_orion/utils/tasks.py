@@ -27,3 +27,12 @@ async def finish_tasks(tasks: BackgroundTasks) -> None:
     """Wait until all are done, including any that they start."""
     while tasks:
         await asyncio.wait(tasks)
+
+
+async def uninterrupted(work: Coroutine[Any, Any, None]) -> None:
+    """Await `work`, and let it finish even if this call is cancelled."""
+    task = asyncio.create_task(work)
+    try:
+        await asyncio.shield(task)
+    finally:
+        await asyncio.wait([task])

@@ -1,4 +1,4 @@
-"""Starts kernels by forking a server process that has their imports loaded, as a `jupyter_client` provisioner."""
+"""Starts kernels by forking a server process that has their imports loaded."""
 
 import asyncio
 import json
@@ -9,13 +9,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from jupyter_client.connect import KernelConnectionInfo
-from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+from jupyter_orion.kernels.sandbox import KernelSandbox
 
 MARK = "JUPYTER_ORION_KERNEL"
-"""The environment variable that identifies a kernel's processes. No other variable differs between forked kernels."""
+"""The environment variable that identifies a kernel's processes. Only it and a sandbox's differ between forks."""
 
 _MAIN = Path(__file__).with_name("forkserver_main.py")
 
@@ -60,7 +58,9 @@ class ForkServer:
         self._is_retired = False
         self.has_ended = False
 
-    async def fork(self, command: list[str], environment: dict[str, str], cwd: str, stderr: str) -> ForkedProcess:
+    async def fork(
+        self, command: list[str], environment: dict[str, str], cwd: str, stderr: str, sandbox: KernelSandbox | None
+    ) -> ForkedProcess:
         if self.has_ended:
             raise ForkServerFailed
         module = command.index("-m")
@@ -76,7 +76,8 @@ class ForkServer:
                         "arguments": command[module + 2 :],
                         "cwd": cwd,
                         "stderr": stderr,
-                        "env": {MARK: environment[MARK]},
+                        "env": {MARK: environment[MARK], **(sandbox.variables if sandbox else {})},
+                        "sandbox": str(sandbox.supervisor.address) if sandbox else None,
                     }
                 ).encode()
                 + b"\n"
@@ -134,21 +135,3 @@ class ForkServer:
         for asked in self._asked.values():
             if not asked.done():
                 asked.set_exception(ForkServerFailed())
-
-
-class ForkProvisioner(LocalProvisioner):
-    """A provisioner that forks its kernel from `fork_server`, and starts it in the usual way if that fails."""
-
-    fork_server: ForkServer
-    process: Any
-    pid: Any
-    pgid: Any
-
-    async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:
-        try:
-            self.process = await self.fork_server.fork(cmd, kwargs["env"], kwargs["cwd"], kwargs["stderr"].name)
-        except ForkServerFailed:
-            # A plain start either works or shows why Python does not.
-            return await super().launch_kernel(cmd, **kwargs)
-        self.pid = self.pgid = self.process.pid
-        return self.connection_info

@@ -8,13 +8,16 @@ import builtins
 import gc
 import json
 import os
+import runpy
 import select
 import signal
 import sys
+import tempfile
 import types
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 # What a kernel would otherwise import as it starts, or at its first cell.
@@ -94,6 +97,9 @@ def become_kernel(request: Any, status_pipe: int) -> None:
     os.environ.update(request["env"])
     write_status(status_pipe, id=request["id"], pid=os.getpid())
     os.close(status_pipe)
+    if request["sandbox"]:
+        tempfile.tempdir = None  # An import may have made it note the old TMPDIR.
+        runpy.run_path(str(Path(__file__).parents[2] / "sandbox/confine.py"))["confine"](request["sandbox"])
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()  # Or every child would draw the same numbers.
     launcher: Any = find_spec("ipykernel_launcher")
