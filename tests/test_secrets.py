@@ -6,6 +6,7 @@ from support.notebooks import parameters, write_agent
 from support.processes import KEY
 from support.runs import answer, settled, start
 
+from jupyter_orion.errors import WrongCall
 from jupyter_orion.settings import OrionSettings
 
 SECRET_FILES = ["credentials.json", "id_rsa", "server.key", "secrets.yaml", "prod.env", "conf/client_secret_1.json"]
@@ -79,3 +80,68 @@ async def test_a_key_leaves_by_no_way(root, home, assisted, model):
 def test_which_mcp_variables_are_secrets(name, value, is_secret):
     settings = OrionSettings(mcp_servers={"a": {"command": "a", "env": {name: value}}})
     assert settings.mcp_secrets() == [value] * is_secret
+
+
+def everything_kept(root, home, model):
+    files = [*root.glob(".agents/subagents/tmp/*/*.ipynb"), *home.glob("data/orion/*.sqlite3")]
+    return b"".join(file.read_bytes() for file in files).decode(errors="replace") + "".join(
+        r.text for r in model.requests
+    )
+
+
+@pytest.mark.parametrize("sandbox", [True, False])
+async def test_a_declared_secret_reaches_the_kernel_and_nothing_else(root, home, assisted, model, sandbox):
+    show = "import os, urllib.parse as p; v = os.environ['DB_LOGIN']; print(len(v), v, [v], p.quote(v, safe='')); 1 / 0"
+    write_agent(root, "a", show, secrets=["DB_LOGIN"], sandbox=sandbox)
+    with pytest.raises(WrongCall, match=r"needs the secret DB_LOGIN.*\.env"):
+        await assisted.run("a")
+    (root / ".env").write_text('export DB_LOGIN="zq\\\\7/x"\r\n', encoding="utf-8-sig")
+    model.script(say("Failed."))
+    result = await assisted.run("a")
+    assert "6 [redacted] ['[redacted]'] [redacted]" in model.requests[0].text
+    assert "zq\\" not in everything_kept(root, home, model) + result.model_dump_json()
+
+
+async def test_a_secret_parameter_is_used_and_kept_nowhere(root, home, assisted, model):
+    write_agent(
+        home, "a", parameters("password = ''\nmax_tokens = 4096"), "print(password[::-1], password, max_tokens)"
+    )
+    chat = (await assisted.new_chat("/a password=tiger7")).id
+    for _ in range(2):
+        model.script(say("Done."))
+        result = await assisted.ask("/a password=tiger7", chat_id=chat)
+        assert "7regit [redacted] 4096" in model.requests[0].text
+    model.script(orion=[call("agent_a", task="x"), say("Done.")], a=[say("Done.")])
+    await assisted.ask("use a with password=tiger7", chat_id=chat)
+    assert "7regit" in model.requests_of("a")[0].text
+    assert "tiger7" not in everything_kept(root, home, model) + result.model_dump_json()
+    with pytest.raises(WrongCall, match="Type it again"):
+        await assisted.ask(result.message)
+
+
+async def test_undeclared_secrets_that_a_cell_prints_are_blanked(root, home, assisted, model, monkeypatch):
+    monkeypatch.setenv("WAREHOUSE_PASSWORD", "from-env-91")
+    monkeypatch.setenv("TEST_PASS", "test")
+    (root / ".env").write_text("SERVICE_TOKEN=from-file-92\nREGION=north-1")
+    (root / "pw").write_text("typed93")
+    cells = [
+        "import os; print(os.environ['WAREHOUSE_PASSWORD'], open('.env').read(), 'train test')",
+        "raise ValueError(f\"postgresql://me:{open('pw').read()}@db/sales\")",
+    ]
+    write_agent(root, "a", *cells)
+    model.script(say("Failed."))
+    result = await assisted.run("a")
+    kept = everything_kept(root, home, model) + result.model_dump_json()
+    assert [secret for secret in ("from-env-91", "from-file-92", "typed93") if secret in kept] == []
+    assert all(plain in kept for plain in ("north-1", "train test", "postgresql://me:[redacted]@db/sales"))
+
+
+async def test_secrets_are_part_of_what_is_trusted_and_a_models_key_is_not_one(root, orion):
+    (root / ".env").write_text("DB_PASSWORD=hunter22")
+    write_agent(root, "a", "1", keywords=["go"])
+    await orion.run("a")
+    write_agent(root, "a", "1", keywords=["go"], secrets=["DB_PASSWORD"])
+    assert "It gets the secrets DB_PASSWORD" in (await settled(orion, await start(orion, "go"))).question.text
+    write_agent(root, "a", "1", secrets=["OPENAI_API_KEY"])
+    with pytest.raises(WrongCall, match="pass_keys"):
+        await orion.run("a")

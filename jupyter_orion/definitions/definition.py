@@ -95,6 +95,12 @@ class Definition(BaseSchema):
         return self.source == "built-in" and self.has_code
 
     @property
+    def wants_sandbox(self) -> bool:
+        """An author's cells have full access, unless the agent asks for the sandbox or is a built-in."""
+        by_default = self.name == GENERAL or self.source == "built-in" or not self.has_code
+        return by_default if self.options.sandbox is None else self.options.sandbox
+
+    @property
     def is_from_workspace(self) -> bool:
         return self.source in ("agents", "orion")
 

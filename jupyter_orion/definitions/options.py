@@ -27,6 +27,12 @@ def _few(names: list[str]) -> list[str]:
     return names
 
 
+def _variable_names(names: list[str]) -> list[str]:
+    if not all(name.isidentifier() for name in names):
+        raise ValueError("give the names of environment variables, such as DB_PASSWORD, and never their values")
+    return names
+
+
 Names = Annotated[list[str], BeforeValidator(_split_at_commas)]
 Switch = Annotated[bool, BeforeValidator(_lower)]
 
@@ -63,6 +69,8 @@ class Options(_Hyphenated):
     never_inferred: Names = Field(default_factory=list)
     limits: Limits = Field(default_factory=Limits)
     examples: Annotated[list[Any], BeforeValidator(as_list)] = Field(default_factory=list)
+    sandbox: Switch | None = None
+    secrets: Annotated[Names, AfterValidator(_variable_names)] = Field(default_factory=list)
     mcp_servers: Names = Field(default_factory=list)
 
 

@@ -8,6 +8,7 @@ from jupyter_orion.models.choice import ModelChoice, choose_model
 from jupyter_orion.models.connections import Connections
 from jupyter_orion.models.providers import Endpoint, ProviderRegistry
 from jupyter_orion.settings import OrionSettings
+from jupyter_orion.utils.secret_values import remember
 
 
 class ModelRegistry:
@@ -17,8 +18,10 @@ class ModelRegistry:
         self._settings = settings
         self._open: dict[Endpoint, Model] = {}
         self._opening = asyncio.Lock()
+        self.keys: list[str] = []
+        """Every key of a provider or an MCP server seen so far. Kernels do not get them."""
         self.secrets: list[str] = []
-        """Every key seen so far. The list is shared, and only grows."""
+        """All that is blanked: the keys, and the secrets that runs have met. Both lists are shared, and only grow."""
         self._use(saved or Connections.load(Path(settings.data_dir)))
 
     @property
@@ -42,7 +45,8 @@ class ModelRegistry:
     def _use(self, saved: Connections) -> None:
         self.saved = saved
         self.providers = ProviderRegistry(self._settings, saved)
-        self.secrets += set(self.providers.secrets()) - set(self.secrets)
+        self.keys += set(self.providers.secrets()) - set(self.keys)
+        remember(self.secrets, self.keys)
 
     async def get(self, endpoint: Endpoint) -> Model:
         async with self._opening:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -9,12 +10,12 @@ from typing import Any
 
 from jupyter_orion.errors import StorageError
 from jupyter_orion.notebook.cell import RECORD, SETUP, Cell
-from jupyter_orion.notebook.replay import way_to_workspace, with_setup_cell
+from jupyter_orion.notebook.replay import way_to_files, way_to_workspace, with_setup_cell
 from jupyter_orion.notebook.run_notebook import EDITED, RunNotebook
 from jupyter_orion.utils.debounce import DebouncedWriter
 from jupyter_orion.utils.files import atomic_write
 from jupyter_orion.utils.redaction import redacted
-from jupyter_orion.workspace import make_scratch_folder
+from jupyter_orion.workspace import FILES_VARIABLE, make_scratch_folder
 
 _OPENING = b'{"cells": [\n'
 # A run's notebook is saved just before its end is noted. A file server's clock may differ a little from ours.
@@ -30,6 +31,9 @@ class NotebookWriter:
         self._secrets = secrets
         self.path = path
         self._way_to_workspace = way_to_workspace(path, workspace, notebook.language)
+        self._way_to_files = way_to_files(
+            Path(os.path.relpath(path, workspace)).with_suffix(".files").as_posix(), notebook.language
+        )
         self._notebook = notebook
         self._debounced = DebouncedWriter(self._save, delay=0.02)
         self._size = path.stat().st_size if path.exists() else 0
@@ -62,7 +66,9 @@ class NotebookWriter:
         if is_final := self._is_final:  # Cells that never ran, or were undone, are now tagged to be skipped.
             self._encoded = {cell: encoded for cell, encoded in self._encoded.items() if cell.took_effect}
         language = self._notebook.language
-        for cell in with_setup_cell(self._notebook.cells, self._way_to_workspace, language, run_has_ended=is_final):
+        uses_files = any(FILES_VARIABLE in cell.source for cell in self._notebook.cells)
+        setup = self._way_to_workspace + self._way_to_files * uses_files
+        for cell in with_setup_cell(self._notebook.cells, setup, language, run_has_ended=is_final):
             if (encoded := self._encoded.get(cell)) is None:
                 encoded = self._encoded[cell] = []
                 for piece in _pieces(cell.to_json(run_has_ended=is_final), () if cell.id == SETUP else self._secrets):

@@ -18,6 +18,7 @@ from pydantic_core import to_jsonable_python
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import BaseSchema
 from jupyter_orion.parameters.file_use import FileUse
+from jupyter_orion.utils.secret_values import is_secret_parameter
 
 TypeName = Literal["str", "int", "float", "bool", "list", "dict", "any"]
 
@@ -78,6 +79,10 @@ class Parameter(BaseSchema):
         return (
             self.type in ("str", "any") and re.fullmatch(r"(.*_)?(path|file)", name) is not None and not self.is_output
         )
+
+    @property
+    def is_secret(self) -> bool:
+        return self.type in ("str", "any") and is_secret_parameter(self.name)
 
     @property
     def is_output(self) -> bool:

@@ -18,6 +18,7 @@ async def require_trust(context: RunContext, *, is_for_one_call: bool) -> None:
     if overridden or not context.spec.is_by_name:
         why = f"replaces the trusted one in {Path(overridden.path).parent}" if overridden else "is new or has changed"
         text = f"/{definition.name} comes from this workspace and {why}. Trust it to run its code?"
+        text += f" It gets the secrets {', '.join(names)}." if (names := definition.options.secrets) else ""
         await context.require_approval(
             Question(kind="trust", text=text, code=definition.as_script(), language=definition.language),
             f"/{definition.name} is not trusted, so it did not run. Read {definition.path}, "

@@ -1,31 +1,49 @@
 """Blanks secrets in what leaves a run: its events, its notebook, its stored conversation and its model requests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from jupyter_orion.utils.text import redact
+from jupyter_orion.utils.secret_values import URL_PASSWORD
+from jupyter_orion.utils.text import REDACTED, redact
 
 T = TypeVar("T")
 
 # These fields hold paths and are not redacted: a password may also be a word in a path, which must still open.
-_PATHS = {"workspace", "folder", "notebook", "definition", "attachments", "variables"}
+_PATHS = {
+    "workspace",
+    "folder",
+    "notebook",
+    "definition",
+    "attachments",
+    "variables",
+    "files",
+    "kernel",
+    "active_notebook",
+    "path",
+}
 
 
 def redacted(value: T, secrets: Sequence[str]) -> T:
     """Return a copy of a pydantic model or a JSON value, with `secrets` redacted from its strings."""
-    return _redacted(value, secrets) if secrets else value
+    return _with_strings(value, lambda text: redact(text, secrets)) if secrets else value
 
 
-def _redacted(value: Any, secrets: Sequence[str]) -> Any:
+def without_url_passwords(value: T) -> T:
+    """Blank the password in each connection string. This is for output: code has to keep its own to work."""
+    blanked: T = _with_strings(value, lambda text: URL_PASSWORD.sub(rf"\1{REDACTED}", text) if "@" in text else text)
+    return blanked
+
+
+def _with_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, str):
-        return redact(value, secrets)
+        return change(value)
     if isinstance(value, list):
-        return [_redacted(item, secrets) for item in value]
+        return [_with_strings(item, change) for item in value]
     if isinstance(value, dict):
-        return {key: _redacted(item, secrets) for key, item in value.items()}
+        return {key: _with_strings(item, change) for key, item in value.items()}
     if isinstance(value, BaseModel):
         fields = {name: item for name, item in vars(value).items() if item and name not in _PATHS}
-        return value.model_copy(update=_redacted(fields, secrets))
+        return value.model_copy(update=_with_strings(fields, change))
     return value
