@@ -61,6 +61,10 @@ class KernelError(OrionError):
     pass
 
 
+class SandboxError(KernelError):
+    """A kernel cannot be confined. The message completes "There is no sandbox, as ..."."""
+
+
 class McpError(OrionError):
     pass
 

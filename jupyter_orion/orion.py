@@ -12,6 +12,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 
 from jupyter_orion.agent.file_changes import undo
 from jupyter_orion.agent.open_notebooks import OpenNotebooks
+from jupyter_orion.agent.secrets import remember_nearby, typed_secrets
 from jupyter_orion.authoring.manager import AuthoringManager
 from jupyter_orion.definitions.binding import find_attachments
 from jupyter_orion.definitions.catalog import scan
@@ -19,6 +20,7 @@ from jupyter_orion.definitions.definition import GENERAL, slash_command
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import ActiveNotebook, Chat, Request, Result, UsageRow, now, root_id
 from jupyter_orion.kernels.pool import KernelPool
+from jupyter_orion.kernels.sandbox import probe
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.models.setup import ModelSetup
 from jupyter_orion.runs.batch import Batch
@@ -28,6 +30,7 @@ from jupyter_orion.runs.suggestions import matching
 from jupyter_orion.runs.workspace_kernel import KernelState, WorkspaceKernel
 from jupyter_orion.settings import OrionSettings, load_settings
 from jupyter_orion.store.store import Store
+from jupyter_orion.utils.text import redact
 from jupyter_orion.workspace import Workspace
 
 File = str | PathLike[str]
@@ -53,7 +56,9 @@ class Orion:
         self.secrets = self._models.secrets
         self.store = Store(Path(settings.data_dir), self.secrets)
         self.store.folders.see(self.workspace.root)
-        self._kernels = KernelPool(settings, kernel_specs, self._models.providers.key_variables(), self.secrets)
+        self._kernels = KernelPool(
+            settings, kernel_specs, self._models.providers.key_variables(), self._models.keys, self.secrets
+        )
         self.runs = runs = RunManager(settings, self._models, self._kernels, self.store)
         self.result, self.watch, self.answer, self.stop = runs.result, runs.watch, runs.answer, runs.stop
 
@@ -114,12 +119,13 @@ class Orion:
         chat_id: str | None = None,
         attachments: Files = (),
         notebook: File | None = None,
+        full_access: bool = False,
         kernel: File | None = None,
         yes: bool = False,
     ) -> Result:
         """Send a message, as the panel does. `notebook` is the active notebook."""
         active = ActiveNotebook(path=fspath(notebook)) if notebook else None
-        request = Request(text=text, agent=agent, chat_id=chat_id, notebook=active)
+        request = Request(text=text, agent=agent, chat_id=chat_id, notebook=active, full_access=full_access)
         return await self._complete(request, attachments, kernel, yes)
 
     async def follow_up(
@@ -153,9 +159,19 @@ class Orion:
             if source != "unaccepted" or definition.name != GENERAL:
                 await self._kernels.warm(definition, workspace.root, None if source == "unaccepted" else kernel)
 
+    async def why_no_sandbox(self) -> str | None:
+        """Try a sandbox for the parent's kernel, and return the reason if there can be none."""
+        if not self.settings.sandbox:
+            return "the setting sandbox is off"
+        spec = await self._kernels.launch_spec(scan(self.workspace).get(GENERAL), self.workspace.root, None)
+        return await probe(spec, self.settings) if spec.is_sandboxed else spec.why_no_sandbox or "/general turns it off"
+
     async def new_chat(self, title: str, workspace: Workspace | None = None) -> Chat:
         """Create a chat. Messages sent with its id share a history and use its workspace."""
-        chat = Chat(title=title, workspace=str((workspace or self.workspace).root))
+        root = (workspace or self.workspace).root
+        remember_nearby(Request(text=title), root, self.secrets)
+        # The panel's title is the first message, whose values have yet to be bound.
+        chat = Chat(title=redact(title, filter(None, typed_secrets(title).values())), workspace=str(root))
         await self.store.save_chat(chat)
         return chat
 

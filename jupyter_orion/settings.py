@@ -10,16 +10,12 @@ from traitlets import Bool, Dict, Enum, Float, Int, List, TraitError, Unicode, d
 from traitlets.config import Application, Config, Configurable
 
 from jupyter_orion.errors import WrongCall
+from jupyter_orion.utils.secret_values import is_secret
 
 # jupyter_server_config is included so that the CLI gets the same settings as the server.
 CONFIG_FILES = ("jupyter_config", "jupyter_server_config", "jupyter_orion_config")
 
 _KEEP_KERNEL_SECONDS = 300
-_SECRET_WORD = re.compile(r"(?:key|token|secret|pass|password|passwd|auth|authorization)s?(?![a-z])", re.IGNORECASE)
-_SURELY_SECRET = re.compile(
-    r"(?:(?:api|access|secret|private).?key|token|secret|(?<![a-z])pass|passw(?:or)?d|authorization)s?$", re.I
-)
-_SETTING = re.compile(r"[A-Za-z][a-z]*(?:[_ -][a-z]+)*\d?|[A-Z]+(?:_[A-Z]+)*|https?://[^@?]*|[~.]?/[\w.-]+/[\w./-]*")
 MCP_SERVER_KEYS: dict[str, Any] = {
     "command": Unicode(),
     "args": List(Unicode()),
@@ -52,6 +48,10 @@ class OrionSettings(Configurable):
     max_tokens = Int(1_000_000, min=1, help="Tokens, in and out, for one message.").tag(config=True)
     cell_seconds = Float(600, min=0, help="The deadline of a cell that a model wrote or started.").tag(config=True)
 
+    sandbox = Bool(True, help="Run model-written code unasked in a sandbox, where there can be one.").tag(config=True)
+    sandbox_memory_mb = Int(0, min=0, help="A sandbox's memory; 0 for four fifths of the machine's.").tag(config=True)
+    sandbox_processes = Int(512, min=1, help="Processes in a sandbox at once.").tag(config=True)
+
     max_kernels = Int(8, min=1, help="Kernels at once; further runs queue.").tag(config=True)
     kernel_start_seconds = Float(60, min=0, help="The deadline for a kernel to start.").tag(config=True)
     keep_kernel_seconds = Float(
@@ -73,7 +73,7 @@ class OrionSettings(Configurable):
 
     def mcp_secrets(self) -> list[str]:
         given = [server.get(part, {}) for server in self.mcp_servers.values() for part in ("env", "headers")]
-        values = (value for pairs in given for name, value in pairs.items() if _is_secret(name, value))
+        values = (value for pairs in given for name, value in pairs.items() if is_secret(name, value))
         return [re.sub(r"(?i)\A(?:bearer|basic|token) +", "", value) for value in values]
 
     @default("model")
@@ -87,14 +87,6 @@ class OrionSettings(Configurable):
     @default("data_dir")
     def _under_jupyter_data(self) -> str:
         return str(Path(jupyter_data_dir(), "orion"))
-
-
-def _is_secret(name: str, value: str) -> bool:
-    """Whether an environment variable or a header holds a secret.
-
-    `DB_PASSWORD` always does. `AUTH_MODE` or `TOKEN_URL` does only if its value is not a plain word, URL or path.
-    """
-    return bool(_SURELY_SECRET.search(name) or (_SECRET_WORD.search(name) and not _SETTING.fullmatch(value)))
 
 
 def load_settings(overrides: Config | None = None) -> OrionSettings:

@@ -15,6 +15,9 @@ DefinitionScope = Literal["built-in", "home-agents", "home-orion", "agents", "or
 
 ATTACHMENTS = "_attachments"
 BACKUPS = "_backups"
+WAITING = "_waiting"
+FILES_VARIABLE = "ORION_FILES"
+"""The environment variable that names a run's own folder."""
 
 # A marker file in the runs folder. It records that a person made `.agents`, which then marks a project even if empty.
 _MADE_BY_A_PERSON = ".workspace"

@@ -123,7 +123,7 @@ async def test_with_nobody_to_ask_code_is_denied(root, assisted, model, attempt)
 
 
 async def test_an_approval_covers_one_piece_of_code_and_a_denial_gives_its_reason(root, assisted, model):
-    write_agent(root, "a", limits={"seconds": 60})
+    write_agent(root, "a", limits={"seconds": 60}, sandbox=False)
     model.script(call("insert_cell", source="print(1)"), call("insert_cell", source="print(2)"), say("Done."))
     run_id = await start(assisted, "/a")
     first = await answer(assisted, run_id, "once")
@@ -138,7 +138,7 @@ async def test_an_approval_covers_one_piece_of_code_and_a_denial_gives_its_reaso
 
 
 async def test_standing_approvals_reach_as_far_as_they_say(root, assisted, model):
-    write_agent(root, "a")
+    write_agent(root, "a", sandbox=False)
     one, other = await assisted.new_chat("one"), await assisted.new_chat("other")
 
     async def asks(chat, decision=None):

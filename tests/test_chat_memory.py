@@ -15,11 +15,18 @@ from support.runs import pid_in, settled, sleeper, start, until
 from jupyter_orion.errors import Conflict, WrongCall
 from jupyter_orion.events import Request
 
+UNTIL_GO = "import os, time; print('started')\nwhile not os.path.exists('go'): time.sleep(0.02)"
+
 
 @pytest.fixture
 async def chat(assisted):
-    await assisted.store.permissions.grant(str(assisted.workspace.root))
     return (await assisted.new_chat("")).id
+
+
+async def cell_has_started(orion, run_id):
+    async for event in orion.watch(run_id):
+        if event.type == "cell" and event.cell.outputs:
+            return
 
 
 async def run_code(orion, model, chat, source, text="go", **options):
@@ -98,9 +105,9 @@ async def test_other_runs_do_not_push_out_a_chats_kernel(home, open_orion, model
 
 
 async def test_stop_and_carry_on(root, assisted, model, chat):
-    model.script(call("insert_cell", source=f"x = 5\n{sleeper()}"))
+    model.script(call("insert_cell", source=f"x = 5\n{UNTIL_GO}"))
     run_id = await start(assisted, "compute", chat_id=chat)
-    await pid_in(root / "pid")
+    await cell_has_started(assisted, run_id)
     await assisted.stop(run_id)
     model.script(call("follow_up", run_id=run_id, task="go on") + call("insert_cell", source="x"), say("Five."))
     result = await assisted.ask("carry on", chat_id=chat)
@@ -119,10 +126,10 @@ async def test_a_message_stopped_before_any_reply_stays_in_the_chat(assisted, mo
 
 
 async def test_a_second_run_beside_a_live_one_leaves_the_chat_its_variables(root, assisted, model, chat):
-    gate = "x = 5\nimport os, time\nopen('pid', 'w').write('1')\nwhile not os.path.exists('go'): time.sleep(0.02)"
+    gate = f"x = 5\n{UNTIL_GO}"
     model.script(call("insert_cell", source=gate), say("Beside."), say("First."))
     run_id = await start(assisted, "one", chat_id=chat)
-    await pid_in(root / "pid")
+    await cell_has_started(assisted, run_id)
     assert "has its own" in (await assisted.ask("two", chat_id=chat)).notices[0]
     (root / "go").touch()
     await settled(assisted, run_id)
@@ -154,20 +161,20 @@ async def test_a_message_answers_a_question(root, assisted, model):
         call("bash", command="touch b"),
         say("Done."),
     )
-    run_id = await start(assisted, "go")
-    for text in ("The second", "Not that, touch b", "yes"):
+    run_id = await start(assisted, "go", full_access=True)
+    for text in ("The second", "Yes, but touch b", "Yes, go ahead!"):
         assert (await settled(assisted, run_id)).status == "waiting"
         await assisted.steer(run_id, text)
     await settled(assisted, run_id)
     assert model.requests[1].results == ["The second"]
-    assert "Not that, touch b" in model.requests[2].results[1]
+    assert "Yes, but touch b" in model.requests[2].results[1]
     assert [path.name for path in root.glob("?")] == ["b"]
 
 
 async def test_a_message_that_was_never_read_is_reported_and_kept(root, assisted, model, chat):
-    model.script(call("insert_cell", source=sleeper()), say("Going on."))
+    model.script(call("insert_cell", source=UNTIL_GO), say("Going on."))
     run_id = await start(assisted, "compute", chat_id=chat)
-    await pid_in(root / "pid")
+    await cell_has_started(assisted, run_id)
     with pytest.raises(WrongCall, match="empty"):
         await assisted.steer(run_id, " ")
     await assisted.steer(run_id, "use the median")
@@ -194,7 +201,7 @@ def test_a_chat_in_the_terminal(root, model, monkeypatch):
         call("insert_cell", source="x * 7"),
         say("Finished."),
     )
-    terminal = pexpect.spawn(CLI, ["chat"], cwd=root, timeout=60, encoding="utf-8")
+    terminal = pexpect.spawn(CLI, ["chat", "--full-access"], cwd=root, timeout=60, encoding="utf-8")
     terminal.expect("> ")
     terminal.sendline("set x")
     terminal.expect("the reason")

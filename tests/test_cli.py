@@ -15,6 +15,7 @@ from jupyter_orion.events import Result
 WITH_MODEL = {"JUPYTER_ORION_MODEL": "gpt-4o"}
 
 
+@pytest.mark.slow
 def test_a_new_agent_lists_shows_checks_and_runs(root, cli):
     (root / "sub").mkdir()
     assert cli("new", "My Helper", "--description", "Helps.", cwd=root / "sub").returncode == 0
@@ -45,8 +46,9 @@ def test_exit_statuses(root, cli):
     assert (checked.returncode, "broken.agent.ipynb: It is not valid JSON" in checked.stdout) == (1, True)
 
 
+@pytest.mark.slow
 def test_ask_trust_follow_up_and_usage(root, cli, model):
-    write_agent(root, "a", keywords=["go"])
+    write_agent(root, "a", keywords=["go"], sandbox=False)
     assert "not trusted" in cli("ask", "go", **WITH_MODEL).stderr
     cli("trust", "a")
     model.script(
@@ -64,7 +66,7 @@ def test_ask_trust_follow_up_and_usage(root, cli, model):
 
 
 def test_a_terminal_is_asked_and_ctrl_c_stops_at_the_prompt(root, model):
-    write_agent(root, "a")
+    write_agent(root, "a", sandbox=False)
     model.script(call("insert_cell", source="open('ran', 'w') #\x1b[2K"), call("insert_cell", source="2"))
     terminal = pexpect.spawn(CLI, ["run", "a"], cwd=root, env=os.environ | WITH_MODEL, encoding="utf-8", timeout=60)
     terminal.expect_exact("\\x1b[2K")
@@ -79,6 +81,7 @@ def test_a_terminal_is_asked_and_ctrl_c_stops_at_the_prompt(root, model):
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, "stopped"), (signal.SIGKILL, "interrupted")])
+@pytest.mark.slow
 def test_when_the_process_is_ended_its_work_is_kept_and_no_kernel_is_left(root, cli, number, status):
     busy = """import os, subprocess, time
 with open('pids', 'w') as f: print(os.getpid(), subprocess.Popen(['sleep', '99']).pid, file=f)

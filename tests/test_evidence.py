@@ -65,6 +65,7 @@ async def test_a_result_names_each_figures_cell_and_the_parent_gets_the_same_lis
     assert (parent.evidence[0].origin, parent.unsupported) == (Origin(run_id=child.run_id, cell="cell-4"), ["81", "9"])
 
 
+@pytest.mark.slow
 def test_the_cli_lists_them_but_not_for_general_knowledge(root, cli, model):
     write_agent(root, "a", "print(1)")
     model.script(say("It is 77."), say("Water boils at 100."))

@@ -118,6 +118,7 @@ def test_ctrl_c_stops_a_batch_and_still_reports_every_file(root, home):
         ("layout_file = 'c.csv'", "'rep-' + path[5:]", ["done", "done"]),
     ],
 )
+@pytest.mark.slow
 def test_each_run_that_is_done_leaves_its_own_file(root, cli, declared, target, statuses):
     write_inputs(root, "1", "2")
     write_agent(root, "a", parameters(f"path = ''\n{declared}"), f"open({target}, 'w').close()")

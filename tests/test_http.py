@@ -78,7 +78,7 @@ def test_events_stream_and_resume_from_any_number(server, project, model):
 
 
 def test_approval_and_stop_and_a_live_notebook_is_read_only(server, project, model):
-    write_agent(project, "a")
+    write_agent(project, "a", sandbox=False)
     model.script(call("insert_cell", source=sleeper()))
     waiting = server.run(text="/a", folder=project.name)
     run = f"runs/{waiting['run_id']}"

@@ -52,7 +52,7 @@ async def test_agents_are_typed_tools_with_progress_and_cancellation(root, home,
 
 @both_eras
 async def test_questions_go_through_elicitation(root, model, mode):
-    write_agent(root, "a")
+    write_agent(root, "a", sandbox=False)
     turns = [call("insert_cell", source=f"open({name!r}, 'w')") for name in ("allowed", "denied")]
     model.script(*turns, call("ask_user", question="Which?"), say("Done."))
     asked = []
@@ -76,7 +76,7 @@ async def test_questions_go_through_elicitation(root, model, mode):
 
 
 async def test_code_is_refused_where_the_client_cannot_ask(root, home, model):
-    write_agent(home, "a")
+    write_agent(home, "a", sandbox=False)
     model.script(call("insert_cell", source="open('ran', 'w')"), say("Could not."))
     async with client(root, "scripted") as orion:
         assert "Code was denied" in (await orion.call_tool("agent_a", {})).content[0].text

@@ -299,7 +299,7 @@ async def test_a_retry_waits_as_told_and_runs_no_cell_twice(root, assisted, mode
 
 
 async def test_a_request_is_minimal_and_well_formed(root, assisted, model):
-    write_agent(root, "a", "pass", collaborators="*")
+    write_agent(root, "a", "pass", collaborators="*", sandbox=False)
     write_agent(root, "b")
     model.script(call("insert_cell", source="pass"), say("Done."))
     await assisted.run("a", yes=True)

@@ -129,6 +129,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 async def test_the_run_its_notebook_and_the_kept_agents_agree(play, assisted, orion, case):
     cells, turns, expected = CASES[case]
     result = await play(cells, *turns)
@@ -169,6 +170,7 @@ def random_turns(chance):
 
 
 @pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 40))])
+@pytest.mark.slow
 async def test_any_sequence_of_inserts_failures_rewrites_and_restarts(play, assisted, orion, seed):
     result = await play(["x, y, log, d = 1, 0, [], {}", "x += 1"], *random_turns(random.Random(seed)))
     recorded = output_of(code_cells(result))
@@ -225,6 +227,7 @@ async def test_a_loop_that_is_sent_again_starts_from_its_first_value(play):
 
 
 @pytest.mark.parametrize("draw", ["plt.hist([1, 2])", "fig, ax = plt.subplots()\nax.hist([1, 2])"])
+@pytest.mark.slow
 async def test_a_repaired_plot_is_drawn_again(play, assisted, orion, draw):
     source = draw + "\nplt.{}('x')\nprint(len(plt.gca().patches))"
     result = await play(["import matplotlib.pyplot as plt", source.format("titel")], rewrite(5, source.format("title")))
@@ -308,6 +311,7 @@ async def test_a_step_that_failed_half_way_is_named_by_the_run_and_both_dialogs(
         ("open('made', 'w').write(str(x))", 2),
     ],
 )
+@pytest.mark.slow
 async def test_a_run_that_started_over_is_saved_once_unless_a_file_rests_on_the_first_pass(
     root, play, assisted, orion, before, passes
 ):
@@ -329,6 +333,7 @@ async def test_a_run_that_started_over_is_saved_once_unless_a_file_rests_on_the_
         [RESTART, insert("path = 'right'") + execute(5)],
     ],
 )
+@pytest.mark.slow
 async def test_a_kept_repair_never_overrides_a_value_that_is_passed(root, play, assisted, orion, turns):
     for name in ("right", "mine"):
         (root / name).write_text(name)

@@ -39,6 +39,8 @@ ENDPOINTS = {
     "POST runs/x/undo": RUNNERS,
     "POST notebook-requests/x": RUNNERS,
     "PUT notebook-requests/x": RUNNERS,
+    "GET runs/x/files": READERS,
+    "POST runs/x/files": RUNNERS,
     "GET usage": READERS,
     "GET chats": READERS,
     "POST chats": RUNNERS,

@@ -109,6 +109,7 @@ async def test_a_repair_never_overwrites_a_later_edit(root, repaired, assisted):
 
 
 @pytest.mark.parametrize("rewrite", ["row = {'mass_g': 7}\nmass = row['mass_g']", "mass = row['mass_g']"])
+@pytest.mark.slow
 async def test_what_a_failed_cell_had_run_is_kept(root, assisted, model, cli, rewrite):
     path = write_agent(root, "a", "row = {'mass_g': 7}\nmass = row['mass']\nrow = None", "print(mass)")
     look = call("insert_cell", source="print(list(row))")

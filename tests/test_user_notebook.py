@@ -1,12 +1,15 @@
 """The user's own notebook with no browser: its file is changed, with approval and undo."""
 
+import threading
+
 import nbformat
 import pytest
 from support.model_server import call, say
 from support.notebooks import PYTHON, code, markdown, write_agent, write_notebook
-from support.runs import answer, settled, start
+from support.runs import answer, settled, start, until
 
 from jupyter_orion.errors import Conflict, WrongCall
+from jupyter_orion.events import Request
 
 TOOLS = {"read_notebook", "edit_notebook", "run_in_notebook"}
 
@@ -125,3 +128,35 @@ def test_cells_run_on_the_notebooks_kernel_with_no_tab(server, project, model):
     assert "ZeroDivisionError" in said
     assert said.endswith("1 cell did not run.")
     server.request("DELETE", f"../../api/sessions/{started['id']}")
+
+
+@pytest.mark.parametrize("first_edit", [edit("cell-2", "x = 5"), edit("cell-2", "x = 5", "insert_after")])
+async def test_a_cell_that_the_model_wrote_is_not_replaced_after_the_user_has_typed(work, assisted, model, first_edit):
+    chat = (await assisted.new_chat("")).id
+    model.script(first_edit, say("Done."))
+    await assisted.ask("fix work.ipynb", chat_id=chat, yes=True)
+    cell = next(cell.id for cell in nbformat.read(work, 4).cells if cell.source == "x = 5")
+    work.write_text(work.read_text().replace("x = 5", "x = 5; mine = 9"))
+    model.script(edit(cell, "x = 6") + edit(cell, "x = 7"), say("Done."))
+    await assisted.ask("again", chat_id=chat, yes=True)
+    assert "x = 5; mine = 9" in sources(work)
+
+
+async def test_a_message_mid_run_brings_its_notebook(work, assisted, model):
+    model.script(say("Slow reply", hold := threading.Event()), call("read_notebook"), say("Done."))
+    run_id = await start(assisted, "hello")
+    await until(lambda: model.requests)
+    await assisted.steer(run_id, Request(text="fix this", notebook="work.ipynb"))
+    hold.set()
+    await settled(assisted, run_id)
+    assert "print(y)" in model.requests[-1].results[0]
+
+
+def test_a_message_goes_on_without_a_notebook_or_a_kernel_that_is_gone(server, project, model):
+    write_notebook(project / "work.ipynb", [])
+    model.script(say("One."), say("Two."))
+    gone = server.run(text="hello", folder=project.name, notebook=f"{project.name}/gone/old.ipynb")
+    assert "no longer on disk" in gone["notices"][0]
+    no_kernel = server.run(text="sum @df", folder=project.name, notebook=f"{project.name}/work.ipynb")
+    assert no_kernel["notices"][0].startswith("Nothing was copied for @df. The notebook's kernel is not running.")
+    assert "Nothing was copied" in model.requests[1].text

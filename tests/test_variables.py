@@ -62,6 +62,7 @@ def test_a_kernel_without_pyarrow_has_its_table_converted(tmp_path):
         (pl.DataFrame({"tags": [[1], [2]]}), ["print(df.dtypes)"], "[List(Int64)]"),
     ],
 )
+@pytest.mark.slow
 async def test_an_agent_gets_a_file_that_it_reads_or_the_very_table(root, orion, table, cells, shown):
     write_agent(root, "a", *cells)
     folder = orion.workspace.new_attachments_folder()

@@ -178,6 +178,7 @@ async def test_waiting_kernels_work_without_forking(root, open_orion):
         ("polars", "import os; os._exit(7)", "failed", "exited with code 7"),
     ],
 )
+@pytest.mark.slow
 async def test_what_an_import_says_or_does_shows_in_its_cell(
     root, tmp_path, warm, monkeypatch, package, source, status, shown
 ):

@@ -23,7 +23,6 @@ def register(home, name, python):
 
 async def prefix_of_parent(orion, model, **options):
     model.script(call("insert_cell", source=PREFIX), say("Done."))
-    await orion.store.permissions.grant(str(orion.workspace.root))
     result = await orion.ask("where?", **options)
     return printed(code_cells(result)[-1]).strip(), result
 
@@ -89,6 +88,7 @@ async def test_the_parent_imports_the_projects_modules_and_its_shell_has_the_pro
     assert "image/png" in cells[3].outputs[0].data
 
 
+@pytest.mark.slow
 async def test_which_agents_follow_the_workspaces_kernel(root, home, tmp_path, orion, penguins_csv):
     python = make_venv(root / ".venv")
     write_agent(root, "generic", PREFIX)
@@ -110,6 +110,7 @@ async def test_a_run_notebook_names_the_kernelspec_of_a_chosen_python(root, home
     assert read_run(await orion.run("a", kernel=python)).metadata.kernelspec.name == "project"
 
 
+@pytest.mark.slow
 def test_the_kernel_command(root, home, cli):
     make_venv(root / ".venv")
     write_agent(root, "a", PREFIX)
@@ -154,13 +155,12 @@ async def test_a_missing_package_is_installed_and_its_cell_goes_on(root, tmp_pat
     offer_wheel(monkeypatch, tmp_path / "wheels", "scikit-learn", {"sklearn.py": "VERSION = 7"})
     await assisted.choose_kernel(make_venv(root / ".venv"))
     await assisted.store.permissions.grant(str(root))
-    source = "open('count', 'a').write('.')\nimport sklearn\nprint(sklearn.VERSION)"
+    source = "count = globals().get('count', 0) + 1\nimport sklearn\nprint(sklearn.VERSION, count)"
     model.script(call("insert_cell", source=source), say("Done."))
     question = await answer(assisted, run_id := await start(assisted, "fit"), "once")
     result = await settled(assisted, run_id)
     assert question.text.startswith(f"scikit-learn is not installed in {root / '.venv'}.")
-    assert printed(code_cells(result)[-1]) == "7\n"
-    assert (root / "count").read_text() == "."
+    assert printed(code_cells(result)[-1]) == "7 1\n"
     assert not result.has_repairs
 
 
@@ -189,3 +189,28 @@ async def test_a_guessed_name_needs_a_person_and_a_failed_install_says_why(root,
 )
 def test_which_package_an_error_asks_for(error, package):
     assert missing_package(error) == package
+
+
+async def test_a_message_about_something_else_is_not_kept_as_a_no(root, assisted, model):
+    make_venv(root / ".venv")
+    model.script(say("Arrivals."))
+    await settled(assisted, run_id := await start(assisted, "delays?"))
+    await assisted.steer(run_id, "Wait, I meant arrivals")
+    assert ".venv was not used" in (await settled(assisted, run_id)).notices[0]
+    assert "I meant arrivals" in model.requests[0].text
+    assert (await assisted.kernel()).source == "unaccepted"
+
+
+async def test_a_follow_up_keeps_the_notebook_and_its_kernel(root, home, assisted, model):
+    write_notebook(root / "work.ipynb", [code("mine")], kernelspec=register(home, "project", sys.executable))
+    model.script(say("One."), call("read_notebook"), say("Two."))
+    first = await assisted.ask("hello", notebook="work.ipynb")
+    assert (await assisted.follow_up(first.run_id, "more")).kernel == "project"
+    assert "mine" in model.requests[-1].results[0]
+
+
+async def test_a_module_in_a_subfolder_is_not_offered_as_a_package(root, assisted, model):
+    (root / "nb").mkdir()
+    (root / "nb/helper.py").touch()
+    model.script(call("insert_cell", source="import helper"), say("Done."))
+    assert (await assisted.ask("go")).notices == []

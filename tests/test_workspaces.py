@@ -74,6 +74,7 @@ async def test_a_restored_folder_keeps_its_runs_and_asks_again(root, tmp_path, u
     assert await used(root) == {"trusted": False, "granted": False, "runs": 1}
 
 
+@pytest.mark.slow
 def test_a_chat_and_its_links_work_after_a_rename(plain_server, project_on):
     server, project = plain_server, project_on(plain_server)
     write_agent(project, "a", "1")
@@ -146,6 +147,7 @@ async def test_a_second_table_that_the_model_passed_over_is_named(root, assisted
 
 
 @pytest.mark.parametrize(("name", "named"), [("path", "sales.csv"), ("csv", "csv=sales.csv")])
+@pytest.mark.slow
 def test_an_agent_saved_from_a_subfolder_reads_the_file_that_is_named(root, cli, name, named):
     path = write_agent(root / "analysis", "x", parameters(f"{name} = 'sales.csv'"), f"print(open({name}).read())")
     path.rename(root / "analysis/sales.ipynb")

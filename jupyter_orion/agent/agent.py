@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 from jupyter_orion.agent import prompts
 from jupyter_orion.agent.context import RunContext
@@ -16,8 +16,8 @@ from jupyter_orion.agent.tools.base import ToolManager
 from jupyter_orion.agent.values import resolve_values
 from jupyter_orion.definitions.links import named_collaborators
 from jupyter_orion.definitions.skills import scan_skills
-from jupyter_orion.errors import ModelError, NeedsModel, WorkflowFailed
-from jupyter_orion.events import Variable
+from jupyter_orion.errors import KernelError, ModelError, NeedsModel, WorkflowFailed
+from jupyter_orion.events import Question, Variable
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook.cell import INJECTED, SKIP
 from jupyter_orion.parameters.translators import assignments
@@ -108,28 +108,35 @@ class Agent:
             raise NeedsModel(definition.name, can_run_all=can_run_all, collaborators=definition.options.collaborators)
 
     async def _prepare_model(self) -> ToolManager:
-        """Add the attached images and, where the model writes the code, its opening. Returns its tools."""
+        """Add the sandbox's rules, any images and, where the model writes the code, its opening. Returns its tools."""
         context, task = self._context, self.messages[-1]
+        kernel = self.session.kernel.current.process.spec if self.session.kernel.current else None
+        with suppress(KernelError):  # The first cell reports that.
+            kernel = kernel or await self.session.kernel.launch_spec()
+        context.result.sandbox = bool(kernel and kernel.is_sandboxed)
+        if kernel and kernel.is_sandboxed:
+            self.messages[0].text += f"\n\n{prompts.SANDBOX}"
         await add_images(task, context.spec.binding.attachments, context)
         if self._definition.run == "model" or context.leads_chat or not self._definition.has_code:
-            self.messages[-1:] = [*await opening_messages(context, self.session), task]
+            self.messages[-1:] = [*await opening_messages(context, kernel), task]
         return await build_toolsets(context, self.session, self._skills, self._resources, self.messages)
 
     async def _read_inbox(self) -> None:
         """Pass on the messages that the user has sent since the last model call."""
         while self._context.inbox:
             request, self.answer = self._context.inbox.popleft(), ""
-            self.messages.append(
-                message := user_message(f"{prompts.STEERED}\n\n{request.text}", request.attachments, request)
-            )
+            where = prompts.active_notebook(request.notebook) if self._context.leads_chat else ""
+            text = "\n\n".join(filter(None, [prompts.STEERED, where, request.text]))
+            self.messages.append(message := user_message(text, request.attachments, request))
             await add_images(message, request.attachments, self._context)
             await self._load_variables(request.variables)
 
     async def _start_workflow(self) -> None:
         """Inject the parameters, run the workflow's cells, and show the model how that went."""
         context, definition, session = self._context, self._definition, self.session
-        values, session.has_approved_values = await resolve_values(context, self.model)
-        variables = await session.readable(variables_to_load(context.spec, values))
+        await self._approve_if_unconfined()
+        values = await resolve_values(context, session, self.model)
+        variables = await session.kernel.readable(variables_to_load(context.spec, values))
         session.notebook.inject(assignments(values, definition.language, definition.parameters), variables)
         defaults = {parameter.name: parameter.default for parameter in definition.parameters}
         copies = {variable.name: f"@{variable.name}" for variable in variables}
@@ -140,8 +147,23 @@ class Agent:
             self.messages.insert(-1, prompts.notebook(session.notebook.workflow, context.settings.output_characters))
         self.messages += [Message(role="user", text=advice) for advice in prompts.advice(session)]
 
+    async def _approve_if_unconfined(self) -> None:
+        """Ask before running an agent that wants a sandbox and can have none. A model may have written its cells."""
+        definition = self._definition
+        if not (definition.options.sandbox and definition.has_code) or await self.session.is_sandboxed():
+            return
+        if reason := (await self.session.kernel.launch_spec()).why_no_sandbox:
+            text = f"/{definition.name} is meant to be sandboxed, but there is no sandbox, as {reason}."
+            question = Question(
+                kind="approval",
+                text=f"{text} Run it with full access?",
+                code=definition.code(),
+                language=definition.language,
+            )
+            await self._context.require_approval(question, f"{text} It was not allowed to run without.")
+
     async def _load_variables(self, variables: Sequence[Variable]) -> None:
-        if loader := self.session.notebook.inject("", await self.session.readable(variables)):
+        if loader := self.session.notebook.inject("", await self.session.kernel.readable(variables)):
             await self.session.run(loader)
 
     async def _resume_workflow(self) -> None:

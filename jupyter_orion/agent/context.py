@@ -33,6 +33,8 @@ class RunContext(StreamHandler, Protocol):
     leads_chat: bool
     users_words: str
     """The message at the top, if a person wrote it."""
+    has_yes: bool
+    """Whether `--yes` answers its questions. What that allows is never remembered."""
     inbox: deque[Request]
     """The messages that the user has sent to this run, and that its model has yet to see."""
     open_notebooks: OpenNotebooks | None

@@ -34,7 +34,12 @@ def first_messages(context: RunContext, session: NotebookSession, skills: Sequen
 def user_message(text: str, attachments: Sequence[str], request: Request, users_words: str = "") -> Message:
     names = ", ".join(variable.name for variable in request.variables)
     variables = [Snippet(label="Copies of the user's variables, ready for your cells", text=names)] if names else []
-    return prompts.task(text, attachments, [*request.context, *variables], users_words)
+    return prompts.task(
+        "\n\n".join([text, *(f"[{notice}]" for notice in request.notices)]),
+        attachments,
+        [*request.context, *variables],
+        users_words,
+    )
 
 
 async def add_images(message: Message, attachments: Sequence[str], context: RunContext) -> None:

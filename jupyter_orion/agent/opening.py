@@ -4,18 +4,16 @@ import asyncio
 import os
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from datetime import date
 from itertools import groupby
 from pathlib import Path
 
+from jupyter_orion.agent import prompts
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.file_listing import files_below
-from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.agent.table_preview import preview
 from jupyter_orion.definitions.binding import is_table, named_files
-from jupyter_orion.errors import KernelError
 from jupyter_orion.kernels.environments import installed_packages
 from jupyter_orion.kernels.install import DATA_PACKAGES
 from jupyter_orion.kernels.specs import KernelLaunchSpec
@@ -31,11 +29,8 @@ _FILES_PER_FOLDER = 12
 _TOKEN = re.compile(r"[A-Za-z]{1,4}|[^ ]")
 
 
-async def opening_messages(context: RunContext, session: NotebookSession) -> list[Message]:
+async def opening_messages(context: RunContext, kernel: KernelLaunchSpec | None) -> list[Message]:
     """The date, the kernel, the active notebook and the files; then the tables that the message names."""
-    kernel = None
-    with suppress(KernelError):  # The first cell reports that.
-        kernel = await session.launch_spec()
     surroundings, tables = await asyncio.to_thread(describe, context.spec, kernel)
     for name in tables:
         context.file_read(name)
@@ -61,10 +56,7 @@ def describe(spec: RunSpec, kernel: KernelLaunchSpec | None) -> tuple[str, dict[
             f"Kernel: {shorten(kernel.kernelspec().display_name, 40)}" + f", with {', '.join(names)}" * bool(names)
         )
     if spec.active_notebook:
-        cell = spec.request.notebook and spec.request.notebook.cell
-        lines.append(
-            f"The user's active notebook: {spec.active_notebook}" + f", at the cell with id {cell}" * bool(cell)
-        )
+        lines.append(prompts.active_notebook(spec.request.notebook))
     starts = dict.fromkeys(
         [workspace.current, workspace.root]
         if workspace.is_visible_workspace_path(str(workspace.current))

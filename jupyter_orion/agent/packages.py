@@ -1,8 +1,10 @@
 """Offers to install a package that a run's kernel lacks."""
 
 import shlex
+from pathlib import Path
 
 from jupyter_orion.agent.context import RunContext
+from jupyter_orion.agent.file_listing import files_below
 from jupyter_orion.errors import KernelError
 from jupyter_orion.events import Question
 from jupyter_orion.kernels.environments import installed_packages, prefix_of
@@ -49,6 +51,7 @@ class PackageInstaller:
 
     def _is_present(self, package: str, kernel: KernelLaunchSpec) -> bool:
         """Whether the import failed for another reason, as it does for a project's module that is not on the path."""
-        places = (kernel.workspace / folder / f"{package}{end}" for folder in (".", "src") for end in ("", ".py"))
-        is_projects = package not in WELL_KNOWN and any(place.exists() for place in places)
+        nearby = map(Path, files_below(kernel.workspace, most_folders=200, most_entries=1000))
+        names = (name for path in nearby if path.suffix == ".py" for name in (path.stem, path.parent.name))
+        is_projects = package not in WELL_KNOWN and package in map(str.lower, names)
         return is_projects or bool(kernel.python and package in installed_packages(kernel.python))

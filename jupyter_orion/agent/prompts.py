@@ -1,14 +1,15 @@
 """Everything that a model is told, kept short enough for small local models."""
 
+import re
 from collections.abc import Sequence
 
 from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.definitions.skills import Skill
-from jupyter_orion.events import Result, Snippet
+from jupyter_orion.events import ActiveNotebook, Result, Snippet
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook import outputs
-from jupyter_orion.notebook.cell import RESTART, SKIP, Cell
+from jupyter_orion.notebook.cell import OUTSIDE, RESTART, SKIP, Cell
 from jupyter_orion.utils.text import fenced, head_and_tail, plural
 from jupyter_orion.workspace import Workspace
 
@@ -25,6 +26,21 @@ _LISTED_CELLS = 40
 
 NOTHING_RAN = "You have run no cell. Run the cells that the task needs with execute_cell, then answer."
 VARIABLES_GONE = "The earlier kernel has ended, so its variables are gone. No cell was run again."
+SANDBOX = (
+    "Your kernel is sandboxed. It reads the workspace, but not hidden or secret files, and has no network. "
+    "Write files only in the folder that the environment variable ORION_FILES names. The user sees those files, "
+    "and save_file copies one into the workspace."
+)
+_REFUSED = re.compile(
+    r"Permission ?(?:denied|Error)|Operation not permitted|name resolution|Name or service not known"
+    r"|(?:not|n't) (?:resolve host|establish connection|connect to server)",
+    re.IGNORECASE,
+)
+_WAYS_OUT = (
+    "The sandbox refused that. It has no network, reads only the workspace's visible files and attachments, and writes "
+    "only in $ORION_FILES. To put a file in the workspace, write it there and call save_file. For a download or an "
+    "install, call bash with outside_sandbox=true, which asks the user."
+)
 STEERED = "The user adds this while you work. It overrides what they said before, and they have seen no answer yet."
 KERNEL_GONE = "The kernel ended, so its variables are gone. The next cell starts a new one."
 
@@ -49,6 +65,11 @@ def task(text: str, attachments: Sequence[str], context: Sequence[Snippet], user
     if attachments:
         parts.append(f"Attached files: {', '.join(attachments)}")
     return Message(role="user", text="\n\n".join(parts), essential=True)
+
+
+def active_notebook(notebook: ActiveNotebook | None) -> str:
+    at_cell = f", at the cell with id {notebook.cell}" if notebook and notebook.cell else ""
+    return f"The user's active notebook: {notebook.path}{at_cell}" if notebook else ""
 
 
 def variables_gone(cells: Sequence[Cell]) -> Message:
@@ -96,9 +117,12 @@ def cell_report(session: NotebookSession, cells: Sequence[Cell], budget: int) ->
 
 
 def advice(session: NotebookSession) -> list[str]:
-    """Tells the model that the kernel has ended, or that a workflow cell awaits its repair."""
-    gone = [KERNEL_GONE] if session.ran and not session.has_kernel else []
-    return gone + [
+    """Tells the model of a kernel that has ended, a refusal by the sandbox, or a cell that awaits its repair."""
+    notes = [KERNEL_GONE] if session.ran and not session.has_kernel else []
+    kernel, last = session.kernel.current, session.ran[-1] if session.ran else None
+    was_refused = last and OUTSIDE not in last.tags and _REFUSED.search(outputs.as_text(last.outputs[-3:]))
+    notes += [_WAYS_OUT] if kernel and kernel.process.sandbox and was_refused else []
+    return notes + [
         f"The workflow is stopped at cell {cell.id}. Mend it with overwrite_cell_source, or remove the cause and "
         "run it again with execute_cell; the later cells then run by themselves. If you cannot, say why."
         for cell in session.notebook.outstanding()[:1]

@@ -1,6 +1,6 @@
 """What a run is to do. All of it is settled before the agent starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from jupyter_orion.definitions.binding import Binding
@@ -41,6 +41,10 @@ class RunSpec:
     routing_usage: Usage | None = None
     """What the router's model call took, if there was one."""
     notices: tuple[str, ...] = ()
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    """The environment variables that the agent declares."""
+    may_import: bool = False
+    """The user has let an agent from outside the workspace import its modules."""
     kernel: str | None = None
     """The workspace's kernel, if the agent runs on that in place of its own."""
 

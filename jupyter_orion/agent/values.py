@@ -6,6 +6,7 @@ from typing import Any
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.model_client import ModelClient
+from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.table_copies import with_readable_tables
 from jupyter_orion.definitions.binding import convert
 from jupyter_orion.errors import ModelError, WrongCall
@@ -24,22 +25,26 @@ _FILL = (
 )
 
 
-async def resolve_values(context: RunContext, model: ModelClient | None) -> tuple[dict[str, Any], bool]:
-    """The run's values, and whether any needed the user's approval. Raises Denied if they did not get it."""
+async def resolve_values(context: RunContext, session: NotebookSession, model: ModelClient | None) -> dict[str, Any]:
+    """The run's values. Raises Denied if a model's need the user's approval, and do not get it."""
     spec = context.spec
     values, prose = spec.binding.values, spec.binding.prose
     chosen = dict(values) if spec.started_by == "model" else {}
     fixed = {*values, *spec.definition.options.never_inferred}
-    unset = [parameter for parameter in spec.definition.parameters if parameter.name not in fixed]
+    unset = [
+        parameter for parameter in spec.definition.parameters if not (parameter.name in fixed or parameter.is_secret)
+    ]
     if prose and unset and model:
         chosen |= await _values_in_prose(context, unset, model)
     elif prose and not model and "task" not in values:
         context.notice(f"With no model connected, these words were unused: “{shorten(prose, 200)}”")
-    was_approved = await _approve(context, chosen)
+    is_sandboxed = bool(chosen) and await session.is_sandboxed()
+    session.has_approved_values = not is_sandboxed and await _approve(context, chosen)
+    await session.kernel.access.set_values(values | chosen, chosen if is_sandboxed else {})
     values, notices = await asyncio.to_thread(with_readable_tables, values | chosen, spec.definition, spec.workspace)
     for notice in notices:
         context.notice(notice)
-    return values, was_approved
+    return values
 
 
 def parameter_schemas(parameters: Sequence[Parameter]) -> dict[str, Any]:
@@ -54,6 +59,7 @@ def parameter_schemas(parameters: Sequence[Parameter]) -> dict[str, Any]:
             ),
         }
         for parameter in parameters
+        if not parameter.is_secret
     }
 
 
@@ -87,7 +93,7 @@ async def _approve(context: RunContext, values: dict[str, Any]) -> bool:
         context.spec.definition,
         context.spec.workspace.seen_by_model(context.spec.binding.attachments),
     )
-    chosen = (parameter for parameter in definition.parameters if parameter.name in values)
+    chosen = (parameter for parameter in definition.parameters if parameter.name in values and not parameter.is_secret)
     risks = [risk for one in chosen if (risk := risk_of(one, values[one.name], workspace, context.users_words))]
     risks = risks or [f"with them the agent would overwrite {file}" for file in _overwritten_files(context, values)]
     if risks:

@@ -69,6 +69,8 @@ def as_definition(
             description, prompt = description or header.description, header.system_prompt
     kept = [_saved(step) for step in steps if step.id not in leave_out]
     inherited = {key: value for key, value in options.items() if key not in _NOT_INHERITED}
+    if as_object(notebook.metadata.get(RECORD)).get("sandbox"):
+        inherited["sandbox"] = True
     metadata = {key: notebook.metadata[key] for key in ("kernelspec", "language_info") if key in notebook.metadata}
     for cell in (cell for cell in kept if cell["id"] in ("title", "description", "system-prompt")):
         cell["id"] += "-2"

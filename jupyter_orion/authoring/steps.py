@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jupyter_orion.notebook.cell import INJECTED, RESTART, SKIP, Cell, gaps_in
+from jupyter_orion.notebook.cell import INJECTED, OUTSIDE, RESTART, SKIP, Cell, gaps_in
 from jupyter_orion.notebook.effects import draws
 from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY
 from jupyter_orion.notebook.statements import Statement, join, split
@@ -22,7 +22,9 @@ def steps_of(cells: Sequence[Cell], language: str) -> tuple[list[Cell], list[str
             cell = replace(cell, source=f"{head.source}\n{cell.source}", already_ran=head.already_ran, author=author)
         steps.append(replace(cell))
     caveats = gaps_in(cells)
-    caveats += [f"{step.name} has {REDACTED} where a key stood." for step in steps if REDACTED in step.source]
+    caveats += [f"{step.name} has {REDACTED} where a secret stood." for step in steps if REDACTED in step.source]
+    outside = (step for step in steps if OUTSIDE in step.tags)
+    caveats += [f"{step.name} ran outside the sandbox, and would be refused in it. Leave it out." for step in outside]
     declaration = next((step for step in steps if "parameters" in step.tags), None)
     if declaration and language in LANGUAGES:
         caveats += _protect_parameters(declaration, steps[steps.index(declaration) + 1 :], cells, language)

@@ -26,6 +26,9 @@ gateway_option = click.option("--gateway-url", metavar="URL", help="Take kernels
 kernel_option = click.option(
     "--kernel", metavar="NAME|PYTHON", help="The workspace's kernel for this call: a kernelspec, or a Python's path."
 )
+full_access_option = click.option(
+    "--full-access", is_flag=True, help="Run without the sandbox. A model's code then needs approval, or --yes."
+)
 yes_option = click.option(
     "--yes",
     "-y",

@@ -7,6 +7,7 @@ import click
 
 from jupyter_orion.cli.base import (
     command,
+    full_access_option,
     gateway_option,
     is_interactive,
     kernel_option,
@@ -24,10 +25,17 @@ from jupyter_orion.workspace import Workspace
 @command("chat")
 @click.option("--notebook", metavar="PATH", help="The notebook that you are working in.")
 @kernel_option
+@full_access_option
 @yes_option
 @gateway_option
 async def chat(
-    workspace: Workspace, as_json: bool, notebook: str | None, kernel: str | None, yes: bool, gateway_url: str | None
+    workspace: Workspace,
+    as_json: bool,
+    notebook: str | None,
+    kernel: str | None,
+    full_access: bool,
+    yes: bool,
+    gateway_url: str | None,
 ) -> None:
     """Chat with the parent agent, which keeps its variables. A line typed while it works goes to that run."""
     from jupyter_orion.cli.progress import follow
@@ -58,7 +66,8 @@ async def chat(
             try:
                 chat_id = chat_id or (await orion.new_chat(text)).id
                 started = await orion.start(
-                    Request(text=text, chat_id=chat_id, notebook=active, kernel=kernel), yes=yes
+                    Request(text=text, chat_id=chat_id, notebook=active, kernel=kernel, full_access=full_access),
+                    yes=yes,
                 )
             except WrongCall as error:
                 say(f"Error: {error}", err=True)

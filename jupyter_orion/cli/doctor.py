@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @command("doctor")
 async def doctor(workspace: Workspace, as_json: bool) -> int:
-    """Check the panel, the definitions, the store, and that the model makes a real tool call."""
+    """Check the panel, the definitions, the store, the sandbox, and that the model makes a real tool call."""
     checks = []
     async with open_orion(workspace) as orion:
         async for name, check in _checks(orion):
@@ -45,6 +45,16 @@ async def _checks(orion: "Orion") -> AsyncIterator[tuple[str, CheckResult]]:
         yield "store", CheckResult(ok=True, message=orion.settings.data_dir)
     except OrionError as error:
         yield "store", CheckResult(ok=False, message=str(error))
+
+    try:
+        reason = await orion.why_no_sandbox()
+    except OrionError as error:
+        reason = str(error).rstrip(".")
+    on, off = (
+        "On. A probe was refused a write, a read and a connection.",
+        f"Code needs your approval: there is no sandbox, as {reason}.",
+    )
+    yield "sandbox", CheckResult(ok=True, message=off if reason else on)
 
     state = orion.model_setup.state()
     if state.model:

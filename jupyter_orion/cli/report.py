@@ -4,7 +4,7 @@ import sys
 
 from jupyter_orion.cli.base import print_json, say
 from jupyter_orion.events import Result, Usage
-from jupyter_orion.utils.text import plural, without_terminal_codes
+from jupyter_orion.utils.text import listed, plural, without_terminal_codes
 
 
 def print_result(result: Result, *, as_json: bool) -> None:
@@ -40,11 +40,12 @@ def _account(run: Result) -> list[str]:
     who = f"delegated to /{run.agent}" if run.route == "delegated" else f"/{run.agent} ({run.route})"
     values = ", ".join(f"{name}={value!r}" for name, value in run.parameters.items() if name != "task")
     details = [
-        run.kernel and run.cells_run and f"kernel: {run.kernel}",
+        run.kernel and run.cells_run and f"kernel: {run.kernel}" + ", sandboxed" * run.sandbox,
         values and f"values: {values}",
         run.notebook and f"notebook{' with plots' if run.figure_cells else ''}: {run.notebook}",
         run.reads and f"read by the model: {', '.join(run.reads)}",
-        run.files and f"changed {', '.join(file.path for file in run.files)}; to undo: jupyter orion undo {run.run_id}",
+        run.files and f"files: {listed([file.path for file in run.files], 10)}",
+        any(file.change != "in_run_folder" for file in run.files) and f"to undo: jupyter orion undo {run.run_id}",
         *(f"notice: {notice}" for notice in run.notices),
         run.unsupported and f"figures that no cell printed: {'; '.join(run.unsupported)}",
         run.has_repairs and f"to keep its repairs: jupyter orion apply {run.run_id}",

@@ -8,6 +8,7 @@ import click
 
 from jupyter_orion.cli.base import (
     command,
+    full_access_option,
     gateway_option,
     is_interactive,
     kernel_option,
@@ -36,6 +37,7 @@ _attach = click.option("--attach", "attachments", multiple=True, metavar="PATH",
 @click.option("--each", "patterns", multiple=True, metavar="GLOB", help="Run once for each matching file. Quote it.")
 @click.option("--all", "run_all", is_flag=True, help="Run every cell in order, even where a model would choose.")
 @kernel_option
+@full_access_option
 @yes_option
 @gateway_option
 async def run(
@@ -48,13 +50,19 @@ async def run(
     patterns: Sequence[str],
     run_all: bool,
     kernel: str | None,
+    full_access: bool,
     yes: bool,
     gateway_url: str | None,
 ) -> int:
     """Run an agent by name."""
     message = slash_command(name, _message(text))
     request = Request(
-        text=message, parameters=dict(parameters), attachments=list(attachments), run_all=run_all, kernel=kernel
+        text=message,
+        parameters=dict(parameters),
+        attachments=list(attachments),
+        run_all=run_all,
+        kernel=kernel,
+        full_access=full_access,
     )
     if patterns:
         from jupyter_orion.cli.batch import run_each
@@ -73,6 +81,7 @@ async def run(
 @click.option("--follow-up", metavar="RUN_ID", help="Continue this finished run.")
 @click.option("--notebook", metavar="PATH", help="The notebook that you are working in.")
 @kernel_option
+@full_access_option
 @yes_option
 @gateway_option
 async def ask(
@@ -84,6 +93,7 @@ async def ask(
     follow_up: str | None,
     notebook: str | None,
     kernel: str | None,
+    full_access: bool,
     yes: bool,
     gateway_url: str | None,
 ) -> int:
@@ -96,6 +106,7 @@ async def ask(
         attachments=list(attachments),
         notebook=active,
         kernel=kernel,
+        full_access=full_access,
     )
     return await _execute(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
 

@@ -1,6 +1,7 @@
 """What a user sends: a message with its context, the chat that it is in, and answers to a run's questions."""
 
 import os
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from difflib import SequenceMatcher
@@ -11,6 +12,10 @@ from pydantic import ConfigDict, Field, field_validator
 from jupyter_orion.events.schema import BaseSchema, new_id, now
 
 Decision = Literal["once", "chat", "workspace", "deny"]
+# Only a plain yes. "Yes, but not on the real table" is a reason.
+_YES = re.compile(
+    r"(?:(?:y|yes|yeah|yep|ok|okay|sure|go ahead|do it|run it)\b[ ,.!]*(?:(?:please|thanks)[.!]*)?)+", re.I
+)
 
 
 class DiffPart(BaseSchema):
@@ -96,9 +101,9 @@ class Answer(BaseSchema):
         words = words.strip()
         if question.kind == "words":
             return cls(decision="once" if words else "deny", text=words)
-        if words.lower().rstrip(".!") in ("y", "yes"):
+        if _YES.fullmatch(words):
             return cls(decision="once")
-        return cls(decision="deny", text="" if words.lower() in ("n", "no") else words)
+        return cls(decision="deny", text="" if words.lower().rstrip(".!") in ("n", "no") else words)
 
 
 class Chat(BaseSchema):
@@ -128,6 +133,10 @@ class Request(BaseSchema):
     kernel: str | None = None
     """The workspace's kernel for this message alone: a kernelspec's name, or the path of a Python."""
     notebook: ActiveNotebook | None = None
+    notices: list[str] = []
+    """What could not be done for this message, such as copying a variable. The user and the model are both told."""
+    full_access: bool = False
+    """Run without the sandbox, and so ask before running a model's code."""
 
     @field_validator("notebook", mode="before", json_schema_input_type=ActiveNotebook | str | None)
     @classmethod

@@ -76,13 +76,15 @@ class Figure(BaseSchema):
 
 
 class FileChange(BaseSchema):
-    """A file that a run changed. Its paths are relative to the workspace."""
+    """A file that a run made or changed. Its paths are relative to the workspace."""
 
     path: str
-    backup: str
-    """A copy of the file as it was before the run."""
-    sha256: str
-    """Of the file as the run left it."""
+    change: Literal["in_run_folder", "created", "replaced"]
+    backup: str | None = None
+    """A copy of a replaced file as it was before."""
+    sha256: str | None = None
+    """Of the file as the run left it, unless that is in the run's own folder or was deleted."""
+    began: datetime = Field(default_factory=now)
 
 
 class Result(BaseSchema):
@@ -120,6 +122,10 @@ class Result(BaseSchema):
     kernel: str | None = None
     """The name of its kernelspec, or the path of its Python."""
     active_notebook: str | None = None
+    sandbox: bool = False
+    """True if its kernel is sandboxed, or would be if it ran a cell."""
+    full_access: bool = False
+    """True if the user switched the sandbox off for it."""
     started: datetime = Field(default_factory=now)
     ended: datetime | None = None
     step: str = ""
@@ -163,7 +169,7 @@ class Result(BaseSchema):
         cells = f", {plural(self.cells_run, 'cell')}" if self.cells_run else ""
         said = [*self.remarks(), *(f"Delegated to /{child.agent}: {child.status}" for child in self.children)]
         said += [f"Read by the model: {', '.join(run.reads)}" for run in self.tree() if run.reads]
-        said += [f"Changed: {path}" for path in {edit.path for edit in self.edits} | {file.path for file in self.files}]
+        said += [f"Wrote: {path}" for path in {edit.path for edit in self.edits} | {file.path for file in self.files}]
         said += [f"Notebook: {run.notebook}" for run in self.tree() if run.notebook]
         heading = f"**/{self.agent}**: {self.status}{cells}"
         return "\n\n".join(filter(None, [heading, *map(block_quote, said), self.summary]))

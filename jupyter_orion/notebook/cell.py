@@ -13,6 +13,7 @@ SKIP = "skip-execution"
 RECORD = "jupyter_orion"
 INJECTED = "injected-parameters"
 RESTART = "kernel-restart"
+OUTSIDE = "outside-sandbox"
 SETUP = "orion-setup"
 """The tag and the id of the cell that prepares a kernel for running the notebook again."""
 

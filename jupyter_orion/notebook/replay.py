@@ -22,6 +22,12 @@ _TO_A_NAMED_WORKSPACE = {
     "r": "{}\nsetwd(orion_workspace)",
 }
 
+_NAME_THE_FILES = {
+    "python": 'os.makedirs(os.environ.setdefault("ORION_FILES", os.path.abspath(orion_files)), exist_ok=True)',
+    "bash": 'export ORION_FILES="$PWD/$orion_files"; mkdir -p "$ORION_FILES"',
+    "r": "Sys.setenv(ORION_FILES = file.path(getwd(), orion_files)); dir.create(orion_files, showWarnings = FALSE)",
+}
+
 # JupyterLab sends a cell's metadata with its code. A cell that the workflow still needs is left for its user to mend.
 _HONOUR_SKIPS = """
 
@@ -43,6 +49,15 @@ def way_to_workspace(notebook: Path, workspace: Path, language: str) -> str:
         return _UP_TO_THE_WORKSPACE[language]
     # A folder on the way is a link, so the way up leads elsewhere.
     return _TO_A_NAMED_WORKSPACE[language].format(LANGUAGES[language].assignment("orion_workspace", str(workspace)))
+
+
+def way_to_files(folder: str, language: str) -> str:
+    """Code that names the run's own folder as the run's kernel had it. `folder` is relative to the workspace."""
+    return (
+        f"\n{LANGUAGES[language].assignment('orion_files', folder)}\n{_NAME_THE_FILES[language]}"
+        if language in LANGUAGES
+        else ""
+    )
 
 
 def with_setup_cell(cells: list[Cell], way: str, language: str, *, run_has_ended: bool) -> list[Cell]:

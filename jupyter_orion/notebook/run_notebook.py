@@ -12,7 +12,7 @@ from jupyter_orion.definitions.parser import is_parameters_cell
 from jupyter_orion.definitions.reader import tags_of
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Variable, new_id
-from jupyter_orion.notebook.cell import INJECTED, RECORD, RESTART, SETUP, SKIP, Cell, cells_from_json
+from jupyter_orion.notebook.cell import INJECTED, OUTSIDE, RECORD, RESTART, SETUP, SKIP, Cell, cells_from_json
 from jupyter_orion.notebook.effects import can_fail_half_way
 from jupyter_orion.notebook.restarts import restart_cell
 from jupyter_orion.notebook.resume import remaining
@@ -76,6 +76,10 @@ class RunNotebook:
     def note_edit(self) -> None:
         """Record that the user edited the notebook. Once a follow-up has saved it, nothing else would show that."""
         self.metadata[RECORD] = {EDITED: True, **self.metadata.get(RECORD, {})}
+
+    def note_sandbox(self, *, is_sandboxed: bool) -> None:
+        """Record whether its kernel is sandboxed, which an agent that is saved from it inherits."""
+        self.metadata[RECORD] = {**self.metadata.get(RECORD, {}), "sandbox": is_sandboxed}
 
     def require_nothing(self) -> None:
         for cell in self.cells:
@@ -142,7 +146,7 @@ class RunNotebook:
         new = Cell(
             source,
             old.author if is_unchanged else "model",
-            metadata={"tags": [tag for tag in old.tags if tag != SKIP]},
+            metadata={"tags": [tag for tag in old.tags if tag not in (SKIP, OUTSIDE)]},
             number=old.number,
             heading=old.heading,
             required=old.required and old.state != "ok",

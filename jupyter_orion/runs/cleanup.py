@@ -1,6 +1,7 @@
 """Frees a workspace's old runs, on request. Only what a run wrote is deleted."""
 
 import asyncio
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from jupyter_orion.utils.text import as_list
 from jupyter_orion.workspace import ATTACHMENTS, BACKUPS, Workspace
 
 _LONGEST_UPLOAD = timedelta(days=1)
+_KERNEL_END = timedelta(seconds=15)
 
 
 class CleanupReport(BaseSchema):
@@ -32,7 +34,8 @@ async def clean(store: Store, workspace: Workspace, days: float, *, dry_run: boo
     notebooks, edited = await asyncio.to_thread(_notebooks, workspace, old)
     leftovers: list[Path] = await asyncio.to_thread(list, _leftovers(workspace, old, kept, edited, cutoff))
     needed = await asyncio.to_thread(_uploads_in_notebooks, workspace, set(notebooks)) if leftovers else set()
-    doomed = [*notebooks, *(path for path in leftovers if path.parent.name not in needed)]
+    made: list[Path] = await asyncio.to_thread(list, _made_by_runs(notebooks, old))
+    doomed = [*made, *notebooks, *(path for path in leftovers if path.parent.name not in needed)]
     size = sum(path.lstat().st_size for path in doomed)
     if not dry_run:
         await asyncio.to_thread(_delete, doomed)
@@ -77,6 +80,21 @@ def _leftovers(
         )
 
 
+def _made_by_runs(notebooks: Sequence[Path], old: Sequence[Result]) -> Iterator[Path]:
+    """What is in the folders of the notebooks that go, each folder after its contents. No link is followed.
+
+    A file that was changed after the last run ended is the user's, and stays.
+    """
+    ended = {Path(run.workspace, str(run.notebook)): run.ended for root in old for run in root.tree()}
+    for notebook in notebooks:
+        folder, last = notebook.with_suffix(".files"), (ended.get(notebook) or now()) + _KERNEL_END
+        for parent, folders, files in () if folder.is_symlink() else os.walk(folder, topdown=False):
+            links = (name for name in folders if Path(parent, name).is_symlink())
+            paths = (Path(parent, name) for name in (*files, *links))
+            yield from (path for path in paths if path.is_symlink() or path.lstat().st_mtime <= last.timestamp())
+            yield Path(parent)
+
+
 def _uploads_in_notebooks(workspace: Workspace, doomed: set[Path]) -> set[str]:
     """The folders of the uploads that the remaining notebooks name, whether or not the store knows them."""
     folders = (workspace.agent_folders()[source] for source in ("agents", "orion"))
@@ -106,6 +124,10 @@ def _given(roots: Sequence[Result], *, only_attached: bool = False) -> set[tuple
 
 def _delete(paths: Sequence[Path]) -> None:
     for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            with suppress(OSError):
+                path.rmdir()
+            continue
         try:
             path.unlink(missing_ok=True)
         except OSError as error:

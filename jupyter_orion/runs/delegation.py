@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from jupyter_orion.agent.secrets import typed_secrets
 from jupyter_orion.agent.spec import Conversation, RunSpec
 from jupyter_orion.definitions.binding import Binding, bind_delegated
 from jupyter_orion.definitions.catalog import scan
@@ -43,6 +44,10 @@ def delegated_spec(
     if conversation:
         binding = Binding({}, attachments, "")
     else:
+        # A model never sees a secret, so that value comes straight from the user's message.
+        secret = {parameter.name for parameter in definition.parameters if parameter.is_secret}
+        typed = {name: value for name, value in typed_secrets(caller.request.text).items() if name in secret}
+        values = {name: value for name, value in values.items() if name not in secret} | typed
         binding = bind_delegated(definition, caller.workspace, task, values, attachments)
     return RunSpec(
         definition, "delegated", "model", task, binding, caller.request, caller.workspace, conversation=conversation

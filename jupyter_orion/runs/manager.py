@@ -4,8 +4,10 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from jupyter_orion.agent.open_notebooks import OpenNotebooks
+from jupyter_orion.agent.secrets import kernel_secrets
 from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.errors import Conflict, NeedsModel
 from jupyter_orion.events import Answer, Event, EventPage, Question, Request, Result, RunChanged, now, root_id
@@ -44,6 +46,7 @@ class RunManager:
     ) -> Result:
         """Store a new run, start it, and return its result so far. Only an interactive run waits for answers."""
         self.models.choose(spec.definition.model)  # A model that is set up wrongly is refused before anything runs.
+        spec = replace(spec, secrets=kernel_secrets(spec, self.models, self.settings))
         result = new_result(spec, spec.request.text)
         result.context, result.variables = spec.request.context, spec.request.variables
         event_log = EventLog(self.store, result, self.models.secrets)

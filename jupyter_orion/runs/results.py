@@ -29,8 +29,9 @@ def new_result(spec: RunSpec, message: str) -> Result:
         workspace=str(workspace.root),
         folder=workspace.relative(workspace.current),
         chat_id=spec.request.chat_id,
+        full_access=spec.request.full_access,
         active_notebook=spec.active_notebook,
-        notices=list(spec.notices),
+        notices=[*spec.notices, *(spec.request.notices if spec.started_by != "model" else ())],
         usage=spec.routing_usage or Usage(),
     )
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from jupyter_orion import limits
+from jupyter_orion.agent.secrets import remember_nearby
 from jupyter_orion.agent.spec import Initiator, RunSpec
 from jupyter_orion.definitions.binding import Binding, bind, bind_delegated, find_attachments, named_files
 from jupyter_orion.definitions.catalog import Catalog, scan
@@ -14,7 +15,7 @@ from jupyter_orion.definitions.mentions import mentioned_files
 from jupyter_orion.definitions.skills import scan_skills
 from jupyter_orion.errors import NeedsModel, NotFound, WrongCall
 from jupyter_orion.events import ActiveNotebook, Request, Route, Snippet
-from jupyter_orion.notebook.user_file import kernel_named_by
+from jupyter_orion.notebook.user_file import is_notebook
 from jupyter_orion.runs.conversations import load_conversation
 from jupyter_orion.runs.manager import RunManager
 from jupyter_orion.runs.router import Choice, choose_agent
@@ -34,8 +35,6 @@ async def route(request: Request, workspace: Workspace, runs: RunManager) -> Run
     request = checked(request, workspace, runs)
     if request.kernel:
         request.kernel = await WorkspaceKernel(workspace, runs.settings, runs.kernels, runs.store).find(request.kernel)
-    if request.notebook:
-        request.notebook = await asyncio.to_thread(_located, request.notebook, workspace)
     if request.follow_up:
         return await _follow_up(request, request.follow_up, workspace, runs)
     catalog = await asyncio.to_thread(scan, workspace)
@@ -62,16 +61,17 @@ def route_from_model(request: Request, workspace: Workspace, runs: RunManager) -
 
 
 def checked(request: Request, workspace: Workspace, runs: RunManager) -> Request:
-    """The request with what it mentions attached and with no key in it. Raises WrongCall if it is too large."""
+    """The request with what it mentions attached, and its secrets noted. Raises WrongCall if it is too large."""
     size = len(request.text) + sum(len(snippet.text) for snippet in request.context) + len(str(request.parameters))
     limits.MESSAGE_CHARACTERS.check(size, "The message")
     tables = [variable.table for variable in request.variables if variable.table]
-    secrets = runs.models.secrets
+    remember_nearby(request, workspace.root, runs.models.secrets)
     changes = {
-        "text": sanitize_json(request.text, secrets),
-        "context": [Snippet(**sanitize_json(vars(snippet), secrets)) for snippet in request.context],
-        "parameters": sanitize_json(request.parameters, secrets),
+        "text": sanitize_json(request.text),
+        "context": [Snippet(**sanitize_json(vars(snippet))) for snippet in request.context],
+        "parameters": sanitize_json(request.parameters),
         "attachments": sanitize_json([*mentioned_files(request.text, workspace), *tables, *request.attachments]),
+        "notebook": request.notebook and _located(request.notebook, workspace),
     }
     return request.model_copy(update=changes)
 
@@ -97,10 +97,11 @@ def spec_for(
 
 
 def _located(notebook: ActiveNotebook, workspace: Workspace) -> ActiveNotebook:
-    """The active notebook with its path from the workspace, and with its kernel."""
+    """The active notebook with its path from the workspace."""
     (path,) = find_attachments([notebook.path], workspace)
-    kernel = notebook.kernel or kernel_named_by(workspace.root / path)
-    return notebook.model_copy(update={"path": path, "kernel": kernel})
+    if not is_notebook(path):
+        raise WrongCall(f"{notebook.path} is not a notebook.")
+    return notebook.model_copy(update={"path": path})
 
 
 async def _follow_up(request: Request, run_id: str, workspace: Workspace, runs: RunManager) -> RunSpec:
@@ -117,6 +118,15 @@ async def _follow_up(request: Request, run_id: str, workspace: Workspace, runs: 
     if not runs.models.choose(definition.model).endpoint:
         raise WrongCall(f"A follow-up needs a model, and none is connected. {NeedsModel.HOW}")
     binding = Binding({}, attachments, "")
+    if not request.chat_id:  # In a chat, each message says for itself.
+        latest = conversation.latest
+        active = (
+            ActiveNotebook(path=str(latest.active_notebook))
+            if workspace.find_file(latest.active_notebook or "")
+            else None
+        )
+        inherited = {"full_access": request.full_access or latest.full_access, "notebook": request.notebook or active}
+        request = request.model_copy(update=inherited)
     return RunSpec(definition, "picker", "person", request.text, binding, request, workspace, conversation=conversation)
 
 

@@ -16,6 +16,8 @@ from jupyter_orion.agent.agent import Agent
 from jupyter_orion.agent.limits import UsageLimiter
 from jupyter_orion.agent.messages import user_message
 from jupyter_orion.agent.open_notebooks import OpenNotebooks
+from jupyter_orion.agent.run_files import listed_file
+from jupyter_orion.agent.secrets import kernel_secrets
 from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.spec import Conversation, RunSpec
 from jupyter_orion.definitions.binding import link_external_files
@@ -70,7 +72,7 @@ class Run:
         self.chat: Sequence[Result] = []
         self.users_words = "" if self.lineage[0].spec.started_by == "model" else spec.request.text
         self.inbox: deque[Request] = deque()
-        self.open_notebooks = group.open_notebooks
+        self.open_notebooks, self.has_yes = group.open_notebooks, group.approvals.yes
         self.failure: BaseException | None = None
         self._stopped_as: Outcome | None = None
         seconds = spec.definition.options.limits.seconds
@@ -121,8 +123,15 @@ class Run:
         result.steering = [*result.steering, request.text]
         result.attachments = list(dict.fromkeys([*result.attachments, *request.attachments]))
         # Its collaborators get the user's message and its files too, and must not get only the first one.
-        whole = spec.request.model_copy(update={"text": f"{spec.request.text}\n\n{request.text}"})
+        changes = {
+            "text": f"{spec.request.text}\n\n{request.text}",
+            "notebook": request.notebook or spec.request.notebook,
+            "variables": [*spec.request.variables, *request.variables],
+        }
+        whole = spec.request.model_copy(update=changes)
         self.spec = replace(spec, request=whole, binding=replace(spec.binding, attachments=result.attachments))
+        result.active_notebook = self.spec.active_notebook
+        result.notices += request.notices
         self.group.event_log.run_changed()
         return True
 
@@ -133,7 +142,8 @@ class Run:
             return
         approvals = self.group.approvals
         await require_trust(self, is_for_one_call=approvals.yes)
-        may_import = await may_import_from_workspace(self)
+        if await may_import_from_workspace(self):
+            self.spec = replace(self.spec, may_import=True)
         if self.leads_chat and self.result.chat_id:
             turns = await self.store.runs_in_chat(self.result.chat_id, limits.CHAT_TURNS)
             self.chat = [turn for turn in turns if turn.started < self.result.started and not turn.suggestions]
@@ -150,7 +160,6 @@ class Run:
         if self._timeout:
             self._timeout.start()
         self._session = await NotebookSession.open(self)
-        self._session.may_import = may_import
         self._agent = Agent(self, self._session, self._resources)
         await self._agent.run()
 
@@ -199,7 +208,16 @@ class Run:
     def readable(self) -> Workspace:
         earlier = [*self.chat, *([self.spec.conversation.latest] if self.spec.conversation else [])]
         given = (name for run in (*earlier, self.result) for name in (*run.attachments, run.active_notebook) if name)
-        return self.spec.workspace.seen_by_model([*self.spec.binding.attachments, *given])
+        related = (run for top in (*earlier, self.result) for run in top.tree())
+        # A caller hands on a file of its own by naming it in the task or in a value.
+        told = f"{self.spec.task} {self.spec.binding.values}"
+        handed = [
+            (run.result, file) for run in self.lineage[:-1] for file in run.result.files if Path(file.path).name in told
+        ]
+        handed += [(turn, file) for turn in self.lineage[0].chat for file in turn.files if Path(file.path).name in told]
+        made = [*handed, *((run, file) for run in related for file in run.files)]
+        plain = (file.path for run, file in made if file.change == "in_run_folder" and listed_file(run, file.path))
+        return self.spec.workspace.seen_by_model([*self.spec.binding.attachments, *given, *plain])
 
     def step(self, text: str) -> None:
         self.result.step = text
@@ -256,7 +274,7 @@ class Run:
         answer = await self.ask(question)
         if answer.decision != "deny":
             return
-        if question.kind == "approval":
+        if question.kind == "approval" and question.code:
             nobody = "nobody was there to approve it; in a shell, --yes allows it"
             why = answer.text if self.group.approvals.interactive else nobody
             self.notice(f"Code was denied and did not run: {shorten(question.code, 60)}" + (f" ({why})" if why else ""))
@@ -291,6 +309,7 @@ class Run:
         callers = [run.spec for run in self.lineage]
         try:
             spec = delegated_spec(callers, name, task, values, self.settings.max_depth, conversation)
+            spec = replace(spec, secrets=kernel_secrets(spec, self.models, self.settings))
         except WrongCall as error:
             raise ToolError(str(error)) from None
         self.group.delegations += 1

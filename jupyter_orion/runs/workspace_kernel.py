@@ -1,5 +1,6 @@
 """Decides which kernel a workspace has, and which agents run on it."""
 
+import asyncio
 import os
 import re
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from jupyter_orion.events import BaseSchema, Question, Result
 from jupyter_orion.kernels.environments import interpreter_in, prefix_of, project_python
 from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.kernels.specs import has_gateway, kernelspec_for
+from jupyter_orion.notebook.user_file import kernel_named_by
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.store.store import Store
 from jupyter_orion.utils.text import did_you_mean
@@ -23,7 +25,7 @@ from jupyter_orion.workspace import Workspace
 KernelSource = Literal["choice", "notebook", "project", "unaccepted", "default"]
 """Why a workspace has its kernel. "unaccepted" is the project's environment, until the user has said yes."""
 
-_CHOOSE_ANOTHER = "Choose another below the panel's message box, or with `jupyter orion kernel NAME` or `--reset`."
+_CHOOSE_ANOTHER = "Choose another above the panel's message box, or with `jupyter orion kernel NAME` or `--reset`."
 
 
 class KernelOption(BaseSchema):
@@ -132,6 +134,8 @@ async def workspace_kernel_for(context: RunContext, *, yes: bool, interactive: b
     spec, request = context.spec, context.spec.request
     kernels = WorkspaceKernel(spec.workspace, context.settings, context.kernels, context.store)
     of_notebook = request.notebook.kernel if request.notebook else last_notebook_kernel(context.chat)
+    if spec.active_notebook and not of_notebook:
+        of_notebook = await asyncio.to_thread(kernel_named_by, spec.workspace.root / spec.active_notebook)
     name, source = await kernels.for_agent(spec.definition, of_notebook, request.kernel) or (None, "default")
     if name and source == "unaccepted" and not yes:
         if spec.definition.name != GENERAL:
@@ -164,8 +168,11 @@ async def _ask(context: RunContext, python: Path, *, interactive: bool) -> bool:
         f"This workspace has its own Python environment, {folder}. Use it? Starting it runs its code, so say no if it "
         "came with a repository that you do not trust. Jupyter's default kernel is used then."
     )
-    is_accepted = (await context.ask(Question(kind="trust", text=text, code=str(python)))).decision != "deny"
-    await context.store.kernels.record_answer(workspace.root, environment, is_accepted=is_accepted)
+    answer = await context.ask(Question(kind="trust", text=text, code=str(python)))
+    if not (is_accepted := answer.decision != "deny"):
+        context.notice(f"The project's environment {folder} was not used. Choose it above the message box to use it.")
+    if is_accepted or not answer.text:  # A message about something else is no answer to keep.
+        await context.store.kernels.record_answer(workspace.root, environment, is_accepted=is_accepted)
     return is_accepted
 
 

@@ -11,7 +11,18 @@ from typing import TYPE_CHECKING, Any
 from jupyter_server.extension.application import ExtensionApp
 from tornado.ioloop import PeriodicCallback
 
-from jupyter_orion.server import agents, attachments, authoring, chats, drive, kernel, notebooks, runs, settings
+from jupyter_orion.server import (
+    agents,
+    attachments,
+    authoring,
+    chats,
+    drive,
+    kernel,
+    notebooks,
+    run_files,
+    runs,
+    settings,
+)
 from jupyter_orion.server.paths import DRIVE_NAME, PathResolver
 from jupyter_orion.settings import load_settings
 
@@ -21,6 +32,7 @@ if TYPE_CHECKING:
 ROUTES = [
     *agents.ROUTES,
     *runs.ROUTES,
+    *run_files.ROUTES,
     *kernel.ROUTES,
     *notebooks.ROUTES,
     *chats.ROUTES,

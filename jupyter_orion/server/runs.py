@@ -1,6 +1,7 @@
 """The HTTP handlers for runs. Live events use long polling, which works through every proxy."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from tornado import web
 from jupyter_orion.definitions.definition import GENERAL
 from jupyter_orion.definitions.mentions import mentions
 from jupyter_orion.errors import Conflict, NotFound, WrongCall
-from jupyter_orion.events import Answer, Request, Result, Snippet
+from jupyter_orion.events import Answer, Request, Result
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.server.user_kernel import UserKernel
 from jupyter_orion.workspace import Workspace
@@ -46,24 +47,35 @@ class _MessageHandler(OrionHandler):
         request.attachments += map(self.paths.file, request.files)
         await asyncio.to_thread(self.paths.require_inside, request, workspace)
 
-    async def copy_variables(self, request: RunRequest, workspace: Workspace) -> None:
+    async def resolve_notebook(self, request: RunRequest, workspace: Workspace) -> None:
+        """Copy the mentioned variables, and find the active notebook's file, without which a message goes on."""
+        await self._copy_variables(request, workspace)
+        notebook, request.notebook = request.notebook, None
+        if notebook and notebook.path.lower().endswith(".ipynb"):
+            with suppress(NotFound):
+                if Path(file := self.paths.file(notebook.path)).is_file():
+                    request.notebook = notebook.model_copy(update={"path": file})
+            if not request.notebook:
+                request.notices.append(f"{notebook.path} is no longer on disk, so it was left out. Save it again.")
+
+    async def _copy_variables(self, request: RunRequest, workspace: Workspace) -> None:
         """Copy the variables that the message mentions from the user's kernel into the request.
 
         A typo, or a kernel that is busy or dead, is an error only in a slash command. In prose, `@name` may be a
         decorator or a person.
         """
         names = [name for name in mentions(request.text) if name.isidentifier() and not workspace.find_file(name)]
-        if not (names and request.kernel_id):
+        if not (names and (request.kernel_id or request.notebook)):
             return
         await self.require("execute", "kernels")
         is_command = request.text.startswith("/")
         try:
-            kernel = UserKernel(self.kernel_manager, request.kernel_id)
+            kernel = UserKernel(self.kernel_manager, request.kernel_id or "")
             request.variables = await kernel.copy(names, workspace, refuse_typos=is_command)
         except (Conflict, NotFound) as unusable:
             if is_command:
                 raise
-            request.context.append(Snippet(label="no variables were copied", text=str(unusable)))
+            request.notices.append(f"Nothing was copied for {', '.join(f'@{name}' for name in names)}. {unusable}")
 
 
 class RunsHandler(_MessageHandler):
@@ -85,9 +97,7 @@ class RunsHandler(_MessageHandler):
         else:
             workspace = await self._workspace_of(request)
             await self.resolve_files(request, workspace)
-        if request.notebook:
-            request.notebook.path = self.paths.file(request.notebook.path)
-        await self.copy_variables(request, workspace)
+        await self.resolve_notebook(request, workspace)
         for name in wanted - {variable.name for variable in request.variables}:
             raise WrongCall(f"The notebook no longer has the variable {name}.")
         extension: Any = self.extensionapp
@@ -119,6 +129,7 @@ def _repeated(run: Result, request: RunRequest) -> tuple[RunRequest, Workspace]:
         agent=run.agent if run.route == "picker" and not follows else None,
         notebook=request.notebook,
         tab=request.tab,
+        full_access=request.full_access,
         kernel_id=(run.variables[0].kernel_id or request.kernel_id) if run.variables else None,
         run_all=request.run_all,
         chat_id=request.chat_id,
@@ -154,7 +165,7 @@ class SteerHandler(_MessageHandler):
         current = self.paths.workspace(request.folder).current if request.folder else None
         workspace = Workspace.from_root(Path(run.workspace), current)
         await self.resolve_files(request, workspace)
-        await self.copy_variables(request, workspace)
+        await self.resolve_notebook(request, workspace)
         self.reply(await self.orion.steer(run_id, request, workspace))
 
 

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,3 +29,8 @@ def atomic_write(path: Path, pieces: Iterable[bytes], *, mode: int = 0o666) -> N
 def partial_file(path: Path) -> Path:
     """Where `path` is written before it is renamed."""
     return path.with_suffix(".partial")
+
+
+def pieces_of(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(2**20), b"")

@@ -63,7 +63,10 @@ def redact(text: str, secrets: Iterable[str]) -> str:
     """Blank each secret, and the start of one that `shorten` has cut."""
     for secret in secrets:
         if secret[:SHORTEST_SECRET] in text:
-            text = text.replace(secret, REDACTED)
+            # A short or plain one may also be part of a word, as "postgres" is.
+            is_plain = len(secret) < SHORTEST_SECRET or (secret.isalpha() and len(secret) < 2 * SHORTEST_SECRET)
+            whole_word = rf"(?:(?<![^\W_])|(?<=\dm)|(?<=\\[nt])){re.escape(secret)}(?![^\W_])"
+            text = re.sub(whole_word, REDACTED, text) if is_plain else text.replace(secret, REDACTED)
             for length in range(len(secret) - 1, SHORTEST_SECRET - 1, -1) if "…" in text else ():
                 text = text.replace(f"{secret[:length]}…", "[redacted]…")
     return text

@@ -30,3 +30,16 @@ async def test_an_error_that_an_output_widget_swallows(root, assisted, model):
     result = await assisted.run("a")
     assert "ZeroDivisionError" in model.requests[0].text
     assert "ZeroDivisionError" in result.notices[0]
+
+
+async def test_a_bash_kernel_is_sandboxed(root, home, orion):
+    spec = install_kernel(home, "bash", sys.executable, "-m", "bash_kernel", "-f", "{connection_file}", language="bash")
+    (root / "t.csv").write_text("visible")
+    (root / ".env").write_text("DB_PASSWORD=hunter22\nOTHER=hidden")
+    work = 'cp t.csv "$ORION_FILES"; cat t.csv; cat .env; touch new; echo "length ${#DB_PASSWORD}"'
+    write_agent(root, "a", work, kernelspec=spec, sandbox=True, secrets=["DB_PASSWORD"])
+    result = await orion.run("a")
+    assert result.sandbox
+    assert all(said in result.summary for said in ("visible", ".env: Permission denied", "length 8"))
+    assert (root / result.files[0].path).read_text() == "visible"
+    assert not (root / "new").exists()

@@ -9,7 +9,7 @@ from support.runs import sleeper
 
 def test_slash_commands_approval_and_stop_in_jupyter_ais_chat(lab, model):
     write_agent(lab.project, "slow", sleeper())
-    write_agent(lab.project, "talker")
+    write_agent(lab.project, "talker", sandbox=False)
     lab.command("jupyterlab-chat:createAndOpen", name="talk", path=lab.project.name, inSidePanel=False)
     chat = lab.page.get_by_role("tabpanel", name="talk.chat")
     box = chat.get_by_role("combobox")

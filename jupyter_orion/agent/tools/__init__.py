@@ -11,6 +11,7 @@ from jupyter_orion.agent.tools.delegation import DelegationToolset
 from jupyter_orion.agent.tools.files import FileToolset
 from jupyter_orion.agent.tools.mcp import mcp_tools
 from jupyter_orion.agent.tools.notebook import NotebookToolset
+from jupyter_orion.agent.tools.save_file import save_file_tools
 from jupyter_orion.agent.tools.user_notebook import UserNotebookToolset
 from jupyter_orion.agent.tools.workspace import workspace_tools
 from jupyter_orion.definitions.skills import Skill
@@ -25,10 +26,11 @@ async def build_toolsets(
     messages: Sequence[Message],
 ) -> ToolManager:
     """Every tool of one run. A new tool joins one of these lists."""
-    notebooks = UserNotebookToolset(context, messages)
+    notebooks = UserNotebookToolset(context, session.files, messages)
     tools = [
         *NotebookToolset(context, session).tools(),
         *FileToolset(context, skills, notebooks).tools(),
+        *save_file_tools(context, session.files),
         *notebooks.tools(),
         *workspace_tools(context, skills),
         *create_agent_tools(context, skills),

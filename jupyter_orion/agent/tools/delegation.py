@@ -83,13 +83,13 @@ class DelegationToolset:
 
     def _tool(self, definition: Definition) -> Tool:
         async def call(arguments: dict[str, Any]) -> ToolResult:
-            with self._session.delegating():
+            with self._session.kernel.waiting():
                 return _reported(await self._context.delegate(definition.name, *split_arguments(arguments)))
 
         return Tool(delegation_spec(definition), call, parallel=True)
 
     async def _continue(self, arguments: FollowUpRun) -> ToolResult:
-        with self._session.delegating():
+        with self._session.kernel.waiting():
             return _reported(await self._context.follow_up(arguments.run_id, arguments.task))
 
     async def _search(self, arguments: SearchAgents) -> ToolResult:

@@ -12,9 +12,11 @@ from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, page, ty
 from jupyter_orion.errors import ToolError
 from jupyter_orion.events import Question, diff
 from jupyter_orion.notebook import outputs
-from jupyter_orion.notebook.cell import SKIP, Cell
+from jupyter_orion.notebook.cell import OUTSIDE, SKIP, Cell
 from jupyter_orion.notebook.resume import remaining
 from jupyter_orion.utils.text import as_list
+
+_DENIED = "The user denied this, so it did not run."
 
 CellId = Annotated[str, Field(description="A cell id", validation_alias=AliasChoices("cell", "cell_id", "id"))]
 Code = Annotated[str, Field(pattern=r"\S")]
@@ -72,8 +74,14 @@ class Bash(Arguments):
     command: Code
 
 
+class SandboxedBash(Bash):
+    """Run a shell command in the workspace."""
+
+    outside_sandbox: bool = Field(False, description="For a download or an install. It asks the user.")
+
+
 class NotebookToolset:
-    """The tools that add, change and run cells. Code that the model wrote is approved before each execution."""
+    """The tools that add, change and run cells. Outside a sandbox, a model's code is approved before each execution."""
 
     def __init__(self, context: RunContext, session: NotebookSession) -> None:
         self._context = context
@@ -82,7 +90,8 @@ class NotebookToolset:
         self._page_size = context.settings.output_characters
 
     def tools(self) -> list[Tool]:
-        shell = [typed_tool(Bash, self._bash)] if self._notebook.language == "python" else []
+        bash = SandboxedBash if self._context.result.sandbox else Bash
+        shell = [typed_tool(bash, self._bash)] if self._notebook.language == "python" else []
         return [
             typed_tool(ExecuteCell, self._execute),
             typed_tool(InsertCell, self._insert),
@@ -155,7 +164,14 @@ class NotebookToolset:
         return ToolResult("Restarted. All variables are gone.")
 
     async def _bash(self, arguments: Bash) -> ToolResult:
-        return await self._insert(InsertCell(source=f"%%bash\n{arguments.command}"))
+        source = f"%%bash\n{arguments.command}"
+        if not (getattr(arguments, "outside_sandbox", False) and await self._session.is_sandboxed()):
+            return await self._insert(InsertCell(source=source))
+        text = "Run this outside the sandbox? It gets the network, and can read and change all that you can."
+        question = Question(kind="approval", scope="call", text=text, code=arguments.command, language="bash")
+        await self._context.require_approval(question, _DENIED)
+        await self._session.run_outside_sandbox(Cell(source, "model", metadata={"tags": [OUTSIDE]}))
+        return self._report(self._session.ran[-1:])
 
     async def _run(self, cells: Sequence[Cell], *, approved: Cell | None = None) -> list[Cell]:
         """Run `cells` up to the first that fails, and return those that ran. The user has allowed `approved`."""
@@ -188,9 +204,13 @@ class NotebookToolset:
                 yield cell
 
     async def _approve(self, source: str, text: str, replaces: str | None = None) -> None:
+        if await self._session.is_sandboxed():
+            return
+        if reason := (await self._session.kernel.launch_spec()).why_no_sandbox:
+            self._context.notice(f"Code needs your approval: there is no sandbox, as {reason}.")
         changes = diff(replaces.split("\n"), source.split("\n")) if replaces else []
         question = Question(kind="approval", text=text, code=source, language=self._notebook.language, diff=changes)
-        await self._context.require_approval(question, "The user denied this, so it did not run.")
+        await self._context.require_approval(question, _DENIED)
 
     def _report(self, cells: Sequence[Cell]) -> ToolResult:
         return ToolResult(prompts.cell_report(self._session, cells, self._page_size), prompts.plots(cells))

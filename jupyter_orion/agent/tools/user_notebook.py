@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -9,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from jupyter_orion.agent.context import RunContext
-from jupyter_orion.agent.file_changes import replace_file
+from jupyter_orion.agent.run_files import RunFiles
 from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, page, readable_path, typed_tool
 from jupyter_orion.agent.tools.notebook import CellId
 from jupyter_orion.definitions.definition import SUFFIX
@@ -18,6 +19,8 @@ from jupyter_orion.events import CellEdit, NotebookReply, NotebookRequest, Quest
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.user_file import edited, is_notebook, read_cells
+from jupyter_orion.utils.redaction import without_url_passwords
+from jupyter_orion.utils.tasks import uninterrupted
 from jupyter_orion.utils.text import REDACTED, as_list, fenced, head_and_tail, listed, plural, redact, sanitize_json
 
 _OUTPUT_IN_A_LISTING = 1500
@@ -57,13 +60,10 @@ class RunInNotebook(Arguments):
 class UserNotebookToolset:
     """Offered to the parent once a notebook is active, attached or named. An edit never replaces text unseen."""
 
-    def __init__(self, context: RunContext, messages: Sequence[Message]) -> None:
+    def __init__(self, context: RunContext, files: RunFiles, messages: Sequence[Message]) -> None:
         self._context = context
+        self._files = files
         self._messages = messages
-        active, notebook = context.spec.active_notebook, context.spec.request.notebook
-        self._at_start = {(active, cell): source for cell, source in notebook.sources.items()} if notebook else {}
-        self._seen: dict[tuple[str, str], str] = {}
-        """Each cell's source as this run last showed it to the model, by the notebook's path and the cell's id."""
 
     def tools(self) -> list[Tool]:
         tools = [
@@ -77,7 +77,6 @@ class UserNotebookToolset:
         """The notebook as text, with its latest plots. `path` has been checked."""
         cells, remark = await self._cells(path)
         self._context.file_read(path)
-        self._seen |= {(path, cell.id): cell.source for cell in cells}
         result = self._listing(cells, _OUTPUT_IN_A_LISTING)
         length = _PAGES_IN_A_LISTING * self._context.settings.output_characters
         return ToolResult(remark + page(result.text, offset, length), [] if offset else result.images)
@@ -104,7 +103,6 @@ class UserNotebookToolset:
             is_in_browser = await self._edit_in_browser(edit)
         if not is_in_browser:
             await self._edit_file(edit)
-        self._seen[path, edit.cell] = edit.after
         self._context.step(f"Edited {path}")
         done = {"replace": "Changed", "insert_after": "Inserted", "delete": "Deleted"}[edit.action]
         how = "The user sees the diff, and can reject it." if is_in_browser else "The file is saved."
@@ -137,25 +135,26 @@ class UserNotebookToolset:
 
     def _require_seen(self, path: str, cell: UserCell) -> None:
         """Raise ToolError, with the cell as it is now, if the model knows it only as it was before the user typed."""
-        key = path, cell.id
-        if key in self._seen:
-            is_stale = self._seen[key] != cell.source
-        else:
-            is_stale = self._at_start.get(key, cell.source) != cell.source or self._was_seen_otherwise(cell)
-        if is_stale:
-            self._seen[key] = cell.source
-            source = fenced(redact(cell.source, self._context.models.secrets))
+        spec, source = self._context.spec, redact(cell.source, self._context.models.secrets)
+        # The results of its latest calls have yet to reach it.
+        latest = max(index for index, message in enumerate(self._messages) if message.role == "assistant")
+        texts = [message.text for message in self._messages[:latest] if not message.is_background]
+        written = [(call.arguments or {}).get("source") for message in self._messages for call in message.calls]
+        # A cell that the user attached is followed by its output.
+        shown = (fenced(source), f"```\n{source}\n\n# Its ")
+        if source in written or any(
+            form in redact(text, self._context.models.secrets) for text in texts for form in shown
+        ):
+            return
+        at_start = spec.request.notebook.sources if spec.request.notebook and path == spec.active_notebook else {}
+        was_mentioned = any(
+            re.search(rf"(?:\[id|(?:Changed|Inserted|seen) cell) {re.escape(cell.id)}\b", text) for text in texts
+        )
+        if was_mentioned or at_start.get(cell.id, cell.source) != cell.source:
             raise ToolError(
-                f"The user has changed cell {cell.id} since you saw it, so nothing was changed. "
-                f"Keep what they wrote, and send your edit again. It now reads:\n{source}"
+                f"You have not seen cell {cell.id} as the user now has it, so nothing was changed. "
+                f"Keep what they wrote, and send your edit again. It reads:\n{fenced(source)}"
             )
-
-    def _was_seen_otherwise(self, cell: UserCell) -> bool:
-        """Whether an earlier turn of the chat showed the cell, and none showed its present source."""
-        written = (str((call.arguments or {}).get("source")) for one in self._messages for call in one.calls)
-        texts = [*(message.text for message in self._messages), *written]
-        was_listed = any(f"[id {cell.id}," in text for text in texts)
-        return was_listed and not any(cell.source == text or f"\n{cell.source}\n" in text for text in texts)
 
     async def _edit_in_browser(self, edit: CellEdit) -> bool:
         if is_done := await self._request(edit.path, NotebookRequest(edit=edit)) is not None:
@@ -179,8 +178,8 @@ class UserNotebookToolset:
         try:
             if not os.access(workspace.root / edit.path, os.W_OK):
                 raise ToolError(f"{edit.path} is read-only.")
-            # Not in a thread, where Stop could come between the write and its record.
-            replace_file(workspace, self._context.result, edit.path, contents)
+            await uninterrupted(asyncio.to_thread(self._files.write, workspace.root / edit.path, [contents]))
+            self._files.publish()
         except OSError as error:
             raise ToolError(f"{edit.path} cannot be saved: {error.strerror}.") from None
 
@@ -198,7 +197,7 @@ class UserNotebookToolset:
         ]
         if not cells:
             raise ToolError("None of those is a code cell.")
-        text = f"Run {plural(len(cells), 'cell')} of {path} in your own kernel? That can change your variables."
+        text = f"Run {plural(len(cells), 'cell')} of {path} in your own kernel? That has no sandbox."
         code = "\n\n".join(cell.source for cell in cells)
         question = Question(
             kind="approval", scope="notebook", text=text, code=code, language=context.spec.definition.language
@@ -245,7 +244,11 @@ class UserNotebookToolset:
         workspace, active = self._context.readable, self._context.spec.active_notebook
         path = readable_path(workspace, given or active or ".")
         if not (is_notebook(path) and workspace.find_file(path)):
-            raise ToolError(f"There is no notebook {given}." + f" The active one is {active}." * bool(active))
+            if active and path == active:
+                raise ToolError(f"{active} has been renamed or deleted. Find it with list_files, or ask the user.")
+            raise ToolError(
+                f"There is no notebook {given or 'active'}." + f" The active one is {active}." * bool(active)
+            )
         # An edit there would be trusted with the definition, change a run's record, or change only an upload.
         if to_change and (path.lower().endswith(SUFFIX) or "/subagents/tmp/" in f"/{path}"):
             instead = f" The user's own is {active}." * bool(active)
@@ -256,7 +259,7 @@ class UserNotebookToolset:
         parts, images = [], list[str]()
         for cell in cells:
             saved = outputs.from_saved(sanitize_json(cell.outputs))
-            printed = head_and_tail(outputs.as_text(saved), output_budget)
+            printed = head_and_tail(without_url_passwords(outputs.as_text(saved)), output_budget)
             parts.append(
                 f"[id {cell.id}, {cell.cell_type}]\n{fenced(cell.source)}" + f"\nOutput:\n{printed}" * bool(printed)
             )
