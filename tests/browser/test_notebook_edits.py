@@ -31,7 +31,6 @@ def test_fix_this_on_a_project_kernel(lab, model):
 
     model.script(call("insert_cell", source="import only_here; x = only_here.ANSWER"), say("Set."))
     lab.send("set x")
-    lab.click("For this chat")
     expect(lab.reply).to_contain_text("Set.")
     lab.click("Open notebook")
     expect(lab.page.locator(".jp-Notebook:visible")).to_contain_text("x = only_here")
@@ -43,6 +42,7 @@ def test_fix_this_on_a_project_kernel(lab, model):
     assert "active notebook: work.ipynb" in model.requests[0].text
 
 
+@pytest.mark.slow
 def test_a_turns_edits_outlast_a_reload_and_are_undone_at_once(lab, model):
     lab.open_notebook("a = 1", "b = 2", "c = 3")
     a, b, c = lab.cell_ids()
@@ -67,6 +67,7 @@ def test_a_turns_edits_outlast_a_reload_and_are_undone_at_once(lab, model):
     expect(bars).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_what_the_user_types_meanwhile_is_never_lost(lab, model):
     lab.open_notebook("total = prise * 2")
     (cell,) = lab.cell_ids()
@@ -109,6 +110,7 @@ def test_replace_and_reject_after_typing(lab, model):
         assert lab.sources() == [kept]
 
 
+@pytest.mark.slow
 def test_cells_run_on_the_users_kernel_once_it_is_usable(lab, model):
     lab.open_notebook("x = 6", "x * 7", "import time; time.sleep(60)")
     first, second, slow = lab.cell_ids()
@@ -166,6 +168,7 @@ def test_two_tabs_make_an_edit_once_and_a_closed_tab_is_reported(lab, model):
     assert "a = 3" not in (lab.project / "work.ipynb").read_text()
 
 
+@pytest.mark.slow
 def test_steering_recalling_and_choosing_a_kernel(lab, model):
     make_venv(lab.project / ".venv")
     model.script(say("Departures are late", hold := threading.Event()), say("Beside."), say("Arrivals."))
@@ -193,3 +196,25 @@ def test_steering_recalling_and_choosing_a_kernel(lab, model):
     expect(picker).to_contain_text("Automatic")
     lab.reload()
     expect(picker).to_have_value("python3")
+
+
+@pytest.mark.slow
+def test_an_edit_leaves_the_focus_alone_and_undo_respects_what_was_rejected_or_rewritten(lab, model):
+    lab.open_notebook("k = 1", "total = a + b")
+    first, second = lab.cell_ids()
+    slow = edit(first, "k = 2") + edit(first, "k = 3") + edit(second, "total = a - b") + say("Changing them")
+    slow.hold = threading.Event()
+    model.script(slow, say("Changed."))
+    lab.send("change")
+    lab.page.keyboard.type("Wait, I ")
+    slow.hold.set()
+    expect(lab.reply).to_contain_text("Changed.")
+    lab.page.keyboard.type("meant this")
+    expect(lab.composer).to_have_value("Wait, I meant this")
+
+    for _ in range(2):
+        lab.notebook.get_by_role("button", name="Reject").first.click()
+    lab.set_source(1, "total = a * b")
+    lab.click("Undo")
+    expect(lab.reply.get_by_role("alert")).to_contain_text("left alone: cell 2 of work.ipynb")
+    assert lab.sources() == ["k = 1", "total = a * b"]

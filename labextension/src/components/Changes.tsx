@@ -2,26 +2,37 @@ import React, { useState } from 'react';
 
 import type { Result } from '../api/types';
 import { messageOf } from '../state/observable';
-import { isLive } from '../state/turn';
+import { changedFiles, isLive } from '../state/turn';
 import { Alert } from './controls';
-import { baseName } from './format';
+import { baseName, plural } from './format';
 import { useServices } from './services';
 
-/** Names the user's notebooks that a run changed, and undoes all of that at once. */
+/** Names the user's notebooks and files that a run changed, and undoes all of that at once. */
 export function Changes({ run }: { run: Result }): JSX.Element | null {
   const { chat, userNotebooks } = useServices();
-  const [outcome, setOutcome] = useState<{ isUndone?: boolean; problem?: string }>({});
-  const paths = [...new Set([...run.edits, ...run.files].map(({ path }) => path))];
+  // A second undo could take out what the user has typed again since, so this outlasts a reload.
+  const key = `jupyter-orion:undone:${run.run_id}`;
+  const [isUndone, setUndone] = useState(() => key in localStorage);
+  const [problem, setProblem] = useState<string | null>(null);
+  const paths = [...new Set([...run.edits, ...changedFiles(run)].map(({ path }) => path))];
   const folder = chat.chatFolder ?? '';
   const undo = () =>
     void userNotebooks.undo(run, folder).then(
-      () => setOutcome({ isUndone: true }),
-      error => setOutcome({ problem: messageOf(error) })
+      remark => {
+        localStorage.setItem(key, '');
+        setUndone(true);
+        setProblem(remark);
+      },
+      error => setProblem(messageOf(error))
     );
+  const labelOf = (path: string) => {
+    const cells = new Set(run.edits.filter(edit => edit.path === path).map(({ cell }) => cell));
+    return (cells.size ? `${plural(cells.size, 'cell')} of ` : '') + baseName(path);
+  };
   return paths.length ? (
     <>
       <div className="orion-Changes">
-        <span className="orion-Quiet">Edited</span>
+        <span className="orion-Quiet">{run.edits.length ? 'Edited' : 'Wrote'}</span>
         {paths.map(path => (
           <button
             key={path}
@@ -29,16 +40,16 @@ export function Changes({ run }: { run: Result }): JSX.Element | null {
             title={path}
             onClick={() => userNotebooks.reveal(run, folder, path)}
           >
-            {baseName(path)}
+            {labelOf(path)}
           </button>
         ))}
         {!isLive(run) && (
-          <button className="orion-Button" disabled={outcome.isUndone} onClick={undo}>
-            {outcome.isUndone ? 'Undone' : 'Undo'}
+          <button className="orion-Button" disabled={isUndone} onClick={undo}>
+            {isUndone ? 'Undone' : 'Undo'}
           </button>
         )}
       </div>
-      <Alert text={outcome.problem} />
+      <Alert text={problem} />
     </>
   ) : null;
 }

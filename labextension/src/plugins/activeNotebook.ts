@@ -59,6 +59,10 @@ export class NotebookFollower extends Observable<NotebookState> implements Activ
     if (!this.recent.includes(panel)) {
       panel.context.pathChanged.connect(this.refresh);
       panel.sessionContext.kernelChanged.connect(this.refresh);
+      panel.content.node.addEventListener(
+        'focusin',
+        () => panel === this.leftOut && this.use(panel)
+      );
       panel.disposed.connect(() => {
         this.recent = this.recent.filter(other => other !== panel);
         this.refresh();

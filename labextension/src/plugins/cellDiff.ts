@@ -36,6 +36,19 @@ export function showPendingEdits(panel: NotebookPanel, cell: Cell): void {
     }
   };
   cell.model.metadataChanged.connect((_, { key }) => key === PENDING_KEY && void show(), cell);
+  if (cell instanceof MarkdownCell) {
+    // Run All renders it, without the user having answered.
+    cell.renderedChanged.connect(
+      (_, isRendered) => isRendered && pendingEdit(cell.model) && queueMicrotask(() => void show())
+    );
+  }
+  cell.model.sharedModel.changed.connect((text, { sourceChange }) => {
+    const pending = sourceChange && pendingEdit(cell.model);
+    // The user has taken the edit back themselves, as with Ctrl+Z.
+    if (pending?.action === 'replace' && pending.before === text.getSource()) {
+      queueMicrotask(() => cell.model.deleteMetadata(PENDING_KEY));
+    }
+  }, cell);
   if (pendingEdit(cell.model)) {
     void show();
   }

@@ -19,9 +19,10 @@ export const cellById = (notebook: INotebookModel, id: string | null): ICellMode
   [...notebook.cells].find(cell => cell.id === id);
 
 export function pendingEdit(cell: ICellModel): PendingEdit | null {
-  const pending = cell.getMetadata(PENDING_KEY) as Partial<PendingEdit> | undefined;
+  const pending = cell.getMetadata(PENDING_KEY) as Partial<CellEdit> | undefined;
   const isWhole = typeof pending?.before === 'string' && typeof pending.after === 'string';
-  return isWhole ? (pending as PendingEdit) : null;
+  // Copying or splitting a cell copies its metadata.
+  return isWhole && pending.cell === cell.id ? (pending as PendingEdit) : null;
 }
 
 /** Make a run's edit. Throws, for the model to read, if the cell is not as the edit expects. */
@@ -29,25 +30,39 @@ export function applyEdit(notebook: INotebookModel, edit: CellEdit): void {
   if (notebook.readOnly) {
     throw new Error('The notebook is read-only.');
   }
-  // An older format is saved without cell ids, by which Undo and later edits find their cells.
-  Object.assign(notebook.sharedModel, { nbformat_minor: Math.max(5, notebook.nbformatMinor) });
   const cell =
     edit.action === 'insert_after' ? insertCell(notebook, edit) : cellById(notebook, edit.cell);
   if (cell?.sharedModel.getSource() !== edit.before) {
     throw new Error('The user has just changed that cell, so it was left alone. Read it again.');
   }
-  propose(cell, edit.action, edit.after);
+  propose(notebook, cell, edit.action, edit.after);
 }
 
-export function propose(cell: ICellModel, action: CellEdit['action'], after: string): void {
+export function propose(
+  notebook: INotebookModel,
+  cell: ICellModel,
+  action: CellEdit['action'],
+  after: string
+): void {
   if (cell.getMetadata(action === 'delete' ? 'deletable' : 'editable') === false) {
     throw new Error('That cell is locked.');
   }
+  // An older format is saved without cell ids, by which an edit finds its cell.
+  Object.assign(notebook.sharedModel, { nbformat_minor: Math.max(5, notebook.nbformatMinor) });
   const earlier = pendingEdit(cell);
   const source = cell.sharedModel.getSource();
-  const before = earlier ? reverted(earlier.before, earlier.after, source) : source;
-  const isNew = earlier?.action === 'insert_after' && action === 'replace';
-  cell.setMetadata(PENDING_KEY, { action: isNew ? 'insert_after' : action, before, after });
+  const before = earlier ? reverted(earlier.before, earlier.after, source).text : source;
+  const isNew = earlier?.action === 'insert_after' && !before;
+  if (isNew && action === 'delete') {
+    removeCell(notebook, cell);
+    return;
+  }
+  cell.setMetadata(PENDING_KEY, {
+    cell: cell.id,
+    action: isNew ? 'insert_after' : action,
+    before,
+    after
+  });
   setSource(cell, after);
 }
 
@@ -61,38 +76,55 @@ export function accept(notebook: INotebookModel, cell: ICellModel): void {
 }
 
 export function reject(notebook: INotebookModel, cell: ICellModel): void {
-  revert(notebook, cell, pendingEdit(cell)!);
-  if (!cell.isDisposed) {
-    cell.deleteMetadata(PENDING_KEY);
-  }
+  const edit = pendingEdit(cell)!;
+  cell.deleteMetadata(PENDING_KEY);
+  restore(
+    notebook,
+    cell,
+    edit,
+    reverted(edit.before, edit.after, cell.sharedModel.getSource()).text
+  );
 }
 
-/** Take back a run's edits, accepted or not. What the user has typed since stays. */
-export function undoEdits(notebook: INotebookModel, edits: CellEdit[]): void {
-  for (const edit of edits.toReversed()) {
-    const cell = cellById(notebook, edit.cell);
-    const pending = cell && pendingEdit(cell);
+/**
+ * Take back a run's edits, accepted or not. What the user has typed since stays. A cell whose edited
+ * lines have been changed again is left as it is, and is returned.
+ */
+export function undoEdits(notebook: INotebookModel, edits: CellEdit[]): ICellModel[] {
+  const left: ICellModel[] = [];
+  for (const id of new Set(edits.toReversed().map(edit => edit.cell))) {
+    const own = edits.filter(edit => edit.cell === id);
+    const edit = { ...own[0], after: own.at(-1)!.after };
+    const cell = cellById(notebook, id);
     if (!cell) {
-      if (edit.action === 'delete') {
-        insertCell(notebook, edit, { source: edit.before, ...deleted.get(edit.cell) });
+      if (own.at(-1)!.action === 'delete' && edit.action !== 'insert_after') {
+        insertCell(notebook, own.at(-1)!, { ...deleted.get(id), source: edit.before });
       }
       continue;
     }
-    revert(notebook, cell, edit);
-    if (pending && !cell.isDisposed) {
-      // An earlier turn's edit to this cell may still await its answer.
-      const isLast = pending.before === edit.before || pending.after !== edit.after;
+    const pending = pendingEdit(cell);
+    const { text, isClean } = reverted(edit.before, edit.after, cell.sharedModel.getSource());
+    if (!isClean || (pending && pending.after !== edit.after)) {
+      left.push(cell);
+      continue;
+    }
+    cell.deleteMetadata(PENDING_KEY);
+    restore(notebook, cell, edit, text);
+    // An earlier message's edit to this cell may still await its answer.
+    if (pending && pending.before !== edit.before && edit.action !== 'insert_after') {
       const action = pending.action === 'delete' ? 'replace' : pending.action;
-      cell.setMetadata(
-        PENDING_KEY,
-        isLast ? undefined : { ...pending, action, after: edit.before }
-      );
+      cell.setMetadata(PENDING_KEY, { ...pending, action, after: edit.before });
     }
   }
+  return left;
 }
 
-function revert(notebook: INotebookModel, cell: ICellModel, edit: PendingEdit): void {
-  const source = reverted(edit.before, edit.after, cell.sharedModel.getSource());
+function restore(
+  notebook: INotebookModel,
+  cell: ICellModel,
+  edit: PendingEdit,
+  source: string
+): void {
   if (edit.action === 'insert_after' && !source) {
     removeCell(notebook, cell);
   } else {

@@ -75,9 +75,10 @@ async function carryOut(
   const { content, model } = panel;
   if (edit) {
     applyEdit(model!, edit);
-    const cell = content.widgets.find(widget => widget.model.id === edit.cell);
-    if (cell && !content.node.contains(document.activeElement)) {
-      void content.scrollToCell(cell);
+    const index = content.widgets.findIndex(widget => widget.model.id === edit.cell);
+    // Not `scrollToCell`, which would take the focus from a user who is typing a message.
+    if (index >= 0 && !content.node.contains(document.activeElement)) {
+      void content.scrollToItem(index, 'smart').catch(() => undefined);
     }
     return {};
   }

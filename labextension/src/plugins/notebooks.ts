@@ -134,8 +134,8 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
           throw new Error('Select the code cell to replace.');
         }
         shell.activateById(id);
-        propose(content.activeCell.model, 'replace', code as string);
-        void content.scrollToCell(content.activeCell);
+        propose(content.model!, content.activeCell.model, 'replace', code as string);
+        void content.scrollToItem(content.activeCellIndex);
       }
     });
 

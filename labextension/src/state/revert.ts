@@ -11,11 +11,16 @@ export const changesBetween = (from: string, to: string) =>
 
 /**
  * Take an edit from `before` to `after` out of `current`, and keep all that the user has typed since.
- * Where they typed inside the edit's own lines, their lines stay, below the ones that come back.
+ * Where they typed inside the edit's own lines, their lines stay, below the ones that come back,
+ * and the result is not `isClean`.
  */
-export function reverted(before: string, after: string, current: string): string {
+export function reverted(
+  before: string,
+  after: string,
+  current: string
+): { text: string; isClean: boolean } {
   if (current === after || current === before) {
-    return before;
+    return { text: before, isClean: true };
   }
   // With a line break after every line, the last one is no special case.
   const [old, edited, now] = [before, after, current].map(text => text && `${text}\n`);
@@ -24,6 +29,7 @@ export function reverted(before: string, after: string, current: string): string
   const lines = (text: string) => Text.of(text.split('\n'));
 
   let result = now;
+  let isClean = true;
   for (const { fromA, toA, fromB, toB } of Chunk.build(lines(edited), lines(old)).toReversed()) {
     const original = old.slice(fromB, toB);
     // What was typed at the end of a replaced line goes on the line that comes back.
@@ -34,10 +40,13 @@ export function reverted(before: string, after: string, current: string): string
       const restored = toA > fromA ? original.replace(/\n$/, '') : original;
       const rest = Math.max(start, positions.mapPos(end, -1));
       result = result.slice(0, start) + restored + result.slice(rest);
+    } else if (!original.trim()) {
+      isClean &&= positions.mapPos(end, 1) === start;
     } else if (!now.includes(original.trim())) {
+      isClean = false;
       const lineStart = start && result.lastIndexOf('\n', start - 1) + 1;
       result = result.slice(0, lineStart) + original + result.slice(lineStart);
     }
   }
-  return result.replace(/\n$/, '');
+  return { text: result.replace(/\n$/, ''), isClean };
 }
