@@ -135,6 +135,21 @@ export class Client {
 
   undo = (run: string) => this.call('POST', `runs/${run}/undo`);
 
+  fileUrl = (run: string, path: string) => this.url(`runs/${run}/files`, { path });
+
+  saveFile = (run: string, path: string, destination: string) =>
+    this.call<Saved>('POST', `runs/${run}/files`, { path }, { destination });
+
+  startOfFile = async (run: string, path: string, bytes: number) =>
+    (await this.request('GET', `runs/${run}/files`, { path, bytes })).text();
+
+  async fileAsDataUrl(run: string, path: string): Promise<string> {
+    const reader = new FileReader();
+    reader.readAsDataURL(await (await this.request('GET', `runs/${run}/files`, { path })).blob());
+    await new Promise(resolve => (reader.onloadend = resolve));
+    return reader.result as string;
+  }
+
   offerForRequest = async (id: string, tab: string, rank: number) =>
     (
       await this.call<{ request: NotebookRequest | null }>(
@@ -162,14 +177,25 @@ export class Client {
     query: Query = {},
     body?: object
   ): Promise<T> {
-    const url =
-      URLExt.join(this.settings.baseUrl, 'orion/api', path) + URLExt.objectToQueryString(query);
+    return (await (await this.request(method, path, query, body)).json()) as T;
+  }
+
+  private url = (path: string, query: Query) =>
+    URLExt.join(this.settings.baseUrl, 'orion/api', path) + URLExt.objectToQueryString(query);
+
+  private async request(
+    method: string,
+    path: string,
+    query: Query,
+    body?: object
+  ): Promise<Response> {
+    const url = this.url(path, query);
     const init = { method, body: body instanceof Blob ? body : body && JSON.stringify(body) };
     const response = await ServerConnection.makeRequest(url, init, this.settings).catch(() => {
       throw new ApiError('The Jupyter server cannot be reached.', 0);
     });
     if (response.ok) {
-      return (await response.json()) as T;
+      return response;
     }
     const said = (await response.json().catch(() => ({}))) as { message?: string };
     const otherwise =

@@ -49,6 +49,8 @@ export interface Options {
   'never-inferred': string[];
   limits: Limits;
   examples: unknown[];
+  sandbox: boolean | null;
+  secrets: string[];
   'mcp-servers': string[];
 }
 /**
@@ -173,6 +175,8 @@ export interface Result {
   model: string | null;
   kernel: string | null;
   active_notebook: string | null;
+  sandbox: boolean;
+  full_access: boolean;
   started: string;
   ended: string | null;
   step: string;
@@ -245,12 +249,14 @@ export interface DiffPart {
   text: string;
 }
 /**
- * A file that a run changed. Its paths are relative to the workspace.
+ * A file that a run made or changed. Its paths are relative to the workspace.
  */
 export interface FileChange {
   path: string;
-  backup: string;
-  sha256: string;
+  change: 'in_run_folder' | 'created' | 'replaced';
+  backup: string | null;
+  sha256: string | null;
+  began: string;
 }
 export interface CheckResult {
   ok: boolean;
@@ -397,6 +403,8 @@ export interface RunRequest {
   chat_id?: string | null;
   kernel?: string | null;
   notebook?: ActiveNotebook | string | null;
+  notices?: string[];
+  full_access?: boolean;
   folder?: string;
   kernel_id?: string | null;
   files?: string[];

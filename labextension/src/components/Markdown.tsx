@@ -3,13 +3,15 @@ import React, { useEffect, useState } from 'react';
 
 import type { Figure } from '../api/types';
 import { cited, delimited } from './citations';
-import { decorated } from './decoration';
+import { decorated, withImages } from './decoration';
 import { visible } from './format';
 import { useServices } from './services';
 
 interface Evidence {
   figures?: Figure[];
   onCited?: (figure: Figure) => void;
+  /** Gives the data URL of an image that the text links to, if that is a file of the run. It should be memoized. */
+  imageOf?: (address: string) => Promise<string | null>;
 }
 
 function Rendered({
@@ -17,7 +19,8 @@ function Rendered({
   plain,
   className,
   figures,
-  onCited
+  onCited,
+  imageOf
 }: {
   markdown: string;
   plain: React.ReactNode;
@@ -29,6 +32,7 @@ function Rendered({
     let isCurrent = true;
     void rendermime.markdownParser
       ?.render(delimited(markdown, figures))
+      .then(dirty => (imageOf ? withImages(dirty, imageOf) : dirty))
       .then(
         dirty =>
           isCurrent && setHtml(decorated(cited(rendermime.sanitizer.sanitize(dirty), figures)))
@@ -36,7 +40,7 @@ function Rendered({
     return () => {
       isCurrent = false;
     };
-  }, [markdown, figures, rendermime]);
+  }, [markdown, figures, imageOf, rendermime]);
 
   // The sanitizer lets no button through, so any here is one that was added after it.
   const onClick = ({ target }: React.MouseEvent) => {

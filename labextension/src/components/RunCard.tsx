@@ -1,4 +1,4 @@
-import { caretDownIcon, caretRightIcon } from '@jupyterlab/ui-components';
+import { caretDownIcon, caretRightIcon, lockIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useState } from 'react';
 
 import type { Result } from '../api/types';
@@ -9,6 +9,7 @@ import { Changes } from './Changes';
 import { duration, usageFacts, values, withoutUploadFolder, work } from './format';
 import { Remarks } from './Remarks';
 import { RepairsDialog } from './RepairsDialog';
+import { RunFiles } from './RunFiles';
 import { useObserved, useOpenNotebook, useServices } from './services';
 import { STATUS_LABELS, StatusIcon } from './Status';
 import { Summary } from './Summary';
@@ -35,6 +36,15 @@ export function RunCard({ turn, run }: Props): JSX.Element {
           {isDelegated && <strong>Delegated to {run.agent}</strong>}
           {[state, ...(isLive(run) && !isDelegated ? [] : work(run))].join(' · ')}
         </span>
+        {run.sandbox && run.cells_run > 0 && (
+          <span
+            role="img"
+            aria-label="Sandboxed"
+            title="Sandboxed: no network, and none of your files could be changed unseen"
+          >
+            <lockIcon.react tag="span" width="13px" />
+          </span>
+        )}
         <Elapsed run={run} />
         <caret.react tag="span" />
       </button>
@@ -50,7 +60,8 @@ export function RunCard({ turn, run }: Props): JSX.Element {
       {run.model && (
         <p className="orion-Spending">{[run.model, ...usageFacts(run.usage)].join(' · ')}</p>
       )}
-      <Changes run={run} />
+      <RunFiles run={run} />
+      {!isDelegated && <Changes run={run} />}
       {isOpen && <Trace turn={turn} run={run} />}
       {run.children.map(child => (
         <RunCard key={child.run_id} turn={turn} run={child} />

@@ -1,17 +1,36 @@
-import React, { useState } from 'react';
+import React, { useMemo, useState } from 'react';
 
 import type { Figure, Result } from '../api/types';
 import { isLive, tree, type Turn } from '../state/turn';
 import { CellBody } from './Cells';
 import { Modal } from './controls';
+import { baseName } from './format';
 import { Markdown } from './Markdown';
-import { useObserved, useOpenNotebook } from './services';
+import { isImage, ownFiles } from './RunFiles';
+import { useObserved, useOpenNotebook, useServices } from './services';
 
 /** Shows the reply that a model is writing, or the finished summary with each number's source. */
 export function Summary({ turn, run }: { turn: Turn; run: Result }): JSX.Element | null {
   const draft = useObserved(turn, state => state.drafts[run.run_id]);
   const [figure, setFigure] = useState<Figure | null>(null);
   const text = isLive(run) ? draft : run.summary;
+  const { client, state } = useServices().chat;
+  const imageOf = useMemo(() => {
+    const runs = isLive(run)
+      ? []
+      : [run, ...state.turns.map(other => other.state.run).toReversed()].flatMap(tree);
+    const images = runs.flatMap(owner =>
+      ownFiles(owner)
+        .filter(isImage)
+        .map(path => ({ owner, path }))
+    );
+    return async (address: string) => {
+      // Models write the path in many ways, and rarely the right one.
+      const name = /^https?:/.test(address) ? '' : baseName(decodeURI(address));
+      const found = images.find(({ path }) => baseName(path) === name);
+      return found ? client.fileAsDataUrl(found.owner.run_id, found.path) : null;
+    };
+  }, [client, run, state.turns]);
   const unsupported = new Set(run.evidence.flatMap(({ text, origin }) => (origin ? [] : text)));
   const show = (cited: Figure) => {
     turn.follow();
@@ -20,7 +39,12 @@ export function Summary({ turn, run }: { turn: Turn; run: Result }): JSX.Element
 
   return text ? (
     <>
-      <Markdown text={text} figures={run.evidence} onCited={show} />
+      <Markdown
+        text={text}
+        figures={run.evidence}
+        onCited={show}
+        imageOf={isLive(run) ? undefined : imageOf}
+      />
       {unsupported.size > 0 && (
         <p className="orion-Caveat">No cell printed {[...unsupported].join('; ')}</p>
       )}

@@ -38,3 +38,17 @@ function addActions(pre: HTMLPreElement): void {
   block.prepend(pre);
   pre.tabIndex = 0;
 }
+
+/** Give images their data, where `imageOf` has it. The sanitizer then drops all others. */
+export async function withImages(
+  html: string,
+  imageOf: (address: string) => Promise<string | null>
+): Promise<string> {
+  const template = document.createElement('template');
+  template.innerHTML = html;
+  for (const image of template.content.querySelectorAll('img')) {
+    const address = image.getAttribute('src') ?? '';
+    image.setAttribute('src', (await imageOf(address).catch(() => null)) ?? address);
+  }
+  return template.innerHTML;
+}

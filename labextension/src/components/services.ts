@@ -18,10 +18,11 @@ export interface AgentDocuments {
   remove(workspace: string, path: string): Promise<void>;
 }
 
-/** The user's own notebooks, which a run may have changed. `folder` is its workspace in the file browser. */
+/** The user's own notebooks and files, which a run may have changed. `folder` is its workspace in the file browser. */
 export interface UserNotebooks {
   reveal(run: Result, folder: string, path: string): void;
-  undo(run: Result, folder: string): Promise<void>;
+  /** Returns a remark if some cells had to be left as they are. */
+  undo(run: Result, folder: string): Promise<string | null>;
 }
 
 /** What the components need from JupyterLab. */

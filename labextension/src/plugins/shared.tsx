@@ -30,7 +30,8 @@ export function buttonRow(className: string, actions: Record<string, () => void>
   const row = Object.assign(document.createElement('div'), {
     className: `orion-ButtonRow ${className}`
   });
-  for (const [textContent, onclick] of Object.entries(actions)) {
+  for (const [textContent, act] of Object.entries(actions)) {
+    const onclick = ({ detail: clicks }: MouseEvent) => clicks < 2 && act();
     row.append(Object.assign(document.createElement('button'), { textContent, onclick }));
   }
   // The notebook would select the cell at this press, and shift the button from under the pointer.

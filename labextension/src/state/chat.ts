@@ -20,6 +20,8 @@ export interface ChatState {
   listing: Listing | null;
   /** Null where the user may not see the settings. */
   models: ModelState | null;
+  /** Whether this chat's runs go without the sandbox. */
+  hasFullAccess: boolean;
   showsChats: boolean;
   isReady: boolean;
   isSending: boolean;
@@ -63,6 +65,7 @@ export class ChatModel extends Observable<ChatState> {
       folder: '',
       listing: null,
       models: null,
+      hasFullAccess: false,
       showsChats: false,
       isReady: false,
       isSending: false,
@@ -98,6 +101,8 @@ export class ChatModel extends Observable<ChatState> {
   }
 
   showChats = (showsChats: boolean): void => this.update({ showsChats });
+
+  setFullAccess = (hasFullAccess: boolean): void => this.update({ hasFullAccess });
 
   setModels = (models: ModelState): void => this.update({ models });
 
@@ -189,7 +194,9 @@ export class ChatModel extends Observable<ChatState> {
     const steered = this.state.turns.findLast(
       ({ state: { run } }) => isLive(run) && run.agent === GENERAL && !run.question
     );
-    await this.start({ ...request, agent: GENERAL }, steered);
+    if (!this.state.isSending) {
+      await this.start({ ...request, agent: GENERAL }, steered);
+    }
   }
 
   /** Put the last message that was sent back into the draft. */
@@ -217,7 +224,12 @@ export class ChatModel extends Observable<ChatState> {
     this.update({ isSending: true, problem: null });
     try {
       const { folder } = this.state;
-      const message = { kernel_id: this.notebook.kernelId, ...request, folder };
+      const message = {
+        kernel_id: this.notebook.kernelId,
+        notebook: this.notebook.asSent(),
+        ...request,
+        folder
+      };
       if (steered && (await this.steer(steered, message))) {
         return true;
       }
@@ -229,7 +241,7 @@ export class ChatModel extends Observable<ChatState> {
       const run = await this.client.start({
         ...message,
         chat_id,
-        notebook: this.notebook.asSent(),
+        full_access: this.state.hasFullAccess,
         tab: this.options.tab
       });
       const turn = this.turnOf(run);
@@ -308,6 +320,7 @@ export class ChatModel extends Observable<ChatState> {
     this.draft.setAgent(last?.route === 'picker' && last.agent !== GENERAL ? last.agent : '');
     this.update({
       turns: runs.map(this.turnOf),
+      hasFullAccess: runs.at(-1)?.full_access ?? false,
       hasEarlier: contents?.has_earlier ?? false,
       problem: null
     });

@@ -1,5 +1,5 @@
 import { ApiError, type Client } from '../api/client';
-import type { AnswerRequest, CellView, EventPage, Result } from '../api/types';
+import type { AnswerRequest, CellView, EventPage, FileChange, Result } from '../api/types';
 import { messageOf, Observable } from './observable';
 
 const LONG_POLL_SECONDS = 25;
@@ -13,6 +13,10 @@ export const isLive = (run: Result): boolean =>
   run.status === 'running' || run.status === 'waiting';
 
 export const tree = (run: Result): Result[] => [run, ...run.children.flatMap(tree)];
+
+/** The user's files that a run and those below it changed, and that Undo puts back. */
+export const changedFiles = (run: Result): FileChange[] =>
+  tree(run).flatMap(({ files }) => files.filter(({ change }) => change !== 'in_run_folder'));
 
 export interface TurnState {
   run: Result;

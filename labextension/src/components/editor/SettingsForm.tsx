@@ -29,10 +29,6 @@ export function SettingsForm({
 }: Props): JSX.Element {
   const id = useId();
   const limits = limitsIn(settings);
-  const keywords = asList(settings.keywords);
-  // What is typed stays as typed, trailing comma and all, for as long as it means the same list.
-  const [typed, setTyped] = useState('');
-  const shownKeywords = asList(typed).join() === keywords.join() ? typed : keywords.join(', ');
   const text = (value: unknown) =>
     typeof value === 'string' || typeof value === 'number' ? value : '';
 
@@ -47,15 +43,11 @@ export function SettingsForm({
         onChange={({ target }) => onChange({ model: target.value.trim() })}
       />
       <label htmlFor={`${id}keywords`}>Keywords</label>
-      <input
+      <ListField
         id={`${id}keywords`}
-        className="orion-Field"
         placeholder="Phrases that send a message straight here, separated by commas"
-        value={shownKeywords}
-        onChange={({ target }) => {
-          setTyped(target.value);
-          onChange({ keywords: asList(target.value) });
-        }}
+        items={asList(settings.keywords)}
+        onChange={keywords => onChange({ keywords })}
       />
       <label htmlFor={`${id}run`}>Run mode</label>
       <select
@@ -67,6 +59,24 @@ export function SettingsForm({
         <option value="all">Run all cells in order</option>
         <option value="model">Let the model choose the cells</option>
       </select>
+      <label htmlFor={`${id}sandbox`}>Sandbox</label>
+      <select
+        id={`${id}sandbox`}
+        className="orion-Field"
+        value={(settings.sandbox ?? '') === '' ? '' : String(isTrue(settings.sandbox))}
+        onChange={({ target }) => onChange({ sandbox: target.value && target.value === 'true' })}
+      >
+        <option value="">Only if it has no code cells</option>
+        <option value="true">Always: a model's code runs unasked</option>
+        <option value="false">Never: full access, and a model's code asks</option>
+      </select>
+      <label htmlFor={`${id}secrets`}>Secrets</label>
+      <ListField
+        id={`${id}secrets`}
+        placeholder="Names of variables from the environment or .env, such as DB_PASSWORD"
+        items={asList(settings.secrets)}
+        onChange={secrets => onChange({ secrets })}
+      />
       <span>Auto-delegation</span>
       <label className="orion-Check">
         <input
@@ -106,6 +116,31 @@ export function SettingsForm({
         onChange={collaborators => onChange({ collaborators })}
       />
     </fieldset>
+  );
+}
+
+function ListField({
+  items,
+  onChange,
+  ...rest
+}: {
+  id: string;
+  placeholder: string;
+  items: string[];
+  onChange: (items: string[]) => void;
+}): JSX.Element {
+  // What is typed stays as typed, trailing comma and all, for as long as it means the same list.
+  const [typed, setTyped] = useState('');
+  return (
+    <input
+      {...rest}
+      className="orion-Field"
+      value={asList(typed).join() === items.join() ? typed : items.join(', ')}
+      onChange={({ target }) => {
+        setTyped(target.value);
+        onChange(asList(target.value));
+      }}
+    />
   );
 }
 
