@@ -13,6 +13,7 @@ def settings_in(path):
     return json.loads(path.read_text())["metadata"]["orion"]["subagent"]
 
 
+@pytest.mark.slow
 def test_a_new_agent_from_the_launcher_to_its_first_run(lab, model):
     write_agent(lab.project, "rival", description="Forecasts rain and snow for mountain passes.")
     lab.page.locator(".jp-LauncherCard", has_text="New sub-agent").click()
@@ -105,6 +106,7 @@ def test_the_agents_view_and_an_agents_own_page(plain_lab):
     expect(page.locator("#jp-right-stack .orion-Panel")).to_contain_text("boss here")
 
 
+@pytest.mark.slow
 def test_an_agent_made_in_chat_is_in_the_palette_at_once(lab, model):
     new = {
         "name": "word-counter",

@@ -53,6 +53,7 @@ def test_first_use_from_one_click_to_a_connected_model(open_lab, tmp_path, model
         assert model.requests[1].headers["authorization"] == "Bearer typed-key-0123456789"
 
 
+@pytest.mark.slow
 def test_files_come_by_mention_upload_and_drag(lab, model):
     (lab.project / "raw data").mkdir()
     (lab.project / "raw data/notes.txt").touch()
@@ -88,6 +89,7 @@ def test_files_come_by_mention_upload_and_drag(lab, model):
     assert model.requests[1].results == ["Uploaded words"]
 
 
+@pytest.mark.slow
 def test_a_notebook_gives_context_and_takes_code(lab, model):
     lab.open_notebook("import pandas as pd\ndf = pd.DataFrame({'a': range(37)})", "df['nope']")
     lab.command("notebook:run-all-cells")
@@ -129,6 +131,7 @@ def test_a_notebook_gives_context_and_takes_code(lab, model):
     assert "df['a']" in (lab.project / sent.rpartition("Attached files: ")[2]).read_text()
 
 
+@pytest.mark.slow
 def test_an_edit_shows_as_a_diff_and_a_hidden_panel_notifies(lab, model):
     write_agent(lab.project, "a", "x = 1\ny = x / 0")
     model.script(

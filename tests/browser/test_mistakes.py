@@ -21,6 +21,7 @@ def go_to(lab, folder, shows):
     expect(lab.page.locator(".jp-DirListing-item", has_text=shows)).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_picked_file_stays_that_file(plain_lab):
     lab = plain_lab
     write_agent(lab.project, "a", *READ)
@@ -59,6 +60,7 @@ def test_a_picked_file_stays_that_file(plain_lab):
     replied(5, "of the root")
 
 
+@pytest.mark.slow
 def test_run_again_copies_a_variable_afresh_and_showing_orion_takes_the_focus(plain_lab):
     lab = plain_lab
     lab.open_notebook("import pandas as pd\ndf = pd.DataFrame({'a': [1, None, 3]})", "df = df.dropna()")
@@ -83,8 +85,10 @@ def test_run_again_copies_a_variable_afresh_and_showing_orion_takes_the_focus(pl
     expect(lab.page.locator(".jp-Notebook .jp-Cell")).to_have_count(2)
 
 
+@pytest.mark.slow
 def test_a_double_click_approves_one_piece_of_code(lab, model):
     model.script(call("insert_cell", source="print(1)") + call("insert_cell", source="print(2)"), say("Done."))
+    lab.click("Full access")
     lab.send("Warm up")
     lab.click("Deny")
     approval = lab.panel.get_by_role("region", name="Approval")
@@ -98,6 +102,7 @@ def test_a_double_click_approves_one_piece_of_code(lab, model):
     expect(lab.reply).to_contain_text("Done.")
 
 
+@pytest.mark.slow
 def test_unsaved_settings_are_neither_lost_nor_saved_and_rename_keeps_an_agent(lab, model):
     path = write_agent(lab.project, "a", "for n in (1, 0): 1 / n")
     boss = write_agent(lab.project, "boss", collaborators=["a"])

@@ -35,6 +35,7 @@ def test_the_main_job_with_no_model(plain_lab):
     lab.assert_accessible()
 
 
+@pytest.mark.slow
 def test_the_palette_from_the_keyboard(plain_lab):
     lab = plain_lab
     write_agent(lab.project, "zed", "print('short one')")
@@ -58,6 +59,7 @@ def test_the_palette_from_the_keyboard(plain_lab):
     expect(lab.reply).to_contain_text("short one")
 
 
+@pytest.mark.slow
 def test_a_live_run_survives_a_reload_and_a_dropped_connection_and_stops(plain_lab):
     lab = plain_lab
     gate = (
@@ -79,6 +81,7 @@ def test_a_live_run_survives_a_reload_and_a_dropped_connection_and_stops(plain_l
     expect(lab.reply).to_contain_text("Stopped")
 
 
+@pytest.mark.slow
 def test_a_definition_opens_runs_in_its_workspace_and_saves(plain_lab):
     lab = plain_lab
     path = write_agent(lab.project, "where", code("import os; print('in', os.getcwd())"))
@@ -92,7 +95,7 @@ def test_a_definition_opens_runs_in_its_workspace_and_saves(plain_lab):
 
 
 def test_approval_streaming_and_follow_up(lab, model):
-    write_agent(lab.project, "a")
+    write_agent(lab.project, "a", sandbox=False)
     hold = threading.Event()
     model.script(
         call("bash", command="rm x"),
@@ -123,6 +126,7 @@ def test_approval_streaming_and_follow_up(lab, model):
     assert "compute" in model.requests[-1].text
 
 
+@pytest.mark.slow
 def test_a_delegation_opens_into_its_trace_and_the_picker_stays(lab, model):
     write_agent(lab.project, "helper", "print('from the', 'cell')")
     helper = [call("read_cell_output", cell="4"), say("Helper's words."), say("Direct."), say("Direct again.")]

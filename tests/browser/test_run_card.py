@@ -1,8 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 from support.model_server import call, say
 from support.notebooks import write_agent
 
 
+@pytest.mark.slow
 def test_from_evidence_and_repairs_to_a_new_agent(lab, model):
     definition = write_agent(lab.project, "a", "print('lines', len(open('pengins.csv').readlines()))")
     mended = "print('lines', len(open('penguins.csv').readlines()))"
