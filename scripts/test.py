@@ -16,9 +16,7 @@ if "--system" in sys.argv:
     environment = Environment(CHECKOUT / ".venv-system")
     environment.install("system-tests")
     proxy = ("install", "--silent", "--global", f"--prefix={environment.folder}", "configurable-http-proxy@5")
-    if not (environment.programs / "configurable-http-proxy").exists() and subprocess.call(
-        [environment.programs / "npm", *proxy]
-    ):
+    if not (environment.programs / "configurable-http-proxy").exists() and subprocess.call(["npm", *proxy]):
         sys.exit("JupyterHub's proxy could not be installed.")
     # Jupyter AI brings version 1 of the MCP SDK, on which the client has to work too.
     arguments[:0] = ["tests/system", "tests/test_mcp_client.py"]

@@ -1,0 +1,2 @@
+// The bundler loads style sheets, which have no types.
+declare module '*.css';
