@@ -286,7 +286,7 @@ async def test_a_prompt_that_the_server_cut_is_noticed(assisted, model, read, is
 
 
 async def test_a_retry_waits_as_told_and_runs_no_cell_twice(root, assisted, model):
-    count = call("insert_cell", source="open('count', 'a').write('x')")
+    count = call("insert_cell", source="import os; open(os.environ['ORION_FILES'] + '/count', 'a').write('x')")
     times = []
 
     def timed(reply):
@@ -294,7 +294,7 @@ async def test_a_retry_waits_as_told_and_runs_no_cell_twice(root, assisted, mode
 
     model.script(count, timed(refuse(429, "Slow", Retry_After="1")), timed(Raw([part(ONE)], done=False)), say("Done."))
     result = await assisted.run("a", yes=True)
-    assert (result.status, (root / "count").read_text(), result.usage.tool_calls) == ("done", "x", 1)
+    assert (result.status, (root / result.files[0].path).read_text(), result.usage.tool_calls) == ("done", "x", 1)
     assert times[1] - times[0] >= 1
 
 
