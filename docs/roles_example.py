@@ -21,7 +21,7 @@ PERMISSIONS = {
 
 
 class RoleAuthorizer(Authorizer):
-    roles: "Dict[str, str]" = Dict(help="The role of each user name. Others get nothing.").tag(config=True)
+    roles: Dict[str, str] = Dict(help="The role of each user name. Others get nothing.").tag(config=True)
 
     def is_authorized(self, handler: JupyterHandler, user: User, action: str, resource: str) -> bool:
         role = self.roles.get(user.username)

@@ -4,19 +4,16 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine
 from os import PathLike
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from jupyter_orion.orion import Orion
 from jupyter_orion.settings import OrionSettings
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _blocking(
+def _blocking[**P, T](
     method: Callable[Concatenate[Orion, P], Coroutine[Any, Any, T]],
-) -> "Callable[Concatenate[BlockingOrion, P], T]":
-    def call(self: "BlockingOrion", /, *arguments: P.args, **options: P.kwargs) -> T:
+) -> Callable[Concatenate[BlockingOrion, P], T]:
+    def call(self: BlockingOrion, /, *arguments: P.args, **options: P.kwargs) -> T:
         if self._loop.is_closed():
             raise RuntimeError("This BlockingOrion is closed.")
         future = asyncio.run_coroutine_threadsafe(method(self._orion, *arguments, **options), self._loop)

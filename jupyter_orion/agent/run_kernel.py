@@ -97,7 +97,7 @@ class RunKernel:
         for notice in filter(None, [spec.notice, await kernel.enter_workspace(self._notebook, self._variables)]):
             context.notice(notice)
 
-    async def ready(self) -> "Kernel":
+    async def ready(self) -> Kernel:
         """The kernel, once it has the run's files or may read them."""
         kernel = self.current
         assert kernel is not None
@@ -108,7 +108,7 @@ class RunKernel:
             self.access.grant(kernel.process.sandbox)
         return kernel
 
-    def after_cell(self, cell: Cell, kernel: "Kernel") -> None:
+    def after_cell(self, cell: Cell, kernel: Kernel) -> None:
         """Name any limit of the sandbox that the cell has met, for the user and in the cell's output."""
         self.access.withdraw_questions()
         if (sandbox := kernel.process.sandbox) and (limit := sandbox.limit_met(outputs.as_text(cell.outputs[-3:]))):
@@ -116,7 +116,7 @@ class RunKernel:
             cell.outputs.append(outputs.stream("stderr", f"[{said}]\n"))
 
     @asynccontextmanager
-    async def unconfined(self) -> AsyncIterator["Kernel"]:
+    async def unconfined(self) -> AsyncIterator[Kernel]:
         """A second kernel with no sandbox, which imports nothing from the workspace."""
         spec = replace(await self.launch_spec(full_access=True), imports_from_workspace=False)
         with self.waiting():
@@ -161,7 +161,7 @@ class RunKernel:
         finally:
             self.release()
 
-    async def _acquire(self) -> "Kernel":
+    async def _acquire(self) -> Kernel:
         """A kernel, without a sandbox if it does not start in one."""
         spec = await self.launch_spec()
         try:
@@ -174,7 +174,7 @@ class RunKernel:
             self._context.kernels.note_sandbox_failure(spec, error)
         return await self._acquire_as(await self.launch_spec())
 
-    async def _acquire_with_ipykernel(self, spec: KernelLaunchSpec, error: KernelError) -> "Kernel":
+    async def _acquire_with_ipykernel(self, spec: KernelLaunchSpec, error: KernelError) -> Kernel:
         if not await self.installer.install_missing(str(error), spec):
             raise KernelError(
                 f"The kernel cannot start, as {spec.python} has no ipykernel. Install it, or choose another "
@@ -182,14 +182,14 @@ class RunKernel:
             ) from None
         return await self._acquire_as(spec)
 
-    async def _acquire_as(self, spec: KernelLaunchSpec) -> "Kernel":
+    async def _acquire_as(self, spec: KernelLaunchSpec) -> Kernel:
         if self._was_sandboxed and not spec.is_sandboxed:  # Code and values have been let in unasked.
             raise KernelError(f"The run cannot go on without its sandbox, and has none, as {spec.why_no_sandbox}.")
         if not spec.is_python:  # Only Python can be given them later.
             spec = replace(spec, environment=(*spec.environment, *self._variables.items()))
         return await self._context.kernels.acquire(spec, self._context.step)
 
-    def _give_folder(self, kernel: "Kernel") -> bool:
+    def _give_folder(self, kernel: Kernel) -> bool:
         try:
             if kernel.process.sandbox:
                 kernel.process.sandbox.move_files(self._files.folder)
@@ -199,7 +199,7 @@ class RunKernel:
             return False
         return True
 
-    def _adopt(self, kernel: "Kernel", name: str | None) -> None:
+    def _adopt(self, kernel: Kernel, name: str | None) -> None:
         result = self._context.result
         result.kernel, result.sandbox = name, kernel.process.sandbox is not None
         self._was_sandboxed, self._has_sent_files = result.sandbox, False

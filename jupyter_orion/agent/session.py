@@ -154,7 +154,7 @@ class NotebookSession:
         self.notebook.add_markdown("\n\n".join([closing_words, *gaps]), tag=SUMMARY)
         await self._writer.close()
 
-    async def _ready_kernel(self) -> "Kernel":
+    async def _ready_kernel(self) -> Kernel:
         if not self.has_kernel:
             await self.kernel.start(self._before_first_cell)
         return await self.kernel.ready()
@@ -169,7 +169,7 @@ class NotebookSession:
             self.notebook.metadata |= kernel.notebook_metadata()
             self.notebook.note_sandbox(is_sandboxed=kernel.process.sandbox is not None)
 
-    async def _execute(self, cell: Cell, kernel: "Kernel") -> None:
+    async def _execute(self, cell: Cell, kernel: Kernel) -> None:
         self.notebook.start(cell)
         self._started.add(cell)
         self._context.step(cell.label)

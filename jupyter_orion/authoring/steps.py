@@ -49,7 +49,7 @@ def _protect_parameters(declaration: Cell, later: list[Cell], cells: Sequence[Ce
     """Change the steps so that none overrides a value that the user passes. Returns what could not be changed."""
     try:
         names = {parameter.name for parameter in LANGUAGES[language].parameters(declaration.source)}
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         return []
     by_author = (cell for cell in cells if cell.author == "author" and "parameters" not in cell.tags)
     authors = {statement.key for cell in by_author for statement in split(cell.source)}

@@ -75,7 +75,7 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
     return decorate
 
 
-def open_orion(workspace: Workspace, gateway_url: str | None = None, *, stays_open: bool = False) -> "Orion":
+def open_orion(workspace: Workspace, gateway_url: str | None = None, *, stays_open: bool = False) -> Orion:
     """Create an `Orion` for a command. It is imported here so that commands which only read definitions start fast."""
     from traitlets.config import Config
 

@@ -31,7 +31,7 @@ async def doctor(workspace: Workspace, as_json: bool) -> int:
     return 0 if all(check["ok"] for check in checks) else 1
 
 
-async def _checks(orion: "Orion") -> AsyncIterator[tuple[str, CheckResult]]:
+async def _checks(orion: Orion) -> AsyncIterator[tuple[str, CheckResult]]:
     panel = next((path for path in jupyter_path("labextensions", "jupyter-orion") if Path(path).is_dir()), None)
     yield "panel", CheckResult(ok=bool(panel), message=panel or "It is not in Jupyter's data folders. Install again.")
 

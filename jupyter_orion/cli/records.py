@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from jupyter_orion.store.store import Store
 
 
-def _store() -> "aclosing[Store]":
+def _store() -> aclosing[Store]:
     from jupyter_orion.settings import load_settings
     from jupyter_orion.store.store import Store
 

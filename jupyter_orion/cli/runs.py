@@ -121,7 +121,7 @@ def _message(words: Sequence[str]) -> str:
     return " ".join(re.sub(r'\A(\w+=)([^"=]* [^"=]*)\Z', r'\1"\2"', word) for word in words)
 
 
-async def _execute(request: Request, orion: "Orion", *, as_json: bool, yes: bool) -> int:
+async def _execute(request: Request, orion: Orion, *, as_json: bool, yes: bool) -> int:
     from jupyter_orion.cli.progress import follow
 
     async with orion:

@@ -54,7 +54,7 @@ def _contents(folder: Path) -> _Contents:
             return tuple(
                 [_versioned(entry) for entry in entries if name_of_file(entry.name) is not None and not entry.is_dir()]
             )
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return ()
     except OSError as error:
         return f"The folder cannot be read: {error.strerror}."

@@ -65,7 +65,7 @@ class Definition(BaseSchema):
     cells: list[dict[str, Any]] = Field(exclude=True)
     header_cells: tuple[int, ...] = Field(exclude=True)
     fingerprint: str = Field(exclude=True)
-    overrides: "Definition | None" = Field(default=None, exclude=True)
+    overrides: Definition | None = Field(default=None, exclude=True)
 
     def in_full(self) -> dict[str, Any]:
         return {**self.model_dump(mode="json"), "system_prompt": self.system_prompt}

@@ -115,7 +115,7 @@ def _read_json(path: Path) -> Any:
         raise DefinitionError(
             f"It is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. Mend it in a text editor."
         ) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise DefinitionError(_UNWIELDY) from None
 
 

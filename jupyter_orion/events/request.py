@@ -96,7 +96,7 @@ class Answer(BaseSchema):
     text: str = ""
 
     @classmethod
-    def typed(cls, question: Question, words: str) -> "Answer":
+    def typed(cls, question: Question, words: str) -> Answer:
         """Interpret a typed reply. Where a decision is needed, anything but yes denies, with the text as the reason."""
         words = words.strip()
         if question.kind == "words":

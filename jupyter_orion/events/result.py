@@ -36,7 +36,7 @@ class Usage(BaseSchema):
     estimated: bool = False
     """True if the provider did not report tokens, so that they were estimated from the text."""
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         return Usage(
             model_calls=self.model_calls + other.model_calls,
@@ -101,7 +101,7 @@ class Result(BaseSchema):
     cells_failed: int = 0
     notices: list[str] = []
     usage: Usage = Field(default_factory=Usage)
-    children: "list[Result]" = []
+    children: list[Result] = []
     evidence: list[Figure] = []
 
     title: str
@@ -185,7 +185,7 @@ class Result(BaseSchema):
     def _repr_pretty_(self, printer: Any, _: bool) -> None:
         printer.text(self.as_markdown())
 
-    def snapshot(self) -> "Result":
+    def snapshot(self) -> Result:
         """Return a copy that later changes to the run do not affect.
 
         Only the lists that are changed in place need to be copied.
@@ -206,13 +206,13 @@ class Result(BaseSchema):
             for variable in run.variables:
                 variable.pickle, variable.table = moved(variable.pickle), moved(variable.table)
 
-    def find(self, run_id: str) -> "Result":
+    def find(self, run_id: str) -> Result:
         for run in self.tree():
             if run.run_id == run_id:
                 return run
         raise NotFound(f"There is no run {run_id}.")
 
-    def tree(self) -> "Iterator[Result]":
+    def tree(self) -> Iterator[Result]:
         yield self
         for child in self.children:
             yield from child.tree()

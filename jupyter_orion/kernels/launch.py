@@ -24,7 +24,7 @@ async def start_kernel(
     secrets: Sequence[str],
     tasks: BackgroundTasks,
     fork_server: ForkServer | None = None,
-) -> "Kernel":
+) -> Kernel:
     """Start a kernel and wait until it answers. A process whose start fails or is cancelled is ended in `tasks`."""
     # nbclient is slow to import, so that happens while the kernel boots.
     importing = asyncio.ensure_future(asyncio.to_thread(import_module, "jupyter_orion.kernels.kernel"))

@@ -123,7 +123,7 @@ class KernelPool:
         if spec.is_plain_ipykernel:
             self._warm_pool.fill(spec)
 
-    async def acquire(self, spec: KernelLaunchSpec, on_step: Callable[[str], None]) -> "Kernel":
+    async def acquire(self, spec: KernelLaunchSpec, on_step: Callable[[str], None]) -> Kernel:
         """Wait for room under `max_kernels`, and return a fresh kernel. Give it to `release` or `retain` afterwards."""
         if len(self._busy) >= self._settings.max_kernels:
             on_step("Waiting for a free kernel")
@@ -146,7 +146,7 @@ class KernelPool:
             start_task(self._background_tasks, warm_pool.refill(spec, self._wait_until_idle))
         return kernel
 
-    def release(self, kernel: "Kernel") -> None:
+    def release(self, kernel: Kernel) -> None:
         """End a kernel in the background."""
 
         async def shut_down() -> None:
@@ -157,13 +157,13 @@ class KernelPool:
         self._free(kernel)
         start_task(self._background_tasks, shut_down())
 
-    def retain(self, key: str, kernel: "Kernel", seconds: float) -> None:
+    def retain(self, key: str, kernel: Kernel, seconds: float) -> None:
         """Hold a kernel for a follow-up, for `seconds` or until another run needs the room."""
         timer = asyncio.get_running_loop().call_later(seconds, self._evict, key)
         self._retained[key] = kernel, timer
         self._free(kernel)
 
-    async def reacquire(self, key: str) -> "Kernel | None":
+    async def reacquire(self, key: str) -> Kernel | None:
         """The kernel that was retained under `key`, if it is still there and alive."""
         if key in self._retained and not await self._retained[key][0].process.is_alive():
             self._evict(key)
@@ -175,7 +175,7 @@ class KernelPool:
         return kernel
 
     @contextmanager
-    def exclude_from_limit(self, kernel: "Kernel") -> Iterator[None]:
+    def exclude_from_limit(self, kernel: Kernel) -> Iterator[None]:
         """Leave a kernel out of `max_kernels` while its run waits for other runs, which could otherwise deadlock."""
         self._free(kernel)
         try:

@@ -25,9 +25,9 @@ class Connections(BaseSchema):
     def load(cls, folder: Path) -> Self:
         try:
             return cls.model_validate_json(_path(folder).read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return cls()
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             # The cause is left out, since it would quote the file.
             raise StorageError(f"{_path(folder)} cannot be read. Remove it, and connect the model again.") from None
 

@@ -21,5 +21,5 @@ def price_of(endpoint: Endpoint, reply: Reply) -> float | None:
     )
     try:
         return float(calc_price(usage, endpoint.model_id, provider_id=None if is_proxy else provider.name).total_price)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None

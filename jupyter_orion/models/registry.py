@@ -39,7 +39,7 @@ class ModelRegistry:
         saved.save(Path(self._settings.data_dir))
         self._use(saved)
 
-    def trial(self, unsaved: Connections) -> "ModelRegistry":
+    def trial(self, unsaved: Connections) -> ModelRegistry:
         return ModelRegistry(self._settings, unsaved)
 
     def _use(self, saved: Connections) -> None:

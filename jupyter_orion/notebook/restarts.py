@@ -70,7 +70,7 @@ def _ran_at_any(cell: Cell, moments: Sequence[float]) -> bool:
     times = cell.metadata.get("execution", {})
     try:
         began, ended = (datetime.fromisoformat(times[f"iopub.status.{key}"]).timestamp() for key in ("busy", "idle"))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return True
     return any(began - _CLOCK_SLACK_SECONDS <= moment <= ended for moment in moments)
 

@@ -39,7 +39,7 @@ class Statement:
     def effects(self) -> Effects:
         return Effects(self.node)
 
-    def silenced(self) -> "Statement":
+    def silenced(self) -> Statement:
         """The statement with a semicolon, so that IPython does not display its value when it comes last in a cell."""
         shows_value = isinstance(self.node, ast.Expr) and not self.is_magic and not self.code.startswith("print(")
         return replace(self, code=self.code.removesuffix(";") + ";") if shows_value else self
@@ -53,7 +53,7 @@ def split(source: str) -> list[Statement]:
             return list(_statements(source, source))
         except SyntaxError:
             return _with_magics(textwrap.dedent(source))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return []
 
 

@@ -92,7 +92,7 @@ class Parameter(BaseSchema):
         """`given`, typed by a person or sent as JSON, as a value of this parameter's type whose repr is a literal."""
         try:
             return _plain(self._typed(given))
-        except (ValueError, TypeError, ArithmeticError, RecursionError):
+        except ValueError, TypeError, ArithmeticError, RecursionError:
             expected = _TYPES[self.type][1] if self.type in _TYPES else "a plain value"
             if self.python_type in _FROM_TEXT:
                 expected = f"a {self.python_type}" + " such as 2024-03-17" * self.python_type.startswith("date")
@@ -145,7 +145,7 @@ def _literal(text: str) -> Any:
     for parse in (json.loads, ast.literal_eval):
         try:
             return parse(text)
-        except (ValueError, SyntaxError, TypeError):
+        except ValueError, SyntaxError, TypeError:
             continue
     return text
 
@@ -174,7 +174,7 @@ def _parameter(name: str, annotation: ast.expr | None, value: ast.expr, help_tex
     try:
         literal = _plain(ast.literal_eval(value))
         default, computed, spelled = to_jsonable_python(literal), False, type(literal).__name__
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         literal, default, computed = None, ast.unparse(value), True
         built = _CONSTRUCTOR.fullmatch(default)
         spelled = built[1] if built and built[1].lower() in _FROM_TEXT else ""

@@ -34,7 +34,7 @@ def _as_parameter(name: str, python: str, source: str, comment: str) -> Paramete
     """A parameter for an assignment. `python` is its default as a Python literal, where it can be written as one."""
     try:
         (parameter,) = read_parameters(f"value = {python}")
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         parameter = Parameter(name=name, type="any", default=source, computed=True)
     default = source if parameter.computed else parameter.default
     return parameter.model_copy(

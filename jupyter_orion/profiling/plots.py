@@ -45,7 +45,7 @@ def draw(profile: Profile) -> list[Image]:
         return [_image(figure, description) for figure, description in plots]
 
 
-def _figure(height: float, title: str) -> "Figure":
+def _figure(height: float, title: str) -> Figure:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(_WIDTH, height), dpi=_DPI)
@@ -53,19 +53,19 @@ def _figure(height: float, title: str) -> "Figure":
     return figure
 
 
-def _axes(figure: "Figure", left: float, top: float, width: float, height: float) -> "Axes":
+def _axes(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
     """Add axes at a position in inches from the top left. A layout engine would take longer than the drawing."""
     tall = figure.get_figheight()
     return figure.add_axes((left / _WIDTH, 1 - (top + height) / tall, width / _WIDTH, height / tall))
 
 
-def _image(figure: "Figure", description: str) -> Image:
+def _image(figure: Figure, description: str) -> Image:
     png = io.BytesIO()
     figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
     return Image(png.getvalue(), format="png", width=round(_WIDTH * 100), alt=description)
 
 
-def _distributions(profile: Profile) -> Iterator[tuple["Figure", str]]:
+def _distributions(profile: Profile) -> Iterator[tuple[Figure, str]]:
     """Plot a few columns in the file's order, preferring those that have findings."""
     noted = list(dict.fromkeys(name for finding in findings(profile) for name in finding.about))
     plottable = [c for c in profile.columns if c.distinct > 1 and c.type != "text" and not c.is_identifier]
@@ -85,7 +85,7 @@ def _distributions(profile: Profile) -> Iterator[tuple["Figure", str]]:
     yield figure, f"Distributions of {', '.join(column.name for column in chosen)}"
 
 
-def _histogram(axes: "Axes", column: Column) -> None:
+def _histogram(axes: Axes, column: Column) -> None:
     from matplotlib.ticker import FuncFormatter, MaxNLocator
 
     spread = column.spread
@@ -104,7 +104,7 @@ def _histogram(axes: "Axes", column: Column) -> None:
         axes.text(1, 0.85, f"{off_scale:,} off scale", transform=axes.transAxes, ha="right", fontsize=8)
 
 
-def _bars(axes: "Axes", bars: list[tuple[str, int, str]], colour: str, label_length: int) -> None:
+def _bars(axes: Axes, bars: list[tuple[str, int, str]], colour: str, label_length: int) -> None:
     longest = max(count for _, count, _ in bars)
     axes.barh(range(len(bars)), [count for _, count, _ in bars], color=colour, alpha=0.55, height=0.85)
     for row, (label, _, figure) in enumerate(bars):
@@ -114,7 +114,7 @@ def _bars(axes: "Axes", bars: list[tuple[str, int, str]], colour: str, label_len
     axes.set_axis_off()
 
 
-def _correlations(profile: Profile) -> Iterator[tuple["Figure", str]]:
+def _correlations(profile: Profile) -> Iterator[tuple[Figure, str]]:
     if len(profile.correlated) < 3:
         return
     strengths = np.nan_to_num(np.abs(profile.correlations)) * (1 - np.eye(len(profile.correlated)))
@@ -138,7 +138,7 @@ def _correlations(profile: Profile) -> Iterator[tuple["Figure", str]]:
     yield figure, f"Correlations among {', '.join(names)}"
 
 
-def _missing(profile: Profile) -> Iterator[tuple["Figure", str]]:
+def _missing(profile: Profile) -> Iterator[tuple[Figure, str]]:
     gaps = sorted((column for column in profile.columns if column.missing), key=lambda column: -column.missing)
     if len(gaps) < 2:
         return

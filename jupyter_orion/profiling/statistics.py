@@ -210,4 +210,4 @@ def _correlations(columns: list[Floats]) -> Floats:
         pairs, sums = known @ known.T, values @ known.T
         variances = (values**2) @ known.T - sums**2 / pairs
         r = (values @ values.T - sums * sums.T / pairs) / np.sqrt(variances * variances.T)
-    return np.where((pairs >= 3) & np.isfinite(r), r, np.nan)
+    return np.asarray(np.where((pairs >= 3) & np.isfinite(r), r, np.nan))

@@ -40,7 +40,7 @@ class Table:
     notes: list[str]
     left_out: list[int]
 
-    def df(self) -> "pd.DataFrame":
+    def df(self) -> pd.DataFrame:
         """The table as a pandas DataFrame."""
         columns = ", ".join(f"{field.sql} AS {identifier(field.name)}" for field in self.fields)
         frame: pd.DataFrame = self.database.sql(f"SELECT {columns} FROM data").df()

@@ -14,7 +14,7 @@ _TIMED_LINE = re.compile(r"^(\s*)%time\s+", re.MULTILINE)
 def undefined_names(source: str) -> set[str]:
     try:
         checked = checker.Checker(ast.parse(as_python(source)), builtins=GIVEN_BY_IPYTHON)
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         return set(re.findall(r"\w+", source))
     return {found.message_args[0] for found in checked.messages if isinstance(found, messages.UndefinedName)}
 

@@ -145,7 +145,7 @@ class Batch:
 def _version(path: Path) -> int | None:
     try:
         return path.stat().st_mtime_ns
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

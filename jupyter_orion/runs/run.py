@@ -55,7 +55,7 @@ class RunGroup:
     store: Store
     event_log: EventLog
     approvals: ApprovalManager
-    launch: "Callable[[Run], asyncio.Task[None]]"
+    launch: Callable[[Run], asyncio.Task[None]]
     result_of: Callable[[str], Awaitable[Result]]
     open_notebooks: OpenNotebooks | None
     delegations: int = 0

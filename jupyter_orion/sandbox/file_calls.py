@@ -36,7 +36,7 @@ class FileCalls:
         """The inodes that it has made in /dev/shm, where other programs keep theirs too."""
         self._asked: dict[str, Future[None]] = {}
 
-    def open(self, call: Notification, path: str, flags: int, mode: int) -> "Future[None] | None":
+    def open(self, call: Notification, path: str, flags: int, mode: int) -> Future[None] | None:
         """Returns a future if the user has to be asked first. The call is then to be tried again."""
         is_read = flags & os.O_ACCMODE == os.O_RDONLY
         # Older versions of Landlock ask for no right to write in either case, though both can change a file.
@@ -156,7 +156,7 @@ class FileCalls:
             return bool(_SHARED_MEMORY.fullmatch(path)) and os.lstat(path).st_ino in self._shared_memory
         return False
 
-    def _ask_about_link(self, path: str) -> "Future[None] | None":
+    def _ask_about_link(self, path: str) -> Future[None] | None:
         """If the path leaves the workspace through a visible link, the question about that, until it is answered."""
         access, root = self._access, Path(self._access.workspace)
         written = Path(os.path.normpath(path))

@@ -74,7 +74,7 @@ NEWER_CALLS = range(451, 512)
 AF_NETLINK = 16
 CLONE_NEWUSER = 0x10000000
 _INT = 0xFFFFFFFF
-DENIED_WITH: "tuple[tuple[str, int, *tuple[tuple[int, int, int], ...]], ...]" = (
+DENIED_WITH: tuple[tuple[str, int, *tuple[tuple[int, int, int], ...]], ...] = (
     # Each row is a call, an error, and conditions: an argument's number, a mask, and the masked value that is denied.
     # Of sockets, only streams of AF_UNIX remain. A datagram would need no `connect`.
     *((call, errno.EACCES, (0, _INT, 1), (1, 0xE, 2)) for call in ("socket", "socketpair")),
@@ -126,7 +126,7 @@ class Access:
     outputs: set[str] = field(default_factory=set)
     """The files and folders that output parameters name."""
     before_write: Callable[[Path], None] = lambda path: None
-    ask_about_link: "Callable[[Path, Path], Future[None]] | None" = None
+    ask_about_link: Callable[[Path, Path], Future[None]] | None = None
 
     def may_read(self, path: str) -> bool:
         if path in self.attached or self.may_write(path):

@@ -70,7 +70,7 @@ class Supervisor:
                     self._serve(listener)
                 finally:
                     os.close(listener)
-        except (ConnectionError, psutil.NoSuchProcess):
+        except ConnectionError, psutil.NoSuchProcess:
             pass  # The process ended as it started, and says why itself.
         except Exception as error:
             get_logger().error("jupyter_orion failed in supervising a sandbox", exc_info=error)
@@ -120,7 +120,7 @@ class Supervisor:
             self._carry_out(self._names[call.number], call)
         except OSError as error:
             call.fail(error.errno or errno.EACCES)
-        except (ValueError, IndexError, OverflowError):
+        except ValueError, IndexError, OverflowError:
             call.fail(errno.EINVAL)
 
     def _carry_out(self, name: str, call: Notification) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from jupyter_core.utils import ensure_async
 from jupyter_server.base.handlers import APIHandler
@@ -20,7 +20,6 @@ from jupyter_orion.workspace import Workspace
 if TYPE_CHECKING:
     from jupyter_orion.orion import Orion
 
-Body = TypeVar("Body", bound=BaseModel)
 
 AGENTS = "orion:agents"
 RUNS = "orion:runs"
@@ -38,7 +37,7 @@ class OrionHandler(ExtensionHandlerMixin, APIHandler):
         await extension.imported
 
     @property
-    def orion(self) -> "Orion":
+    def orion(self) -> Orion:
         extension: Any = self.extensionapp
         orion: Orion = extension.orion
         return orion
@@ -62,7 +61,7 @@ class OrionHandler(ExtensionHandlerMixin, APIHandler):
             raise WrongCall(f"{name} must be a number, 0 or more, not {given!r}.")
         return min(value, most)
 
-    def body(self, shape: type[Body]) -> Body:
+    def body[Body: BaseModel](self, shape: type[Body]) -> Body:
         try:
             return shape.model_validate_json(self.request.body or b"{}")
         except ValidationError as error:

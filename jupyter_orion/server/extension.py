@@ -64,12 +64,12 @@ class OrionExtension(ExtensionApp):
         return PathResolver(Path(self.serverapp.root_dir).resolve())
 
     @cached_property
-    def imported(self) -> "asyncio.Future[None]":
+    def imported(self) -> asyncio.Future[None]:
         """Done once the runtime is imported. That starts at first use, in a thread."""
         return asyncio.ensure_future(asyncio.to_thread(_import_runtime))
 
     @cached_property
-    def orion(self) -> "Orion":
+    def orion(self) -> Orion:
         """The runtime. It is made at first use, so that a server that never needs it does not pay for it."""
         from jupyter_orion.orion import Orion
 

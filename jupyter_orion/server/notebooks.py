@@ -52,8 +52,8 @@ class PendingRequest:
     request: NotebookRequest
     offers: dict[str, int] = field(default_factory=dict)
     offered: asyncio.Event = field(default_factory=asyncio.Event)
-    tab: "asyncio.Future[str | None]" = field(default_factory=asyncio.Future)
-    reply: "asyncio.Future[TabReply]" = field(default_factory=asyncio.Future)
+    tab: asyncio.Future[str | None] = field(default_factory=asyncio.Future)
+    reply: asyncio.Future[TabReply] = field(default_factory=asyncio.Future)
 
 
 @dataclass

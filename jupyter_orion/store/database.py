@@ -5,12 +5,10 @@ import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from jupyter_orion.errors import StorageError
 from jupyter_orion.store.migrations import migrate
-
-T = TypeVar("T")
 
 
 class Database:
@@ -21,7 +19,7 @@ class Database:
         self._thread = ThreadPoolExecutor(1, "orion-store")
         self._connection: sqlite3.Connection | None = None
 
-    async def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    async def transact[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, work)
         except (sqlite3.Error, OSError) as error:

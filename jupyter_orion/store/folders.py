@@ -25,7 +25,7 @@ def folder_id(path: str | Path) -> str:
     """
     try:
         status = Path(path).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return str(path)
     return f"{status.st_ino}:{getattr(status, 'st_birthtime', None) or _birth_time(path) or os.path.realpath(path)}"
 

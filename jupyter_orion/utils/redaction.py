@@ -1,14 +1,12 @@
 """Blanks secrets in what leaves a run: its events, its notebook, its stored conversation and its model requests."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
 from jupyter_orion.utils.secret_values import URL_PASSWORD
 from jupyter_orion.utils.text import REDACTED, redact
-
-T = TypeVar("T")
 
 # These fields hold paths and are not redacted: a password may also be a word in a path, which must still open.
 _PATHS = {
@@ -25,12 +23,12 @@ _PATHS = {
 }
 
 
-def redacted(value: T, secrets: Sequence[str]) -> T:
+def redacted[T](value: T, secrets: Sequence[str]) -> T:
     """Return a copy of a pydantic model or a JSON value, with `secrets` redacted from its strings."""
     return _with_strings(value, lambda text: redact(text, secrets)) if secrets else value
 
 
-def without_url_passwords(value: T) -> T:
+def without_url_passwords[T](value: T) -> T:
     """Blank the password in each connection string. This is for output: code has to keep its own to work."""
     blanked: T = _with_strings(value, lambda text: URL_PASSWORD.sub(rf"\1{REDACTED}", text) if "@" in text else text)
     return blanked

@@ -10,6 +10,6 @@ def with_mounts():
     unshare = ["unshare", "--map-root-user", "--mount"]
     try:
         subprocess.run([*unshare, "true"], check=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         pytest.skip("This system does not let a process have mounts of its own.")
     return lambda mounts, *command: [*unshare, "sh", "-c", f"{mounts} && exec {shlex.join(map(str, command))}"]

@@ -89,7 +89,7 @@ class ForkServer:
         if not self._children and all(asked.done() for asked in self._asked.values()):
             self._end()
 
-    def _start(self, python: list[str], environment: dict[str, str]) -> "subprocess.Popen[bytes]":
+    def _start(self, python: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
         command = [*python, str(_MAIN), json.dumps(list(self._imports))]
         self._process = subprocess.Popen(
             command,

@@ -36,7 +36,7 @@ class _Queue:
     fork_server: ForkServer | None
     imports: str
     """The import statements to preload. It is emptied once one of them has printed or failed."""
-    kernels: "deque[asyncio.Task[Kernel]]" = field(default_factory=deque)
+    kernels: deque[asyncio.Task[Kernel]] = field(default_factory=deque)
     created: int = field(default_factory=time.time_ns)
     expiry: asyncio.TimerHandle | None = None
     watched: list[str] = field(default_factory=list)
@@ -64,7 +64,7 @@ class WarmPool:
             queue.kernels.append(task := asyncio.create_task(self._start(queue)))
             task.add_done_callback(_log_failure)
 
-    async def acquire(self, spec: KernelLaunchSpec) -> "Kernel":
+    async def acquire(self, spec: KernelLaunchSpec) -> Kernel:
         """Return a waiting kernel if one is alive, or else start a new one."""
         queue = self._queue(spec)
         kernel = await self._next_waiting(queue) or await self._start(queue)
@@ -106,7 +106,7 @@ class WarmPool:
         fork_server = ForkServer(shared) if self._settings.fork_kernels and sys.platform == "linux" else None
         return _Queue(spec, profile, fork_server, "\n".join((*spec.preloads.shared, *spec.preloads.own)))
 
-    async def _next_waiting(self, queue: _Queue) -> "Kernel | None":
+    async def _next_waiting(self, queue: _Queue) -> Kernel | None:
         while queue.kernels:
             with suppress(KernelError):  # A start that failed a while ago may work now.
                 kernel = await queue.kernels.popleft()
@@ -115,7 +115,7 @@ class WarmPool:
                 self._discard(kernel)
         return None
 
-    async def _start(self, queue: _Queue) -> "Kernel":
+    async def _start(self, queue: _Queue) -> Kernel:
         kernel = await start_kernel(queue.spec, self._settings, self._secrets, self._tasks, queue.fork_server)
         try:
             if not queue.imports or await kernel.process.preload(queue.imports):
@@ -152,7 +152,7 @@ class WarmPool:
         if queue.fork_server:
             queue.fork_server.retire()
 
-    def _discard(self, kernel: "Kernel") -> None:
+    def _discard(self, kernel: Kernel) -> None:
         start_task(self._tasks, kernel.process.shutdown(now=True))
 
 
@@ -162,6 +162,6 @@ def _is_stale(queue: _Queue) -> bool:
     return queue.versions is not None and queue.versions != versions_of(queue.watched)
 
 
-def _log_failure(start: "asyncio.Task[Kernel]") -> None:
+def _log_failure(start: asyncio.Task[Kernel]) -> None:
     if not start.cancelled() and start.exception():
         get_logger().warning("jupyter_orion could not start a kernel ahead of need: %s", start.exception())

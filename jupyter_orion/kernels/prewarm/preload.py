@@ -69,7 +69,7 @@ def _imports(sources: tuple[str, ...]) -> Iterator[tuple[str, str]]:
             statements = ast.parse(
                 "\n".join(line for line in source.split("\n") if line.strip() != "%matplotlib inline")
             ).body
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             return
         for statement in statements:
             match statement:
@@ -91,6 +91,6 @@ def _imports(sources: tuple[str, ...]) -> Iterator[tuple[str, str]]:
 def _is_literal(value: ast.expr) -> bool:
     try:
         ast.literal_eval(value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return False
     return True

@@ -30,7 +30,7 @@ class ChatCompletions:
             body["tools"] = [{"type": "function", "function": vars(tool)} for tool in tools]
         return body
 
-    def reader(self) -> "_Reader":
+    def reader(self) -> _Reader:
         return _Reader()
 
 

@@ -188,7 +188,7 @@ class OpenAIModel:
 def _in_openai_format(detail: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, LookupError, AttributeError, TypeError, RecursionError):
+    except ValueError, LookupError, AttributeError, TypeError, RecursionError:
         raise ErrorInStream(f"Its answer is not in the OpenAI format: {detail}") from None
 
 

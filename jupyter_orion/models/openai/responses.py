@@ -27,7 +27,7 @@ class Responses:
             body["tools"] = [{"type": "function", "strict": False, **vars(tool)} for tool in tools]
         return body
 
-    def reader(self) -> "_Reader":
+    def reader(self) -> _Reader:
         return _Reader()
 
 

@@ -53,7 +53,7 @@ class PartialCall:
     def parsed_arguments(self) -> Json | None:
         try:
             parsed = json.loads(self.arguments or "{}")
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
         return parsed if isinstance(parsed, dict) else None
 
