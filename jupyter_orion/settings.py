@@ -27,7 +27,7 @@ MCP_SERVER_KEYS: dict[str, Any] = {
 
 class OrionSettings(Configurable):
     model = Unicode(help="The default model: `provider/model`, or a bare id at OPENAI_BASE_URL.").tag(config=True)
-    providers: Dict[str, dict[str, Any]] = Dict(
+    providers: "Dict[str, dict[str, Any]]" = Dict(
         value_trait=Dict(), help="Providers by name, each with any of base_url, key_variable, api and local."
     ).tag(config=True)
     model_timeout = Float(600, min=0, help="Seconds that a model server may stay silent.").tag(config=True)
@@ -63,7 +63,7 @@ class OrionSettings(Configurable):
     )
     waiting_seconds = Float(600, min=0, help="How long unused kernels wait before they are ended.").tag(config=True)
     fork_kernels = Bool(True, help="On Linux, fork kernels from a process that has their imports.").tag(config=True)
-    mcp_servers: Dict[str, dict[str, Any]] = Dict(
+    mcp_servers: "Dict[str, dict[str, Any]]" = Dict(
         value_trait=Dict(per_key_traits=MCP_SERVER_KEYS),
         help="MCP servers by name, each with command, args and env, or with url and headers.",
     ).tag(config=True)

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.inputs import files_to_send
@@ -23,9 +22,7 @@ from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.utils.text import listed
 from jupyter_orion.workspace import FILES_VARIABLE
-
-if TYPE_CHECKING:
-    from jupyter_orion.kernels.kernel import Kernel
+lazy from jupyter_orion.kernels.kernel import Kernel
 
 _FETCH_SECONDS = 300
 

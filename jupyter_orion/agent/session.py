@@ -5,7 +5,7 @@ import math
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.run_files import RunFiles
@@ -18,9 +18,7 @@ from jupyter_orion.notebook.restarts import mark_undone
 from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY, RunNotebook
 from jupyter_orion.notebook.writer import NotebookWriter, is_edited
 from jupyter_orion.utils.text import as_object
-
-if TYPE_CHECKING:
-    from jupyter_orion.kernels.kernel import Kernel
+lazy from jupyter_orion.kernels.kernel import Kernel
 
 _LIVE_OUTPUT_SECONDS = 0.2
 

@@ -12,6 +12,9 @@ from jupyter_orion.definitions.listing import listing
 from jupyter_orion.definitions.scaffold import starter
 from jupyter_orion.utils.text import plural, shorten
 from jupyter_orion.workspace import Workspace
+lazy from jupyter_orion.authoring.rename import rename_agent
+lazy from jupyter_orion.definitions.validation import check as find_problems
+lazy from jupyter_orion.settings import load_settings
 
 
 @command("list")
@@ -55,9 +58,6 @@ def show(workspace: Workspace, as_json: bool, name: str) -> None:
 @command("check")
 def check(workspace: Workspace, as_json: bool) -> int:
     """Report what is wrong with the definitions, and how to fix it."""
-    from jupyter_orion.definitions.validation import check as find_problems
-    from jupyter_orion.settings import load_settings
-
     found = listing(workspace)
     problems = [*found.problems, *find_problems(scan(workspace), load_settings().max_depth)]
     errors = sum(problem.severity == "error" for problem in problems)
@@ -92,8 +92,6 @@ def print_created(path: Path, workspace: Workspace, *, as_json: bool) -> None:
 @click.argument("new_name")
 async def rename(workspace: Workspace, as_json: bool, name: str, new_name: str) -> None:
     """Rename an agent, and update the agents that delegate to it."""
-    from jupyter_orion.authoring.rename import rename_agent
-
     async with open_orion(workspace) as orion:
         path = await rename_agent(Path(scan(workspace).get(name).path), new_name, workspace, orion.store)
     if as_json:

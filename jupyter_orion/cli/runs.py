@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
@@ -21,9 +20,9 @@ from jupyter_orion.definitions.definition import slash_command
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import ActiveNotebook, Request
 from jupyter_orion.workspace import Workspace
-
-if TYPE_CHECKING:
-    from jupyter_orion.orion import Orion
+lazy from jupyter_orion.cli.batch import run_each
+lazy from jupyter_orion.cli.progress import follow
+lazy from jupyter_orion.orion import Orion
 
 _text = click.argument("text", nargs=-1)
 _attach = click.option("--attach", "attachments", multiple=True, metavar="PATH", help="A file for the agent.")
@@ -65,8 +64,6 @@ async def run(
         full_access=full_access,
     )
     if patterns:
-        from jupyter_orion.cli.batch import run_each
-
         if any(map(workspace.find_file, patterns)) and any(map(workspace.find_file, text)):
             raise WrongCall("The shell has expanded the pattern, so only its first file would run. Put it in quotes.")
         async with open_orion(workspace, gateway_url) as orion:
@@ -122,8 +119,6 @@ def _message(words: Sequence[str]) -> str:
 
 
 async def _execute(request: Request, orion: Orion, *, as_json: bool, yes: bool) -> int:
-    from jupyter_orion.cli.progress import follow
-
     async with orion:
         started = await orion.start(request, interactive=is_interactive(), yes=yes)
         on_interrupt(lambda: orion.stop(started.run_id))

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from pydantic import Field
+lazy import yaml
 
 from jupyter_orion.definitions.definition import Problem, agent_name
 from jupyter_orion.errors import DefinitionError
@@ -62,8 +63,6 @@ def _read_skill(name: str, path: Path) -> Skill:
 
 @lru_cache(maxsize=256)
 def _settings(front_matter: str) -> dict[str, object]:
-    import yaml
-
     try:
         return as_object(yaml.safe_load(front_matter))
     except yaml.YAMLError:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 
@@ -23,9 +22,7 @@ from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.log import get_logger
 from jupyter_orion.utils.tasks import BackgroundTasks, finish_tasks, start_task
 from jupyter_orion.utils.text import shorten
-
-if TYPE_CHECKING:
-    from jupyter_orion.kernels.kernel import Kernel
+lazy from jupyter_orion.kernels.kernel import Kernel
 
 _START_UP_SECONDS = 3
 _PAUSE_SECONDS = 0.2

@@ -1,15 +1,13 @@
 """A data file as a typed table in DuckDB."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
+lazy import pandas as pd
 
 from jupyter_orion.profiling.source import identifier
 from jupyter_orion.profiling.type_inference import ColumnType, Kind
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jupyter_core.utils import ensure_async
 from jupyter_server.base.handlers import APIHandler
@@ -16,10 +16,7 @@ from jupyter_orion.definitions.edits import links_in
 from jupyter_orion.errors import Conflict, DefinitionError, NotFound, OrionError, WrongCall
 from jupyter_orion.server.paths import PathResolver
 from jupyter_orion.workspace import Workspace
-
-if TYPE_CHECKING:
-    from jupyter_orion.orion import Orion
-
+lazy from jupyter_orion.orion import Orion
 
 AGENTS = "orion:agents"
 RUNS = "orion:runs"

@@ -13,6 +13,7 @@ from jupyter_orion.errors import Conflict, NotFound, StorageError, WrongCall
 from jupyter_orion.events import BaseSchema, Result
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.utils.files import pieces_of
+lazy from jupyter_orion.agent.run_files import listed_file  # The runtime is imported at first use.
 
 _SHOWN_AS_THEY_ARE = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
@@ -61,8 +62,6 @@ class RunFileHandler(OrionHandler):
         self.reply({"path": str(target)})
 
     async def _file(self, run_id: str) -> tuple[Result, Path]:
-        from jupyter_orion.agent.run_files import listed_file  # The runtime is imported at first use.
-
         run, path = await self.orion.result(run_id), self.get_query_argument("path", "")
         if not (file := listed_file(run, path)):
             raise NotFound(f"{path} is not a file in the folder of run {run_id}, or no longer is.")

@@ -33,7 +33,7 @@ class Database:
             await asyncio.get_running_loop().run_in_executor(self._thread, self._connection.close)
         self._thread.shutdown(wait=False)
 
-    def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def _transact[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         if self._connection is None:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The default rollback journal stays: homes on a hub are often NFS, where WAL is unsafe.

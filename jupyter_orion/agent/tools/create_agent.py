@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from pydantic import Field
+lazy from IPython.core.inputtransformer2 import TransformerManager
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, typed_tool
@@ -58,8 +59,6 @@ def create_agent_tools(context: RunContext, skills: Mapping[str, Skill]) -> list
 
 
 def _require_python(source: str) -> None:
-    from IPython.core.inputtransformer2 import TransformerManager
-
     try:
         ast.parse(TransformerManager().transform_cell(source))
     except SyntaxError as error:
