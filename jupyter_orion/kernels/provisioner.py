@@ -7,6 +7,7 @@ from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 from jupyter_orion.kernels.prewarm.forkserver import ForkServer, ForkServerFailed
 from jupyter_orion.kernels.sandbox import KernelSandbox
+from jupyter_orion.utils.log import get_logger
 
 
 class OwnProvisioner(LocalProvisioner):
@@ -27,7 +28,8 @@ class OwnProvisioner(LocalProvisioner):
                 self.pid = self.pgid = self.process.pid
                 return self.connection_info
             except ForkServerFailed:
-                pass  # A plain start either works or shows why Python does not.
+                # A plain start either works or shows why Python does not.
+                get_logger().info("jupyter_orion could not fork a kernel, so it starts one with %s", cmd[0])
         if self.sandbox:
             cmd, kwargs["env"] = self.sandbox.command(cmd), kwargs["env"] | self.sandbox.variables
         return await super().launch_kernel(cmd, **kwargs)

@@ -44,14 +44,14 @@ def load(imports: list[str]) -> None:
     os.environ["MPLBACKEND"] = os.environ.get("MPLBACKEND") or "module://matplotlib_inline.backend_inline"
     vars(builtins)["get_ipython"] = lambda: types.SimpleNamespace(kernel=None)
     # Output or an error from an import must appear in the run's own cell, so exit if an import causes any.
-    said = os.memfd_create("said")
-    for number in (1, 2):
-        os.dup2(said, number)
-    exec("\n".join(imports), {"__name__": "__main__"})
-    sys.stdout.flush()
-    if os.fstat(said).st_size:
-        os._exit(1)
-    os.close(said)
+    with tempfile.TemporaryFile() as said:
+        for number in (1, 2):
+            os.dup2(said.fileno(), number)
+        exec("\n".join(imports), {"__name__": "__main__"})
+        sys.stdout.flush()
+        if os.fstat(said.fileno()).st_size:
+            os._exit(1)
+    tempfile.tempdir = None  # A kernel may get another TMPDIR.
     del vars(builtins)["get_ipython"]
     # The garbage collector would write to every memory page, which defeats copy-on-write sharing after a fork.
     gc.freeze()
@@ -98,7 +98,6 @@ def become_kernel(request: Any, status_pipe: int) -> None:
     write_status(status_pipe, id=request["id"], pid=os.getpid())
     os.close(status_pipe)
     if request["sandbox"]:
-        tempfile.tempdir = None  # An import may have made it note the old TMPDIR.
         runpy.run_path(str(Path(__file__).parents[2] / "sandbox/confine.py"))["confine"](request["sandbox"])
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()  # Or every child would draw the same numbers.
