@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from jupyter_server.auth import Authorizer, User
 from jupyter_server.base.handlers import JupyterHandler
-from traitlets import Dict
+from traitlets import Dict, Unicode
 
 # Patterns of "ACTION RESOURCE". The right to execute orion:runs amounts to shell access.
 USE = ["read orion:agents", "read orion:runs", "execute orion:runs"]
@@ -21,7 +21,7 @@ PERMISSIONS = {
 
 
 class RoleAuthorizer(Authorizer):
-    roles: Dict[str, str] = Dict(help="The role of each user name. Others get nothing.").tag(config=True)
+    roles = Dict(Unicode(), help="The role of each user name. Others get nothing.").tag(config=True)
 
     def is_authorized(self, handler: JupyterHandler, user: User, action: str, resource: str) -> bool:
         role = self.roles.get(user.username)
