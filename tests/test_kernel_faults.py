@@ -7,6 +7,7 @@ import sys
 
 import psutil
 import pytest
+from jupyter_client.provisioning import KernelProvisionerFactory
 from support.model_server import call, say
 from support.notebooks import PYTHON, code_cells, printed, write_agent
 from support.processes import KEY, install_kernel, is_gone
@@ -105,6 +106,7 @@ class Marking(LocalProvisioner):
     async def launch_kernel(self, cmd, **options):
         return await super().launch_kernel(cmd, **{**options, 'env': {**options['env'], 'MARK': 'provisioned'}})""")
     monkeypatch.syspath_prepend(package.parent)
+    KernelProvisionerFactory.clear_instance()  # It finds only the provisioners that were installed before it.
     command = (sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}")
     spec = install_kernel(home, "own", *command, metadata={"kernel_provisioner": {"provisioner_name": "marking"}})
     if is_default:

@@ -61,6 +61,8 @@ ORDINARY = {
     "import multiprocessing as mp\nwith mp.Pool(2) as pool: print(pool.map(abs, [-1, -2]))": "[1, 2]",
     "child = mp.Process(target=print, args=['from a', 'child'], kwargs={'flush': True}); child.start(); child.join()"
     "; import time; time.sleep(0.3)": "from a child",
+    "child = mp.get_context('fork').Process(target=print, args=['forked'], kwargs={'flush': True}); child.start()"
+    "; child.join(); time.sleep(0.3)": "forked",
     "with mp.Manager() as manager: print(list(manager.list([7])))": "[7]",
     "import joblib, numpy; print(joblib.Parallel(2)(joblib.delayed(len)(numpy.ones(10**6)) for _ in 'a'))": "[1000000]",
     "import sqlite3; print(*sqlite3.connect('data/t.db').execute('select * from t'))": "(5,)",
@@ -69,7 +71,8 @@ ORDINARY = {
 }
 
 
-async def test_ordinary_work_does_not_notice(root, tmp_path, assisted, model):
+async def test_ordinary_work_does_not_notice(root, tmp_path, assisted, model, monkeypatch):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # With it, ipykernel does not capture what child processes print.
     (root / "data").mkdir()
     (root / "data/t.csv").write_text("n\n1\n2\n3\n")
     with closing(sqlite3.connect(root / "data/t.db")) as database:
