@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_orion.agent.tools.delegation import SHORTLIST
-from jupyter_orion.definitions.definition import Definition, agent_name
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.definitions.search import rank
 
 

@@ -43,6 +43,14 @@ class WorkflowFailed(OrionError):
     """A cell of the workflow failed and was not repaired."""
 
 
+class StepFailed(WorkflowFailed):
+    """A line of a delegate cell failed. A run above fails too, unless its model runs that agent again with success."""
+
+
+class CheckFailed(WorkflowFailed):
+    """A cell tagged `check` failed. It fails every run above it."""
+
+
 class NeedsModel(OrionError):
     """An agent cannot run without a model, and none is connected."""
 

@@ -24,6 +24,7 @@ DEFINITION_CELLS = Limit(20_000, "cells", "Move code into a module.", Definition
 MESSAGE_CHARACTERS = Limit(1_000_000, "characters", "Attach long text as a file.")
 ATTACHMENTS = Limit(1_000, "attachments", "Name their folder instead.")
 ATTACHMENT_BYTES = Limit(250_000_000, "bytes", "Put it where the kernel can read it, and give its path.")
+OUTPUT_CHARACTERS = Limit(1_000_000, "characters", "Save it to a file, and assign the path.", KernelError)
 TRANSFERRED_FILES = Limit(1_000, "files", "Use fewer, or a kernel that sees the workspace.", KernelError)
 TRANSFERRED_BYTES = replace(ATTACHMENT_BYTES, error=KernelError)
 

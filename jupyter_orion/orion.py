@@ -153,7 +153,7 @@ class Orion:
         """Get a kernel ready for an agent that is likely to be run. Nothing is started that is not trusted."""
         workspace = workspace or self.workspace
         definition = scan(workspace).get(name)
-        runs_code = definition.has_code or (definition.name == GENERAL and self._models.default)
+        runs_code = definition.has_workflow or (definition.name == GENERAL and self._models.default)
         if runs_code and await self.store.permissions.is_trusted(definition):
             kernel, source = await self.workspace_kernel(workspace).for_agent(definition, notebook_kernel) or (None, "")
             if source != "unaccepted" or definition.name != GENERAL:

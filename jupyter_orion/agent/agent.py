@@ -14,12 +14,14 @@ from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.tools import build_toolsets
 from jupyter_orion.agent.tools.base import ToolManager
 from jupyter_orion.agent.values import resolve_values
+from jupyter_orion.agent.workflow import Workflow
 from jupyter_orion.definitions.links import named_collaborators
 from jupyter_orion.definitions.skills import scan_skills
-from jupyter_orion.errors import KernelError, ModelError, NeedsModel, WorkflowFailed
+from jupyter_orion.definitions.tags import SKIP
+from jupyter_orion.errors import KernelError, ModelError, NeedsModel
 from jupyter_orion.events import Question, Variable
 from jupyter_orion.models.base import Message
-from jupyter_orion.notebook.cell import INJECTED, SKIP
+from jupyter_orion.notebook.cell import INJECTED
 from jupyter_orion.parameters.translators import assignments
 
 _CALL_AS_TEXT = re.compile(
@@ -47,6 +49,7 @@ class Agent:
         if choice.notice:
             context.notice(choice.notice)
         self.model = ModelClient(context, choice.endpoint, choice.fallback) if choice.endpoint else None
+        self._workflow = Workflow(context, session)
         self._was_unusable = False
         self._must_run_a_cell = self._definition.has_code and not context.spec.conversation
 
@@ -56,11 +59,11 @@ class Agent:
         self._require_model_if_needed()
         tools = await self._prepare_model() if self.model else None
         await (self._load_variables(context.spec.request.variables) if is_follow_up else self._start_workflow())
-        while self.model and tools and (context.inbox or not self.answer):
+        while self.model and tools and (context.inbox or self._needs_model()):
             await self.step(self.model, tools)
+        if not is_follow_up:
+            await self._workflow.finish()
         for cell in self.session.notebook.outstanding()[:1]:
-            if not is_follow_up:
-                raise WorkflowFailed(f"{cell.name} failed: {cell.error}")
             context.notice(f"The workflow is still unfinished, from {cell.name.lower()} on.")
         if self._definition.has_code and not (self.session.ran or is_follow_up):
             context.notice("No cell ran: this answer comes from the model alone.")
@@ -91,7 +94,10 @@ class Agent:
         context, result = self._context, self._context.result
         if context.spec.conversation or not (self.session.ran or self.answer):
             return
-        if not result.children and (names := named_collaborators(self._definition.options)):
+        called = {child.agent for child in result.children}
+        if (names := named_collaborators(self._definition.options)) and called <= {
+            step.agent for step in self._definition.steps
+        } - {*names}:
             why = "" if self.model else "With no model connected, "
             context.notice(f"{why}/{result.agent} did not call its collaborators: {', '.join(f'/{n}' for n in names)}.")
         # The cell that loads a variable only has it ready.
@@ -99,10 +105,13 @@ class Agent:
         if unread := unread_files(context.spec, result, sources, has_model=bool(self.model)):
             context.notice(f"These files were unused: {', '.join(unread)}")
 
+    def _needs_model(self) -> bool:
+        return not self.answer and (self._context.spec.needs_summary or bool(self.session.notebook.outstanding()))
+
     def _require_model_if_needed(self) -> None:
         definition, notebook = self._definition, self.session.notebook
         own_work = [cell for cell in notebook.code if "parameters" not in cell.tags and SKIP not in cell.tags]
-        only_delegates = bool(definition.options.collaborators) and not own_work
+        only_delegates = bool(definition.options.collaborators) and not (own_work or definition.steps)
         if not self.model and (only_delegates or self._context.spec.conversation or not notebook.outstanding()):
             can_run_all = definition.run == "model" and bool(notebook.code) and not only_delegates
             raise NeedsModel(definition.name, can_run_all=can_run_all, collaborators=definition.options.collaborators)
@@ -117,7 +126,7 @@ class Agent:
         if kernel and kernel.is_sandboxed:
             self.messages[0].text += f"\n\n{prompts.SANDBOX}"
         await add_images(task, context.spec.binding.attachments, context)
-        if self._definition.run == "model" or context.leads_chat or not self._definition.has_code:
+        if self._definition.run == "model" or context.leads_chat or not self._definition.has_workflow:
             self.messages[-1:] = [*await opening_messages(context, kernel), task]
         return await build_toolsets(context, self.session, self._skills, self._resources, self.messages)
 
@@ -141,7 +150,7 @@ class Agent:
         defaults = {parameter.name: parameter.default for parameter in definition.parameters}
         copies = {variable.name: f"@{variable.name}" for variable in variables}
         context.parameters_set(defaults | values | copies, len(session.notebook.outstanding()))
-        await session.run_workflow()
+        await self._workflow.run()
         if self.model and definition.cells[definition.workflow_start :]:
             # The task stays last, where a small model does not lose sight of it.
             self.messages.insert(-1, prompts.notebook(session.notebook.workflow, context.settings.output_characters))
@@ -168,7 +177,7 @@ class Agent:
 
     async def _resume_workflow(self) -> None:
         """If the model's calls repaired the workflow, run the rest and add it to the last call's result."""
-        if cells := await self.session.run_workflow():
+        if cells := await self._workflow.run():
             report = prompts.cell_report(self.session, cells, self._context.settings.output_characters)
             self.messages[-1].text += f"\n\nThe rest of the workflow then ran.\n\n{report}"
             self.messages[-1].images += prompts.plots(cells)

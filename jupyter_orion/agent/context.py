@@ -1,7 +1,7 @@
 """What an agent, its notebook session and its tools get from the run that they work in."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,6 +9,7 @@ from jupyter_orion.agent.limits import UsageLimiter
 from jupyter_orion.agent.open_notebooks import OpenNotebooks
 from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.steps import WorkflowStep
 from jupyter_orion.events import Answer, Question, Request, Result, Usage
 from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.models.base import StreamHandler
@@ -19,8 +20,27 @@ from jupyter_orion.store.store import Store
 from jupyter_orion.workspace import Workspace
 
 
+class Delegator(Protocol):
+    """Runs other agents for one run."""
+
+    def collaborators(self) -> list[Definition]:
+        """The agents to offer to the model."""
+
+    async def delegate(self, name: str, task: str, values: dict[str, Any]) -> Result:
+        """Run another agent to its end. Raises ToolError if that is not allowed, or the values are wrong."""
+
+    async def follow_up(self, run_id: str, task: str) -> Result:
+        """Continue a run that this one, or its chat, started earlier."""
+
+    def start_steps(self, steps: Sequence[WorkflowStep], references: dict[str, Any]) -> list[Awaitable[Result]]:
+        """The runs of a delegate cell's lines, to await together. Raises StepFailed, with none run, if one is wrong."""
+
+    async def warm_steps(self, steps: Sequence[WorkflowStep]) -> None:
+        """Get kernels ready for steps that are about to run."""
+
+
 class RunContext(StreamHandler, Protocol):
-    """Shared services, and the ways to report progress, ask the user and delegate. `runs.run.Run` implements it."""
+    """Shared services, and the ways to report progress and ask the user. `runs.run.Run` implements it."""
 
     spec: RunSpec
     result: Result
@@ -39,6 +59,9 @@ class RunContext(StreamHandler, Protocol):
     """The messages that the user has sent to this run, and that its model has yet to see."""
     open_notebooks: OpenNotebooks | None
     """The way to notebooks that are open in a browser, for a run that a Jupyter server started."""
+
+    @property
+    def delegator(self) -> Delegator: ...
 
     @property
     def limiter(self) -> UsageLimiter: ...
@@ -64,12 +87,3 @@ class RunContext(StreamHandler, Protocol):
 
     async def require_approval(self, question: Question, denial: str) -> None:
         """Return once the user allows it. Otherwise raise Denied, with `denial` and the user's reason."""
-
-    def collaborators(self) -> list[Definition]:
-        """The agents to offer to the model."""
-
-    async def delegate(self, name: str, task: str, values: dict[str, Any]) -> Result:
-        """Run another agent to its end. Raises ToolError if that is not allowed, or the values are wrong."""
-
-    async def follow_up(self, run_id: str, task: str) -> Result:
-        """Continue a run that this one, or its chat, started earlier."""

@@ -34,7 +34,7 @@ def files_to_send(spec: RunSpec, values: dict[str, Any]) -> list[str]:
 
 def unread_files(spec: RunSpec, run: Result, sources: Sequence[str], *, has_model: bool) -> list[str]:
     """The attachments that no parameter, read or cell in `sources` touched. A model may pass over all but a table."""
-    if has_model and (spec.started_by == "model" or not any(p.is_input_path for p in spec.definition.parameters)):
+    if has_model and (spec.route == "delegated" or not any(p.is_input_path for p in spec.definition.parameters)):
         return []
     touched = str([run.reads, *(node.parameters for node in run.tree()), *sources])
     copies = {Path(variable.table).name: variable.name for variable in spec.request.variables if variable.table}

@@ -1,15 +1,17 @@
 """Everything that a model is told, kept short enough for small local models."""
 
+import json
 import re
 from collections.abc import Sequence
 
 from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.definitions.skills import Skill
+from jupyter_orion.definitions.tags import CHECK, SKIP
 from jupyter_orion.events import ActiveNotebook, Result, Snippet
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook import outputs
-from jupyter_orion.notebook.cell import OUTSIDE, RESTART, SKIP, Cell
+from jupyter_orion.notebook.cell import OUTSIDE, RESTART, STEP_OUTPUTS, Cell
 from jupyter_orion.utils.text import fenced, head_and_tail, plural
 from jupyter_orion.workspace import Workspace
 
@@ -23,6 +25,8 @@ _SOURCE_BESIDE_OUTPUT = 1500
 _LATEST_IMAGES = 4
 _LONG_READ = 12
 _LISTED_CELLS = 40
+_LISTED_FILES = 30
+_LONGEST_OUTPUTS = 6000
 
 NOTHING_RAN = "You have run no cell. Run the cells that the task needs with execute_cell, then answer."
 VARIABLES_GONE = "The earlier kernel has ended, so its variables are gone. No cell was run again."
@@ -85,7 +89,10 @@ def report(run: Result) -> str:
     """A finished run as text, for the model that delegated it."""
     cells = f", {plural(run.cells_run, 'cell')} run, {run.cells_failed} failed" if run.cells_run else ""
     heading = f"[{run.agent}, run {run.run_id}: {run.status}{cells}]"
-    return "\n".join(filter(None, [heading, *run.remarks(), run.summary]))
+    values = run.outputs and f"outputs: {head_and_tail(json.dumps(run.outputs, ensure_ascii=False), _LONGEST_OUTPUTS)}"
+    paths = list(dict.fromkeys(file.path for node in run.tree() for file in node.files))
+    files = paths and f"files: {json.dumps(paths[:_LISTED_FILES], ensure_ascii=False)}"
+    return "\n".join(str(part) for part in (heading, *run.remarks(), values, files, run.summary) if part)
 
 
 def chat_history(earlier: Sequence[Result]) -> list[Message]:
@@ -125,6 +132,8 @@ def advice(session: NotebookSession) -> list[str]:
     return notes + [
         f"The workflow is stopped at cell {cell.id}. Mend it with overwrite_cell_source, or remove the cause and "
         "run it again with execute_cell; the later cells then run by themselves. If you cannot, say why."
+        if not (cell.is_delegate or CHECK in cell.tags)
+        else f"The workflow ended at cell {cell.id}, and only a new run can get past it."
         for cell in session.notebook.outstanding()[:1]
         if cell.state == "failed"
     ]
@@ -155,12 +164,17 @@ def plots(cells: Sequence[Cell]) -> list[str]:
 
 
 def _listed(cell: Cell, budget: int, source_budget: int) -> str:
+    if cell.is_delegate:
+        reports = (head_and_tail(output["text"], 2 * budget) for output in cell.outputs)
+        return "\n\n".join([f"[id {cell.id}, runs other agents]\n{fenced(cell.source)}", *reports])
     if cell.kind != "code":
         return head_and_tail(cell.source, budget)
+    if STEP_OUTPUTS in cell.tags:
+        return f"[id {cell.id}] set their outputs as: {', '.join(re.findall(r'(?m)^(?:unset )?(\w+)', cell.source))}"
     if cell.is_head:
         return outcome(cell, budget)
     number = f", number {cell.number}" if cell.number and cell.id != f"cell-{cell.number}" else ""
-    skipped = ", marked to be skipped" if SKIP in cell.tags else ""
+    skipped = ", marked to be skipped" if SKIP in cell.tags else ", a check that has to pass" * (CHECK in cell.tags)
     source = cell.source if cell.state == "failed" else head_and_tail(cell.source, source_budget)
     result = "" if cell.state == "pending" else f"\n{outcome(cell, budget)}"
     return f"[id {cell.id}{number}{skipped}]\n{fenced(source)}{result}"

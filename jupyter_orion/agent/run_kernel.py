@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.inputs import files_to_send
@@ -20,6 +21,7 @@ from jupyter_orion.kernels.install import missing_package
 from jupyter_orion.kernels.specs import KernelLaunchSpec
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.utils.redaction import with_strings
 from jupyter_orion.utils.text import listed
 from jupyter_orion.workspace import FILES_VARIABLE
 lazy from jupyter_orion.kernels.kernel import Kernel
@@ -111,6 +113,13 @@ class RunKernel:
         if (sandbox := kernel.process.sandbox) and (limit := sandbox.limit_met(outputs.as_text(cell.outputs[-3:]))):
             self._context.notice(said := f"The code reached {limit}.")
             cell.outputs.append(outputs.stream("stderr", f"[{said}]\n"))
+
+    def with_local_paths(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The values, with each path on a kernel's own disk changed to where that file is when the run has ended."""
+        if not (self.current and self.current.transfer):
+            return values
+        remote, local = f"{self.current.transfer.folder}/", f"{self._files.folder}/"
+        return dict(with_strings(values, lambda text: text.replace(remote, local)))
 
     @asynccontextmanager
     async def unconfined(self) -> AsyncIterator[Kernel]:

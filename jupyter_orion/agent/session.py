@@ -2,21 +2,26 @@
 
 import asyncio
 import math
+import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.run_files import RunFiles
 from jupyter_orion.agent.run_kernel import RunKernel
-from jupyter_orion.errors import StorageError, ToolError
+from jupyter_orion.definitions.tags import CHECK, OUTPUTS
+from jupyter_orion.errors import CheckFailed, KernelError, StorageError, ToolError, WorkflowFailed
 from jupyter_orion.events import Result
 from jupyter_orion.kernels.specs import KernelLaunchSpec
+from jupyter_orion.kernels.variables import read_variables
 from jupyter_orion.notebook.cell import RESTART, Cell, gaps_in
 from jupyter_orion.notebook.restarts import mark_undone
 from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY, RunNotebook
 from jupyter_orion.notebook.writer import NotebookWriter, is_edited
+from jupyter_orion.utils.redaction import without_url_passwords
 from jupyter_orion.utils.text import as_object
 lazy from jupyter_orion.kernels.kernel import Kernel
 
@@ -87,19 +92,32 @@ class NotebookSession:
             return False
         return (await self._ready_kernel()).process.sandbox is not None
 
-    async def run_workflow(self) -> list[Cell]:
-        """Run the workflow's remaining cells up to the first that fails, and return those that ran.
-
-        Nothing runs while a failed cell still awaits its repair.
-        """
-        start, remaining = len(self.ran), self.notebook.outstanding()
-        for cell in remaining if remaining and remaining[0].state == "pending" else ():
-            if not await self.run(cell):
-                break
-        return self.ran[start:]
-
     async def run(self, asked_for: Cell) -> bool:
-        """Run a cell, or a copy if it has run before, and return whether it succeeded."""
+        """Run a cell, or a copy if it has run before, and return whether it succeeded. A check has to."""
+        succeeded, cell = await self._run(asked_for), self.ran[-1]
+        if CHECK in cell.tags and not succeeded:
+            raise CheckFailed(f"The check in {cell.name.lower()} of /{self._context.result.agent} failed: {cell.error}")
+        if OUTPUTS in cell.tags and succeeded:
+            await self._read_outputs(cell)
+        return succeeded
+
+    async def variables(self, names: Sequence[str]) -> dict[str, Any]:
+        """The values of those of `names` that the kernel has. Raises KernelError if one is no JSON value."""
+        return await read_variables(self.kernel.current, names) if names and self.kernel.current else {}
+
+    async def _read_outputs(self, cell: Cell) -> None:
+        definition, result = self._context.spec.definition, self._context.result
+        names = [name for name in definition.outputs if re.search(rf"(?<![\w.]){re.escape(name)}\b", cell.whole_source)]
+        try:
+            values = await self.variables(names)
+        except KernelError as error:
+            raise WorkflowFailed(
+                f"{cell.name} is tagged outputs, but {str(error).removeprefix('TypeError: ').rstrip('.')}. "
+                "Save a table to a file and assign its path. A name that starts with _ is no output."
+            ) from None
+        result.outputs = result.outputs | self.kernel.with_local_paths(without_url_passwords(values))
+
+    async def _run(self, asked_for: Cell) -> bool:
         cell = self.notebook.to_run(asked_for)
         if cell is not asked_for:
             self.edited(asked_for)
@@ -122,11 +140,15 @@ class NotebookSession:
         if self._is_on_disk:
             self._writer.changed(cell)
 
-    async def add_note(self, markdown: str) -> None:
-        """Record something that the run did outside its kernel."""
-        self._writer.changed(self.notebook.add_markdown(markdown, tag=NOTE))
+    async def save(self, cell: Cell) -> None:
+        """Save a cell that was changed outside `run`, even if none has run yet."""
+        self._writer.changed(cell)
         await self._writer.flush()
         self._saved()
+
+    async def add_note(self, markdown: str) -> None:
+        """Record something that the run did outside its kernel."""
+        await self.save(self.notebook.add_markdown(markdown, tag=NOTE))
 
     def release_kernel(self) -> None:
         """End the kernel. The next cell starts a new one."""
@@ -193,14 +215,15 @@ class NotebookSession:
         then = "" if failed.is_partial else ", and go on with the cell"
         if await self.kernel.installer.install_missing(error, spec, then=then) and then:
             with suppress(ToolError):
-                return await self.run(failed)
+                return await self._run(failed)
         return False
 
     def _deadline(self, cell: Cell) -> float | None:
-        """The seconds that a cell may take. An author's cell has no limit if a person ran the agent by name."""
+        """The seconds that a cell may take. An author's cell has none if a person ran its workflow by name."""
         if by_author := self._context.spec.definition.options.limits.cell_seconds:
             return by_author
-        return None if self._context.spec.is_by_name and cell.author != "model" else self._context.settings.cell_seconds
+        is_by_name = self._context.spec.is_by_name or self._context.spec.is_step_of_named
+        return None if is_by_name and cell.author != "model" else self._context.settings.cell_seconds
 
     def _record(self, cell: Cell) -> None:
         """Save and report a cell that has ended. One that failed part-way is split into what ran and the rest."""

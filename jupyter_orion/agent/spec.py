@@ -9,8 +9,9 @@ from jupyter_orion.events import Request, Result, Route, Usage
 from jupyter_orion.models.base import Message
 from jupyter_orion.workspace import Workspace
 
-Initiator = Literal["person", "model", "script"]
-"""Who started a run. A script is one that goes through many agents, as `jupyter orion test` with no names does."""
+Initiator = Literal["person", "model", "workflow", "script"]
+"""Who started a run. A workflow does so in a delegate cell. A script is one that goes through many agents, as
+`jupyter orion test` with no names does."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class RunSpec:
     """The user has let an agent from outside the workspace import its modules."""
     kernel: str | None = None
     """The workspace's kernel, if the agent runs on that in place of its own."""
+    model_values: frozenset[str] = frozenset()
+    """The parameters whose values a model chose, or may have had a hand in."""
+    is_step_of_named: bool = False
+    """It is a step of a workflow that a person ran by name."""
 
     @property
     def active_notebook(self) -> str | None:
@@ -58,3 +63,8 @@ class RunSpec:
     def is_by_name(self) -> bool:
         """Whether a person chose this very agent. A follow-up chooses a run, whatever its definition has become."""
         return self.started_by == "person" and self.route in ("slash", "picker") and not self.conversation
+
+    @property
+    def needs_summary(self) -> bool:
+        """Whether its model writes one. A step with a workflow leaves that to the agent at the top."""
+        return not (self.started_by == "workflow" and self.definition.runs_without_model)

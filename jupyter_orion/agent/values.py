@@ -29,12 +29,15 @@ async def resolve_values(context: RunContext, session: NotebookSession, model: M
     """The run's values. Raises Denied if a model's need the user's approval, and do not get it."""
     spec = context.spec
     values, prose = spec.binding.values, spec.binding.prose
-    chosen = dict(values) if spec.started_by == "model" else {}
+    chosen = {name: value for name, value in values.items() if name in spec.model_values}
     fixed = {*values, *spec.definition.options.never_inferred}
     unset = [
         parameter for parameter in spec.definition.parameters if not (parameter.name in fixed or parameter.is_secret)
     ]
-    if prose and unset and model:
+    if spec.started_by == "workflow":
+        if prose and not spec.needs_summary and "task" not in values:
+            context.notice(f"It has no parameter for these words, so they were unused: “{shorten(prose, 200)}”")
+    elif prose and unset and model:
         chosen |= await _values_in_prose(context, unset, model)
     elif prose and not model and "task" not in values:
         context.notice(f"With no model connected, these words were unused: “{shorten(prose, 200)}”")

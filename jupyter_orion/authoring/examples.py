@@ -1,16 +1,18 @@
 """Runs the examples that agents list."""
 
+import math
 import shutil
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.examples import Example, read_example
 from jupyter_orion.definitions.reader import read_saved
 from jupyter_orion.definitions.search import rank
+from jupyter_orion.definitions.step_faults import no_such_output
 from jupyter_orion.errors import ModelError, OrionError, WrongCall
 from jupyter_orion.events import BaseSchema, Request, Result
 from jupyter_orion.notebook import outputs
@@ -77,7 +79,7 @@ class ExampleRunner:
                 outcome.reason = f"It goes to {f'/{chosen}' if chosen else 'no agent'}, by {how}."
                 return
         has_model = self.runs.models.choose(definition.model).endpoint is not None
-        if example.runs and not (has_model or (definition.has_code and definition.run == "all")):
+        if example.runs and not (has_model or definition.runs_without_model):
             outcome.outcome, outcome.reason = "skipped", "The run needs a model, and none is connected."
             return
         if example.runs:
@@ -117,6 +119,13 @@ def _fault(result: Result, example: Example) -> str:
         return f"The run ended as {result.status}. {result.error or ''}".strip()
     for text in (text for text in example.expect if text not in result.summary.removesuffix(LABEL)):
         return f"The summary lacks “{text}”. It is: {shorten(result.summary, 300)}"
+    for name, expected in example.outputs.items():
+        if name not in result.outputs:
+            return no_such_output(result.agent, name, list(result.outputs))
+        if not _is_equal(result.outputs[name], expected):
+            return (
+                f"The output {name} is {shorten(repr(result.outputs[name]), 300)}, not {shorten(repr(expected), 300)}."
+            )
     notebooks = (
         read_saved(Path(run.workspace, run.notebook)) for run in result.tree() if run.notebook and example.prints
     )
@@ -124,3 +133,14 @@ def _fault(result: Result, example: Example) -> str:
     for text in (text for text in example.prints if not any(text in output for output in printed)):
         return f"No cell printed “{text}”. See {result.notebook}."
     return ""
+
+
+def _is_equal(value: Any, expected: Any) -> bool:
+    """Whether two JSON values are the same. Numbers may differ by a float's rounding."""
+    if isinstance(value, dict) and isinstance(expected, dict):
+        return value.keys() == expected.keys() and all(_is_equal(value[key], expected[key]) for key in value)
+    if isinstance(value, list) and isinstance(expected, list):
+        return len(value) == len(expected) and all(map(_is_equal, value, expected, strict=True))
+    if {type(value), type(expected)} in ({float}, {float, int}):
+        return math.isclose(value, expected)
+    return type(value) is type(expected) and bool(value == expected)

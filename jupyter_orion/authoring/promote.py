@@ -85,12 +85,14 @@ def as_definition(
 def _saved(cell: Cell) -> dict[str, Any]:
     if cell.kind == "code":
         return code_cell(cell.id, cell.source, [tag for tag in cell.tags if tag != RESTART])
-    return cell.to_json() | {"metadata": {}}
+    return cell.to_json() | {"metadata": {"tags": cell.tags} if cell.is_delegate else {}}
 
 
 def preview_of(notebook: NotebookFile) -> SavePreview:
     steps, caveats = steps_of(cells_from_json(notebook.cells), notebook.language)
-    code = [Step(id=step.id, label=step.label, source=step.source) for step in steps if step.runnable]
+    code = [
+        Step(id=step.id, label=step.label, source=step.source) for step in steps if step.runnable or step.is_delegate
+    ]
     return SavePreview(language=notebook.language, steps=code, caveats=caveats)
 
 

@@ -9,9 +9,10 @@ from jupyter_orion.authoring.steps import steps_of
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.reader import tags_of
 from jupyter_orion.definitions.scaffold import code_cell
+from jupyter_orion.definitions.tags import SKIP
 from jupyter_orion.errors import Conflict
 from jupyter_orion.events import BaseSchema, DiffPart, diff, new_id
-from jupyter_orion.notebook.cell import RESTART, SKIP, Cell
+from jupyter_orion.notebook.cell import RESTART, Cell
 from jupyter_orion.notebook.statements import split
 
 
@@ -41,7 +42,7 @@ class Repairs:
 
     def __init__(self, run_cells: Sequence[Cell], definition: Definition) -> None:
         steps, self.caveats = steps_of(run_cells, definition.language)
-        self._steps = [step for step in steps if step.kind == "code" and (step.took_effect or step.required)]
+        self._steps = [step for step in steps if step.took_effect or step.required]
         # The failed part of a cell keeps its id, and knows the part that ran.
         self._originals = {cell.number: cell for cell in reversed(run_cells) if cell.number and not cell.is_head}
         self._definition = definition

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jupyter_orion.notebook.cell import INJECTED, OUTSIDE, RESTART, SKIP, Cell, gaps_in
+from jupyter_orion.definitions.tags import SKIP
+from jupyter_orion.notebook.cell import INJECTED, OUTSIDE, RESTART, STEP_OUTPUTS, Cell, gaps_in
 from jupyter_orion.notebook.effects import draws
 from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY
 from jupyter_orion.notebook.statements import Statement, join, split
@@ -38,7 +39,7 @@ def _is_continued(head: Cell, cell: Cell) -> bool:
 
 
 def _is_step(cell: Cell) -> bool:
-    is_this_runs_values = INJECTED in cell.tags and cell.author != "model"
+    is_this_runs_values = (INJECTED in cell.tags and cell.author != "model") or STEP_OUTPUTS in cell.tags
     if is_this_runs_values or not {NOTE, SUMMARY}.isdisjoint(cell.tags):
         return False
     is_unused_part = cell.state == "pending" and not cell.retired and not {"parameters", SKIP}.isdisjoint(cell.tags)

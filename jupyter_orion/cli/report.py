@@ -7,7 +7,7 @@ lazy from rich.markdown import Markdown
 
 from jupyter_orion.cli.base import print_json, say
 from jupyter_orion.events import Result, Usage
-from jupyter_orion.utils.text import listed, plural, without_terminal_codes
+from jupyter_orion.utils.text import as_text, listed, plural, shorten, without_terminal_codes
 
 
 def print_result(result: Result, *, as_json: bool) -> None:
@@ -42,6 +42,7 @@ def _account(run: Result) -> list[str]:
     details = [
         run.kernel and run.cells_run and f"kernel: {run.kernel}" + ", sandboxed" * run.sandbox,
         values and f"values: {values}",
+        *(f"output: {name} = {shorten(as_text(value), 200)}" for name, value in run.outputs.items()),
         run.notebook and f"notebook{' with plots' if run.figure_cells else ''}: {run.notebook}",
         run.reads and f"read by the model: {', '.join(run.reads)}",
         run.files and f"files: {listed([file.path for file in run.files], 10)}",

@@ -10,16 +10,11 @@ from typing import Any, NoReturn
 from jupyter_orion import limits
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.mentions import without_mentions_of
+from jupyter_orion.definitions.words import words_of
 from jupyter_orion.errors import WrongCall
-from jupyter_orion.parameters.parameter import Parameter
 from jupyter_orion.utils.text import did_you_mean, nearest, plural
 from jupyter_orion.workspace import Workspace
 
-_QUOTED = r""""[^"\n]*"|'[^'\n]*'|“[^“”\n]*”|`[^`\n]*`"""
-_BRACKETED = r"\[[^=\n]*\]|\{[^=\n]*\}"
-_WORD = re.compile(
-    rf"(?:(?:--)?(?P<name>[^\W\d][\w.-]*+)=(?!=))?(?:(?P<quoted>{_QUOTED})[.,;:!?]?(?!\S)|(?P<bare>(?<==)(?:{_BRACKETED})(?!\S)|(?<==)(?!\S)|\S+))"
-)
 _SPACED_VALUE = re.compile(r"(?<!\S)([\w.]+) += *(?!=)")
 _FILE_LIKE = re.compile(r"(?!(?:\w\.)+\w$).*[^.]\.[A-Za-z][A-Za-z0-9]{0,7}")
 _TABLE = re.compile(r"\.(?:csv|tsv|parquet|pq|xls[xmb]?|ods|jsonl|ndjson|feather)(?:\.gz)?\Z", re.IGNORECASE)
@@ -52,13 +47,12 @@ def bind(
     values: dict[str, Any] = {}
     words: list[str] = []
     tightened = _SPACED_VALUE.sub(lambda match: f"{match[1]}=" if match[1] in parameters else match[0], message)
-    for word in _WORD.finditer(without_mentions_of([*attachments, *variables], tightened)):
-        text = word["quoted"][1:-1] if word["quoted"] else word["bare"]
-        if word["name"] and nearest(word["name"], parameters, cutoff=0.7):
-            is_listed = word["bare"] and len(text) > 1 and text[-1] in ",;"
-            values[word["name"]] = convert(definition, workspace, word["name"], text[:-1] if is_listed else text)
+    for word in words_of(without_mentions_of([*attachments, *variables], tightened)):
+        if word.name and nearest(word.name, parameters, cutoff=0.7):
+            is_listed = not word.is_quoted and len(word.text) > 1 and word.text[-1] in ",;"
+            values[word.name] = convert(definition, workspace, word.name, word.text[:-1] if is_listed else word.text)
         else:
-            words.append(word[0] if word["name"] else text)
+            words.append(word.source if word.name else word.text)
     values |= {name: convert(definition, workspace, name, value) for name, value in given.items()}
 
     inputs = [parameter.name for parameter in definition.parameters if parameter.is_input_path]
@@ -102,13 +96,36 @@ def bind_delegated(
     return Binding(bound.values, bound.attachments, "")
 
 
+def bind_step(
+    definition: Definition, workspace: Workspace, words: Sequence[str], given: Mapping[str, Any], handed: Sequence[str]
+) -> Binding:
+    """Bind a delegate line, whose references have been filled in. Their values are never read as words again.
+
+    `handed` are the files from runs' own folders that the line names.
+    """
+    workspace = workspace.seen_by_model(handed)
+    values = {name: convert(definition, workspace, name, value) for name, value in given.items()}
+    unfilled = [one.name for one in definition.parameters if one.is_input_path and one.name not in values]
+    files: list[str] = []
+    prose: list[str] = []
+    for word in words:
+        if unfilled and (workspace.find_file(word) or _FILE_LIKE.fullmatch(word)):
+            values[unfilled.pop(0)] = workspace.find_file(word) or _refuse_missing(word, workspace)
+        else:
+            files += filter(None, [workspace.find_file(word)])
+            prose.append(word)
+    if prose and any(parameter.name == "task" for parameter in definition.parameters):
+        values.setdefault("task", " ".join(prose))
+    return Binding(values, list(dict.fromkeys([*handed, *files])), " ".join(prose))
+
+
 def is_table(name: str) -> bool:
     return _TABLE.search(name) is not None
 
 
 def named_files(text: str, workspace: Workspace) -> list[str]:
     """Return the existing files that `text` names."""
-    words = (word["quoted"][1:-1] if word["quoted"] else word["bare"] for word in _WORD.finditer(text))
+    words = (word.text for word in words_of(text))
     names = dict.fromkeys(_unpunctuated(word) for word in words if "." in word and len(word) < _LONGEST_NAME)
     return list(dict.fromkeys(filter(None, map(workspace.find_file, filter(_FILE_LIKE.fullmatch, names)))))
 
@@ -168,7 +185,7 @@ def _without_file(words: list[str], file: str, workspace: Workspace) -> list[str
 
 
 def convert(definition: Definition, workspace: Workspace, name: str, given: Any) -> Any:
-    parameter = _parameter(definition, name)
+    parameter = definition.parameter(name)
     if parameter.is_input_path and isinstance(given, str | os.PathLike):
         return workspace.find_file(name := os.fspath(given)) or _unless_picked(name, workspace)
     return parameter.convert(given)
@@ -181,14 +198,6 @@ def _unless_picked(name: str, workspace: Workspace) -> str:
     """
     is_gone = any(file.endswith(f"/{name}") for file in workspace.picked)
     return _refuse_missing(name, workspace) if is_gone else name
-
-
-def _parameter(definition: Definition, name: str) -> Parameter:
-    parameters = {parameter.name: parameter for parameter in definition.parameters}
-    if name not in parameters:
-        known = f" It takes {', '.join(parameters)}." if parameters else " It takes none."
-        raise WrongCall(f"/{definition.name} has no parameter {name}.{did_you_mean(name, parameters) or known}")
-    return parameters[name]
 
 
 def _take_file(words: list[str], workspace: Workspace) -> str | None:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from jupyter_orion.definitions.definition import SUFFIX, Definition, Problem, agent_name
+from jupyter_orion.definitions.definition import SUFFIX, Definition, Problem
+from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.definitions.parser import parse_definition
 from jupyter_orion.definitions.reader import read_notebook
 from jupyter_orion.errors import DefinitionError, NotFound, WrongCall

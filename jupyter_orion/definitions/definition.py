@@ -1,25 +1,21 @@
 """`Definition`, which is a parsed agent notebook, and `Problem`, which is an error or a warning about one."""
 
-import re
-import unicodedata
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.definitions.options import Options, RunMode
+from jupyter_orion.definitions.steps import WorkflowStep
+from jupyter_orion.definitions.tags import CHECK, DELEGATE, OUTPUTS
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import BaseSchema
 from jupyter_orion.parameters.parameter import Parameter
+from jupyter_orion.utils.text import did_you_mean
 from jupyter_orion.workspace import DefinitionScope
 
 SUFFIX = ".agent.ipynb"
 GENERAL = "general"
-
-
-def agent_name(text: str) -> str:
-    """Normalise text to an agent name: `Paper Reviewer` and `paper_reviewer` both become `paper-reviewer`."""
-    unaccented = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", unaccented).lower()))
 
 
 def slash_command(name: str, text: str) -> str:
@@ -31,6 +27,12 @@ def slash_command(name: str, text: str) -> str:
 
 def _commented(text: str) -> str:
     return "\n".join(f"# {line.lstrip('# ')}" for line in text.splitlines() if line.strip())
+
+
+def _as_script(cell: dict[str, Any]) -> str:
+    tags = [tag for tag in cell["metadata"].get("tags", []) if tag in (CHECK, DELEGATE, OUTPUTS)]
+    source = cell["source"] if cell["cell_type"] == "code" or DELEGATE in tags else _commented(cell["source"])
+    return f"# tags: {', '.join(tags)}\n{source}" if tags else source
 
 
 class Problem(BaseSchema):
@@ -57,6 +59,10 @@ class Definition(BaseSchema):
     run: RunMode
     options: Options
     parameters: list[Parameter]
+    outputs: list[str]
+    """The names that its cells tagged `outputs` assign."""
+    steps: list[WorkflowStep]
+    """The lines of its delegate cells, in order."""
 
     system_prompt: str = Field(exclude=True)
     language: str = Field(exclude=True)
@@ -70,6 +76,13 @@ class Definition(BaseSchema):
     def in_full(self) -> dict[str, Any]:
         return {**self.model_dump(mode="json"), "system_prompt": self.system_prompt}
 
+    def parameter(self, name: str) -> Parameter:
+        parameters = {parameter.name: parameter for parameter in self.parameters}
+        if name not in parameters:
+            known = f" It takes {', '.join(parameters)}." if parameters else " It takes none."
+            raise WrongCall(f"/{self.name} has no parameter {name}.{did_you_mean(name, parameters) or known}")
+        return parameters[name]
+
     def code(self) -> str:
         """The sources of all code cells, joined."""
         return "\n".join(cell["source"] for cell in self.cells if cell["cell_type"] == "code")
@@ -79,8 +92,7 @@ class Definition(BaseSchema):
 
         The prompt is included because it directs what the model does.
         """
-        parts = (cell["source"] if cell["cell_type"] == "code" else _commented(cell["source"]) for cell in self.cells)
-        return "\n\n".join(filter(None, parts))
+        return "\n\n".join(filter(None, map(_as_script, self.cells)))
 
     @property
     def workflow_start(self) -> int:
@@ -89,6 +101,14 @@ class Definition(BaseSchema):
     @property
     def has_code(self) -> bool:
         return any(cell["cell_type"] == "code" and cell["source"].strip() for cell in self.cells)
+
+    @property
+    def has_workflow(self) -> bool:
+        return self.has_code or bool(self.steps)
+
+    @property
+    def runs_without_model(self) -> bool:
+        return self.has_workflow and self.run == "all"
 
     @property
     def is_built_in_workflow(self) -> bool:

@@ -34,7 +34,6 @@ def report_on(catalog: Catalog, path: Path, notebook: Any, max_depth: int) -> Dr
         problem = Problem(name=name, path=str(path), severity="error", message=str(error))
         return DraftReport(agent=None, header_cells=[0, 1, 2], problems=[problem], others=others)
     problems = [Problem(name=name, path=str(path), severity="warning", message=text) for text in warnings]
-    problems += [
-        problem for problem in check(Catalog({**catalog.agents, name: definition}), max_depth) if problem.name == name
-    ]
+    with_draft = Catalog({**catalog.agents, name: definition}, catalog.problems)
+    problems += [problem for problem in check(with_draft, max_depth) if problem.name == name]
     return DraftReport(agent=definition, header_cells=list(definition.header_cells), problems=problems, others=others)

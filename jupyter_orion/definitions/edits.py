@@ -1,6 +1,7 @@
 """Works out how saving a definition would change its collaborators."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from jupyter_orion.definitions.catalog import Catalog
 from jupyter_orion.definitions.links import EVERYONE, chain, cycle_through, links_of, named_collaborators
 from jupyter_orion.definitions.options import read_options
 from jupyter_orion.definitions.reader import NotebookFile, notebook_from, read_notebook
+from jupyter_orion.definitions.tagged_cells import steps_in
 from jupyter_orion.errors import DefinitionError, WrongCall
 
 
@@ -27,7 +29,11 @@ def links_in(notebook: Any) -> set[str]:
 def _links(read: Callable[[], NotebookFile]) -> set[str]:
     """Return the collaborators that a notebook names. One that cannot load has none, so it can still be saved."""
     try:
-        options, _ = read_options(read().metadata)
+        notebook = read()
+        options, _ = read_options(notebook.metadata)
     except DefinitionError:
         return set()
-    return {*named_collaborators(options), *({EVERYONE} & set(options.collaborators))}
+    links = {*named_collaborators(options), *({EVERYONE} & set(options.collaborators))}
+    with suppress(DefinitionError):
+        links |= {step.agent for step in steps_in(notebook.cells)}
+    return links

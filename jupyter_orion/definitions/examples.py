@@ -21,18 +21,20 @@ class Example(BaseSchema):
     """Whether the request, sent as a plain message, must or must not reach this agent."""
     expect: Texts = []
     prints: Texts = []
+    outputs: dict[str, Any] = {}
+    """Values that the run's outputs must have."""
     parameters: dict[str, Any] = {}
     files: dict[Annotated[str, Field(pattern=r"^\w[\w .-]*$")], str] = {}
     """Small text files to attach, by name."""
 
     @property
     def runs(self) -> bool:
-        return bool(self.expect or self.prints)
+        return bool(self.expect or self.prints or self.outputs)
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
         if self.routes is None and not self.runs:
-            raise ValueError("it checks nothing; give it routes, expect or prints")
+            raise ValueError("it checks nothing; give it routes, expect, prints or outputs")
         if self.routes is not None and not self.request.strip():
             raise ValueError("routes needs a request")
         if not all(text.strip() for text in (*self.expect, *self.prints)):

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from jupyter_orion.definitions.definition import Definition, agent_name
+from jupyter_orion.definitions.definition import Definition
+from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.definitions.options import Options
 
 EVERYONE = "*"
@@ -10,6 +11,20 @@ EVERYONE = "*"
 
 def named_collaborators(options: Options) -> list[str]:
     return list(dict.fromkeys(agent_name(name) for name in options.collaborators if name != EVERYONE))
+
+
+def linked_agents(definition: Definition) -> list[str]:
+    """The agents that it names: those of its delegate cells, and its collaborators."""
+    return list(dict.fromkeys([*(step.agent for step in definition.steps), *named_collaborators(definition.options)]))
+
+
+def team_of(definition: Definition, agents: Mapping[str, Definition]) -> list[Definition]:
+    """`definition`, and every agent that its delegate cells lead to."""
+    team = {definition.name: definition}
+    for member in (members := [definition]):
+        for step in (step for step in member.steps if step.agent in agents and step.agent not in team):
+            members.append(team.setdefault(step.agent, agents[step.agent]))
+    return members
 
 
 def collaborators(definition: Definition, agents: Mapping[str, Definition]) -> list[Definition]:
@@ -20,7 +35,7 @@ def collaborators(definition: Definition, agents: Mapping[str, Definition]) -> l
 
 
 def links_of(agents: Mapping[str, Definition]) -> dict[str, list[str]]:
-    return {name: named_collaborators(definition.options) for name, definition in agents.items()}
+    return {name: linked_agents(definition) for name, definition in agents.items()}
 
 
 def chain(names: list[str]) -> str:

@@ -10,6 +10,8 @@ from jupyter_orion.definitions.examples import example_warnings
 from jupyter_orion.definitions.header import read_header
 from jupyter_orion.definitions.options import read_options
 from jupyter_orion.definitions.reader import NotebookFile, tags_of
+from jupyter_orion.definitions.tagged_cells import outputs_in, steps_in, tag_warnings
+from jupyter_orion.errors import DefinitionError
 from jupyter_orion.parameters.file_use import file_use
 from jupyter_orion.parameters.parameter import Parameter
 from jupyter_orion.parameters.translators import LANGUAGES, unread_assignments
@@ -28,7 +30,11 @@ def parse_definition(
     kernelspec = as_object(notebook.metadata.get("kernelspec"))
     language = notebook.language
     parameters, parameter_warnings = _parameters(notebook.cells, language)
-    warnings += parameter_warnings + example_warnings(options.examples)
+    steps, outputs = steps_in(notebook.cells), outputs_in(notebook.cells, language)
+    if steps and (options.run == "model" or language not in LANGUAGES):
+        why = 'the setting "run" is "model"' if options.run == "model" else "only Python, R and bash agents have steps"
+        raise DefinitionError(f"Cell {steps[0].cell} is tagged delegate, to run in a fixed order, but {why}.")
+    warnings += [*parameter_warnings, *tag_warnings(notebook.cells, language), *example_warnings(options.examples)]
     if not header.description:
         warnings.append("The description is empty: the agent can be called by name, but will never be chosen.")
     if PLACEHOLDER in header.description:
@@ -43,9 +49,11 @@ def parse_definition(
         path=str(path),
         source=source,
         model=options.model or None,
-        run=options.run or ("model" if notebook.saved_by_orion else "all"),
+        run=options.run or ("model" if notebook.saved_by_orion and not steps else "all"),
         options=options,
         parameters=parameters,
+        outputs=outputs,
+        steps=steps,
         system_prompt=header.system_prompt,
         language=language,
         kernel_name=str(kernelspec.get("name") or "") or None,

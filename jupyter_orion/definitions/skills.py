@@ -7,7 +7,8 @@ from pathlib import Path
 from pydantic import Field
 lazy import yaml
 
-from jupyter_orion.definitions.definition import Problem, agent_name
+from jupyter_orion.definitions.definition import Problem
+from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.errors import DefinitionError
 from jupyter_orion.events import BaseSchema
 from jupyter_orion.utils.secret_files import is_visible_within

@@ -1,16 +1,19 @@
-"""Finds problems between definitions: delegation cycles, missing collaborators, and overlapping descriptions."""
+"""Finds problems between definitions: wrong steps, cycles, missing collaborators and overlapping descriptions."""
 
 from collections.abc import Iterator
 
 from jupyter_orion.definitions.catalog import Catalog
 from jupyter_orion.definitions.definition import Definition, Problem
-from jupyter_orion.definitions.links import chain, cycle_through, links_of
+from jupyter_orion.definitions.links import chain, cycle_through, links_of, named_collaborators
 from jupyter_orion.definitions.search import overlaps
+from jupyter_orion.definitions.step_faults import step_faults
 from jupyter_orion.utils.text import did_you_mean
 
 
 def check(catalog: Catalog, max_depth: int) -> list[Problem]:
-    return [*_link_problems(catalog, max_depth), *_rivals(catalog)]
+    faults = ((one, fault) for one in catalog.agents.values() for fault in step_faults(one, catalog))
+    errors = (Problem(name=one.name, path=one.path, severity="error", message=fault) for one, fault in faults)
+    return [*errors, *_link_problems(catalog, max_depth), *_rivals(catalog)]
 
 
 def _link_problems(catalog: Catalog, max_depth: int) -> Iterator[Problem]:
@@ -23,7 +26,7 @@ def _link_problems(catalog: Catalog, max_depth: int) -> Iterator[Problem]:
             yield _warning(
                 definition, f"The chain {chain(deep)} is deeper than max_depth, {max_depth}, and would fail."
             )
-        for other in links[name]:
+        for other in named_collaborators(definition.options):
             if other not in catalog.agents:
                 yield _warning(definition, f"Its collaborator {other} is missing.{did_you_mean(other, catalog.agents)}")
             elif not catalog.agents[other].model_invocable:

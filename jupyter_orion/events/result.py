@@ -13,7 +13,7 @@ from jupyter_orion.events.notebooks import CellEdit
 from jupyter_orion.events.request import Question, Snippet, Variable
 from jupyter_orion.events.schema import BaseSchema, new_id, now
 from jupyter_orion.utils.rendering import as_inert_html, images_in_notebook
-from jupyter_orion.utils.text import block_quote, plural
+from jupyter_orion.utils.text import as_text, block_quote, plural, shorten
 
 Status = Literal["running", "waiting", "done", "failed", "stopped", "limit", "interrupted"]
 Route = Literal["slash", "picker", "keyword", "router", "parent", "delegated"]
@@ -103,6 +103,8 @@ class Result(BaseSchema):
     usage: Usage = Field(default_factory=Usage)
     children: list[Result] = []
     evidence: list[Figure] = []
+    outputs: dict[str, Any] = {}
+    """The values of the names that its cells tagged `outputs` assign."""
 
     title: str
     icon: str
@@ -168,6 +170,7 @@ class Result(BaseSchema):
         """The result as text, for an interface that has no run card."""
         cells = f", {plural(self.cells_run, 'cell')}" if self.cells_run else ""
         said = [*self.remarks(), *(f"Delegated to /{child.agent}: {child.status}" for child in self.children)]
+        said += [f"Output {name}: {shorten(as_text(value), 200)}" for name, value in self.outputs.items()]
         said += [f"Read by the model: {', '.join(run.reads)}" for run in self.tree() if run.reads]
         said += [f"Wrote: {path}" for path in {edit.path for edit in self.edits} | {file.path for file in self.files}]
         said += [f"Notebook: {run.notebook}" for run in self.tree() if run.notebook]

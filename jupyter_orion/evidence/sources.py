@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -14,8 +14,19 @@ from jupyter_orion.models.base import Message
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.notebook.summary import LABEL
+from jupyter_orion.utils.text import as_text
 
-_TOOLS_THAT_INFORM = ("read_file", "list_files", "read_notebook", "run_in_notebook", "ask_user", "load_skill", "mcp_")
+_TOOLS_THAT_INFORM = (
+    "read_file",
+    "list_files",
+    "read_notebook",
+    "run_in_notebook",
+    "ask_user",
+    "load_skill",
+    "mcp_",
+    "list_runs",
+    "read_run",
+)
 _RECENT_TURNS = 3
 _MOST_FOLDERS = 200
 # A file's name, or words such as "my sales data".
@@ -29,12 +40,15 @@ _DATA_WORDS = re.compile(
 
 
 async def evidence_of(
-    run: Result, cells: Sequence[Cell], messages: Sequence[Message], chat: Sequence[Result]
+    run: Result, cells: Mapping[str, Sequence[Cell]], messages: Sequence[Message], chat: Sequence[Result]
 ) -> list[Figure]:
-    """Match the figures in a model's summary with their sources. An answer from general knowledge is not checked."""
+    """Match the figures in a model's summary with their sources. `cells` are its own and its steps', by run.
+
+    An answer from general knowledge is not checked.
+    """
 
     def check() -> list[Figure]:
-        is_about_data = cells or any(map(_is_about_data, [*chat[-_RECENT_TURNS:], run]))
+        is_about_data = any(cells.values()) or any(map(_is_about_data, [*chat[-_RECENT_TURNS:], run]))
         return evidence_for(run.summary, list(_sources(run, cells, messages, chat))) if is_about_data else []
 
     return await asyncio.to_thread(check) if re.search(r"\d", run.summary) else []
@@ -58,15 +72,18 @@ def _words(text: str) -> set[str]:
 
 
 def _sources(
-    run: Result, cells: Sequence[Cell], messages: Sequence[Message], chat: Sequence[Result]
+    run: Result, cells: Mapping[str, Sequence[Cell]], messages: Sequence[Message], chat: Sequence[Result]
 ) -> Iterator[EvidenceSource]:
-    for cell in reversed(cells):
+    for run_id, cell in ((run_id, cell) for run_id, ran in cells.items() for cell in reversed(ran)):
         # A traceback's line numbers are no findings.
         said = [outputs.stream("", output["evalue"]) if "ename" in output else output for output in cell.outputs]
-        yield EvidenceSource(outputs.as_text(said), Origin(run_id=run.run_id, cell=cell.id))
+        yield EvidenceSource(outputs.as_text(said), Origin(run_id=run_id, cell=cell.id))
+    for node in run.tree():
+        yield EvidenceSource(as_text([*node.outputs.values()]), Origin(run_id=node.run_id))
     for child in run.children:
         yield from _reported(child, None)
     for earlier in chat:
+        yield from (EvidenceSource(as_text([*node.outputs.values()]), Origin()) for node in earlier.tree())
         yield from _reported(earlier, Origin())
     informing = {call.id for said in messages for call in said.calls if call.name.startswith(_TOOLS_THAT_INFORM)}
     given = [said.text for said in messages if said.essential or said.call_id in informing]

@@ -20,7 +20,7 @@ class FileTransfer:
     def __init__(self, process: KernelProcess, folder: str) -> None:
         self._process = process
         self._workspace = process.spec.workspace
-        self._folder = folder
+        self.folder = folder
         self._known: dict[str, int] = {}
         """The files that both sides have, each with the modification time of the kernel's copy."""
 
@@ -39,7 +39,7 @@ class FileTransfer:
 
         `destination` is a folder for this run alone, so that no file of the user's is overwritten.
         """
-        listed = await self._call("The kernel's files cannot be listed", in_kernel.list_files, self._folder)
+        listed = await self._call("The kernel's files cannot be listed", in_kernel.list_files, self.folder)
         written = {name: facts for name, facts in listed.items() if facts[0] != self._known.get(name)}
         limits.TRANSFERRED_FILES.check(len(written), "What the run wrote")
         for name, (changed, size) in written.items():
@@ -51,7 +51,7 @@ class FileTransfer:
             (destination / name).parent.mkdir(parents=True, exist_ok=True)
             with (destination / name).open("wb") as file:
                 for start in range(0, size, _PIECE_BYTES):
-                    piece = f"{self._folder}/{name}", start, _PIECE_BYTES
+                    piece = f"{self.folder}/{name}", start, _PIECE_BYTES
                     file.write(
                         base64.b64decode(await self._call(f"{name} cannot be fetched", in_kernel.read_piece, *piece))
                     )
@@ -81,7 +81,7 @@ class FileTransfer:
             while not is_last:
                 piece = await asyncio.to_thread(file.read, _PIECE_BYTES)
                 is_last = len(piece) < _PIECE_BYTES
-                arguments = f"{self._folder}/{name}", file.tell() - len(piece), base64.b64encode(piece)
+                arguments = f"{self.folder}/{name}", file.tell() - len(piece), base64.b64encode(piece)
                 written = await self._call(f"{name} cannot be sent to the kernel", in_kernel.write_piece, *arguments)
                 if is_last:  # A file that arrived only in part has to be sent again.
                     self._known[name] = written

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from jupyter_orion.definitions.tags import CHECK
 from jupyter_orion.errors import KernelError
 from jupyter_orion.kernels import in_kernel
 from jupyter_orion.kernels.client import CellClient
@@ -17,6 +18,7 @@ from jupyter_orion.workspace import FILES_VARIABLE
 
 INTERRUPT_GRACE_SECONDS = 3
 _BACKLOG_SECONDS = 20
+_NOT_BEGUN = {"finished": 0, "has_begun": False, "in_own_code": False}
 
 Reply = dict[str, Any] | None
 
@@ -69,7 +71,7 @@ class Kernel:
         if not await self.process.is_alive():
             self.alive = False
             ending = await self.process.exit_reason()
-            cell.progress = {"finished": 0, "has_begun": False, "in_own_code": False}
+            cell.progress = _NOT_BEGUN
             _fail(cell, "KernelDied", f"This cell did not run: after the one before it, the kernel {ending}.")
             return
         # nbclient treats a cancellation as a dead kernel, so it runs in a separate task that is not cancelled.
@@ -116,6 +118,9 @@ class Kernel:
             cell.state = "ok"
         elif reply.get("status") == "ok":
             cell.state, cell.caveat = "ok", _caveat(cell, reply)
+            if cell.caveat and CHECK in cell.tags:
+                _fail(cell, "CheckFailed", cell.caveat)
+                cell.caveat, cell.progress = None, _NOT_BEGUN
         else:
             shown = [output for output in cell.outputs if "ename" in output]
             error = shown[-1] if shown and reply.get("ename") in (None, "", "NoneType") else reply

@@ -108,17 +108,25 @@ class KernelPool:
         get_logger().warning("jupyter_orion has no sandbox for the kernel %s, as %s", spec.name, reason)
         self._sandbox_failures[spec.kernel_json] = reason, time.monotonic() + _RETRY_SANDBOX_SECONDS
 
-    async def warm(self, definition: Definition, workspace: Path, workspace_kernel: str | None) -> None:
-        """Have a kernel ready with the agent's imports loaded. The agent must be trusted."""
+    async def warm(
+        self,
+        definition: Definition,
+        workspace: Path,
+        workspace_kernel: str | None,
+        at_least: int = 0,
+        *,
+        full_access: bool = False,
+    ) -> None:
+        """Have kernels ready for a trusted agent, with its imports loaded: as the settings ask, or `at_least`."""
         if not self._warm_pool or uses_gateway(definition, self._settings.config):
             return
         try:
-            spec = await self.launch_spec(definition, workspace, workspace_kernel)
+            spec = await self.launch_spec(definition, workspace, workspace_kernel, full_access=full_access)
         except KernelError as error:
             get_logger().warning("jupyter_orion could not start a kernel ahead of need: %s", error)
             return
         if spec.is_plain_ipykernel:
-            self._warm_pool.fill(spec)
+            self._warm_pool.fill(spec, at_least)
 
     async def acquire(self, spec: KernelLaunchSpec, on_step: Callable[[str], None]) -> Kernel:
         """Wait for room under `max_kernels`, and return a fresh kernel. Give it to `release` or `retain` afterwards."""

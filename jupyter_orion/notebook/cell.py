@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 from uuid import uuid4
 
+from jupyter_orion.definitions.tags import DELEGATE, SKIP
 from jupyter_orion.events import Author, CellState, CellView
 from jupyter_orion.notebook.outputs import Output, preview
 from jupyter_orion.utils.text import as_object, shorten
 
-SKIP = "skip-execution"
 RECORD = "jupyter_orion"
 INJECTED = "injected-parameters"
+STEP_OUTPUTS = "step-outputs"
+"""The tag of the cell that holds the outputs of a delegate cell's agents, as literals."""
 RESTART = "kernel-restart"
 OUTSIDE = "outside-sandbox"
 SETUP = "orion-setup"
@@ -63,6 +65,10 @@ class Cell:
         return self.kind == "code" and bool(self.source.strip())
 
     @property
+    def is_delegate(self) -> bool:
+        return self.kind == "raw" and DELEGATE in self.tags
+
+    @property
     def name(self) -> str:
         return f"Cell {self.number or self.id}"
 
@@ -103,7 +109,7 @@ class Cell:
         skipped = self.is_skipped(run_has_ended=run_has_ended) and SKIP not in self.tags
         if skipped:
             metadata["tags"] = [*self.tags, SKIP]
-        if self.kind == "code" and not self.is_users:
+        if (self.kind == "code" or self.is_delegate) and not self.is_users:
             metadata[RECORD] = {
                 "author": self.author,
                 "number": self.number,

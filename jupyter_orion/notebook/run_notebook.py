@@ -12,9 +12,10 @@ lazy import nbformat
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.parser import is_parameters_cell
 from jupyter_orion.definitions.reader import tags_of
+from jupyter_orion.definitions.tags import SKIP
 from jupyter_orion.errors import StorageError
 from jupyter_orion.events import Variable, new_id
-from jupyter_orion.notebook.cell import INJECTED, OUTSIDE, RECORD, RESTART, SETUP, SKIP, Cell, cells_from_json
+from jupyter_orion.notebook.cell import INJECTED, OUTSIDE, RECORD, RESTART, SETUP, STEP_OUTPUTS, Cell, cells_from_json
 from jupyter_orion.notebook.effects import can_fail_half_way
 from jupyter_orion.notebook.restarts import restart_cell
 from jupyter_orion.notebook.resume import remaining
@@ -42,10 +43,11 @@ class RunNotebook:
         cells = []
         heading = ""
         for number, saved in enumerate(definition.cells, 1):
-            if INJECTED in tags_of(saved) or saved["id"] == SETUP:
+            if not {INJECTED, STEP_OUTPUTS}.isdisjoint(tags_of(saved)) or saved["id"] == SETUP:
                 continue  # Left by papermill or an earlier run; it would override this run's values.
             cell = _copy_of(saved, number, "Set the defaults" if is_parameters_cell(saved) else heading)
-            cell.required = definition.run == "all" and cell.runnable and SKIP not in cell.tags
+            is_step = any(step.cell == number for step in definition.steps)
+            cell.required = is_step or (definition.run == "all" and cell.runnable and SKIP not in cell.tags)
             cells.append(cell)
             headings = re.findall(r"^#+ +(.+)", cell.source, re.MULTILINE)
             heading = (
@@ -70,7 +72,7 @@ class RunNotebook:
             raise StorageError(f"The run cannot be continued, as its notebook {path} cannot be read: {error}") from None
         cells = cells_from_json(saved.cells)
         restart = max((index for index, cell in enumerate(cells) if RESTART in cell.tags), default=-1)
-        on_kernel = [cell for cell in cells[restart + 1 :] if cell.state != "pending"]
+        on_kernel = [cell for cell in cells[restart + 1 :] if cell.runnable and cell.state != "pending"]
         return cls(saved.metadata, cells, _header_ids(definition), definition.language, on_kernel)
 
     def note_edit(self) -> None:
@@ -95,17 +97,17 @@ class RunNotebook:
             cell = Cell(source, "parameters", metadata={"tags": [INJECTED]}, heading="Set the parameters")
             cell.required = bool(self.outstanding())
             defaults = [other for other in self.parameter_cells()[:1] if other.state == "pending"]
-            ahead = next((other for other in self.code if other.state == "pending"), None)
-            self.cells.insert(
-                self.cells.index(defaults[0]) + 1
-                if defaults
-                else self.cells.index(ahead)
-                if ahead
-                else len(self.cells),
-                cell,
-            )
+            unrun = (other for other in self.cells if (other.runnable or other.required) and other.state == "pending")
+            ahead = next(map(self.cells.index, unrun), len(self.cells))
+            self.cells.insert(self.cells.index(defaults[0]) + 1 if defaults else ahead, cell)
             return cell
         return None
+
+    def add_step_outputs(self, delegate: Cell, assignments: str) -> None:
+        """Mark a delegate cell as done. A cell that sets its agents' outputs follows it, and takes over its duty."""
+        cell = Cell(assignments, "parameters", metadata={"tags": [STEP_OUTPUTS]}, required=True)
+        delegate.state, delegate.required = "ok", False
+        self.cells.insert(self.cells.index(delegate) + 1, cell)
 
     @property
     def workflow(self) -> list[Cell]:
@@ -222,7 +224,7 @@ class RunNotebook:
         return rest
 
     def _first_code(self) -> int:
-        return next((index for index, cell in enumerate(self.cells) if cell.runnable), len(self.cells))
+        return next((index for index, cell in enumerate(self.cells) if cell.runnable or cell.required), len(self.cells))
 
     def add_markdown(self, source: str, tag: str | None = None) -> Cell:
         metadata = {"tags": [tag]} if tag else {}
@@ -238,7 +240,7 @@ def _loader(variable: Variable) -> str:
 
 
 def _last_to_run(cells: list[Cell]) -> Cell | None:
-    return next((cell for cell in reversed(cells) if cell.state != "pending"), None)
+    return next((cell for cell in reversed(cells) if cell.runnable and cell.state != "pending"), None)
 
 
 def _header_ids(definition: Definition) -> set[str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.parameters.parameter import Parameter, read_parameters
+from jupyter_orion.utils.text import as_text
 
 _QUOTED = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _R_VALUE = rf"""(?:{_QUOTED}|\((?:{_QUOTED}|[^()"'])*+\)|[^#"'\n;])++"""
@@ -101,6 +102,14 @@ def unread_assignments(source: str, read: list[Parameter]) -> list[str]:
     """The names that a parameters cell in R or bash seems to set, and that did not become parameters."""
     known = {parameter.name for parameter in read}
     return [name for name in _LIKE_AN_ASSIGNMENT.findall(source) if name not in known]
+
+
+def outputs_assignment(name: str, outputs: Any, language: str) -> str:
+    """Code that sets `name` to a step's outputs. bash gets an associative array, with JSON for what is nested."""
+    if language != "bash" or not isinstance(outputs, dict):
+        return LANGUAGES[language].assignment(name, outputs)
+    items = " ".join(f"[{_bash_literal(key)}]={_bash_literal(as_text(value))}" for key, value in outputs.items())
+    return f"unset {name}; declare -A {name}=({items})"
 
 
 def assignments(values: dict[str, Any], language: str, parameters: Sequence[Parameter] = ()) -> str:

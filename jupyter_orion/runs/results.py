@@ -1,13 +1,14 @@
 """Builds a run's result: as it starts, and once its agent has ended."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from jupyter_orion.agent.agent import Agent
 from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.errors import LimitReached, OrionError
 from jupyter_orion.events import Result, Status, Usage
 from jupyter_orion.evidence.sources import evidence_of
-from jupyter_orion.notebook.summary import digest, figure_cells
+from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.notebook.summary import LABEL, digest, figure_cells
 from jupyter_orion.utils.log import get_logger
 from jupyter_orion.utils.text import fenced
 
@@ -31,7 +32,7 @@ def new_result(spec: RunSpec, message: str) -> Result:
         chat_id=spec.request.chat_id,
         full_access=spec.request.full_access,
         active_notebook=spec.active_notebook,
-        notices=[*spec.notices, *(spec.request.notices if spec.started_by != "model" else ())],
+        notices=[*spec.notices, *(spec.request.notices if spec.route != "delegated" else ())],
         usage=spec.routing_usage or Usage(),
     )
 
@@ -48,21 +49,34 @@ def outcome_of(failure: BaseException | None) -> Outcome:
     return "failed", f"jupyter_orion itself failed: {failure!r}"
 
 
-async def summarise(result: Result, agent: Agent | None, chat: Sequence[Result], *, is_done: bool) -> None:
-    """Fill in the summary, its plots and its evidence. A run that is not done also has its collaborators' summaries."""
+async def summarise(
+    result: Result,
+    agent: Agent | None,
+    chat: Sequence[Result],
+    step_cells: Mapping[str, Sequence[Cell]],
+    *,
+    is_done: bool,
+) -> None:
+    """Fill in the summary, its plots and its evidence. `step_cells` are the cells that its steps ran, by run.
+
+    A run that is not done, or that printed nothing itself, also has its collaborators' summaries.
+    """
     if agent:
         session = agent.session
-        result.summary = agent.answer or digest(session.ran, complete=is_done)
+        result.summary = agent.answer or digest(session.ran, complete=is_done and not result.children)
         result.figure_cells = figure_cells(session.ran)
         result.has_repairs = session.notebook.has_repairs
         if agent.answer:
-            result.evidence = await evidence_of(result, session.notebook.code, agent.messages, chat)
+            cells = {result.run_id: session.notebook.code, **step_cells}
+            result.evidence = await evidence_of(result, cells, agent.messages, chat)
         agent.report_unused()
-    for child in (child for child in result.children if child.summary and not is_done):
+    for child in [child for child in result.children if child.summary and not (is_done and result.summary)]:
         opening = f"{result.summary}\n\n**/{child.agent}**\n\n".lstrip()
         result.summary = opening + child.summary
         moved = [figure.model_copy(update={"start": len(opening) + figure.start}) for figure in child.evidence]
         result.evidence = [*result.evidence, *moved]
+    if result.children and LABEL in result.summary and not any(run.model for run in result.tree()):
+        result.summary = result.summary.replace(f"\n\n{LABEL}", "") + f"\n\n{LABEL}"
 
 
 def closing_words(spec: RunSpec, summary: str, outcome: Outcome) -> str:

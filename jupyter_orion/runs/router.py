@@ -11,7 +11,8 @@ from jupyter_orion.agent.limits import check_daily_tokens
 from jupyter_orion.agent.model_client import usage_of
 from jupyter_orion.agent.tools.delegation import SHORTLIST
 from jupyter_orion.definitions.catalog import Catalog
-from jupyter_orion.definitions.definition import GENERAL, Definition, agent_name
+from jupyter_orion.definitions.definition import GENERAL, Definition
+from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.definitions.search import shortlist
 from jupyter_orion.errors import LimitReached, ModelError
 from jupyter_orion.events import Route, Usage

@@ -10,8 +10,9 @@ from jupyter_orion.agent.secrets import remember_nearby
 from jupyter_orion.agent.spec import Initiator, RunSpec
 from jupyter_orion.definitions.binding import Binding, bind, bind_delegated, find_attachments, named_files
 from jupyter_orion.definitions.catalog import Catalog, scan
-from jupyter_orion.definitions.definition import GENERAL, Definition, agent_name
+from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.definitions.mentions import mentioned_files
+from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.definitions.skills import scan_skills
 from jupyter_orion.errors import NeedsModel, NotFound, WrongCall
 from jupyter_orion.events import ActiveNotebook, Request, Route, Snippet
@@ -57,7 +58,16 @@ def route_from_model(request: Request, workspace: Workspace, runs: RunManager) -
     definition = scan(workspace).get(request.agent or "")
     definition.require_open_to_models()
     binding = bind_delegated(definition, workspace, request.text, request.parameters, [])
-    return RunSpec(definition, "delegated", "model", request.text, binding, request, workspace)
+    return RunSpec(
+        definition,
+        "delegated",
+        "model",
+        request.text,
+        binding,
+        request,
+        workspace,
+        model_values=frozenset(binding.values),
+    )
 
 
 def checked(request: Request, workspace: Workspace, runs: RunManager) -> Request:

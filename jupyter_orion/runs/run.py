@@ -17,24 +17,26 @@ from jupyter_orion.agent.limits import UsageLimiter
 from jupyter_orion.agent.messages import user_message
 from jupyter_orion.agent.open_notebooks import OpenNotebooks
 from jupyter_orion.agent.run_files import listed_file
-from jupyter_orion.agent.secrets import kernel_secrets
 from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.spec import Conversation, RunSpec
 from jupyter_orion.definitions.binding import link_external_files
 from jupyter_orion.definitions.catalog import scan
-from jupyter_orion.definitions.definition import GENERAL, Definition
+from jupyter_orion.definitions.definition import GENERAL
 from jupyter_orion.definitions.options import Limits
-from jupyter_orion.errors import Conflict, DelegationError, Denied, LimitReached, ToolError, WrongCall
+from jupyter_orion.errors import (
+    Conflict,
+    Denied,
+)
 from jupyter_orion.events import Answer, CellChanged, Question, Request, Result, Status, TextAdded, Usage
 from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.kernels.specs import uses_gateway
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.runs.approvals import ApprovalManager
-from jupyter_orion.runs.conversations import chat_conversation, claim_conversation, load_conversation, save_conversation
-from jupyter_orion.runs.delegation import delegated_spec, offered_collaborators
+from jupyter_orion.runs.children import ChildRuns
+from jupyter_orion.runs.conversations import chat_conversation, claim_conversation, save_conversation
 from jupyter_orion.runs.event_log import EventLog
-from jupyter_orion.runs.results import Outcome, closing_words, new_result, outcome_of, summarise
+from jupyter_orion.runs.results import Outcome, closing_words, outcome_of, summarise
 from jupyter_orion.runs.suggestions import suggest
 from jupyter_orion.runs.trust import may_import_from_workspace, require_trust
 from jupyter_orion.runs.workspace_kernel import workspace_kernel_for
@@ -74,7 +76,8 @@ class Run:
         self.inbox: deque[Request] = deque()
         self.open_notebooks, self.has_yes = group.open_notebooks, group.approvals.yes
         self.failure: BaseException | None = None
-        self._stopped_as: Outcome | None = None
+        self.delegator = ChildRuns(self)
+        self.stopped_as: Outcome | None = None
         seconds = spec.definition.options.limits.seconds
         reached = f"The limit on seconds was reached: {seconds or 0:g}."
         self._timeout = PausableTimeout(seconds, lambda: self.stop("limit", reached)) if seconds else None
@@ -89,18 +92,20 @@ class Run:
     async def execute(self) -> Outcome:
         """Run the agent, then summarise and save whatever it got done, however it ended."""
         self._task = asyncio.create_task(self._run_agent())
-        if self._stopped_as:
+        if self.stopped_as:
             self._task.cancel()
         await asyncio.wait([self._task])
         if self._timeout:
             self._timeout.stop()
         self.failure = None if self._task.cancelled() else self._task.exception()
-        outcome = (self._stopped_as or ("interrupted", None)) if self._task.cancelled() else outcome_of(self.failure)
+        outcome = (self.stopped_as or ("interrupted", None)) if self._task.cancelled() else outcome_of(self.failure)
         for unread in self.inbox:
             self.notice(f"The run ended before it read your message: {shorten(unread.text, 200)}")
         try:
             await self._resources.aclose()
-            await summarise(self.result, self._agent, self.chat, is_done=outcome[0] == "done")
+            await summarise(
+                self.result, self._agent, self.chat, self.delegator.step_cells, is_done=outcome[0] == "done"
+            )
         except Exception as error:
             outcome = outcome_of(error)  # The notebook is saved all the same.
         await self._save(outcome)
@@ -109,14 +114,14 @@ class Run:
     def stop(self, status: Status = "stopped", error: str | None = None) -> None:
         """Cancel the agent, and have the run end with `status`."""
         # A second cancellation would cut short the interrupt that the first one is waiting for.
-        if self._stopped_as is None:
-            self._stopped_as = status, error
+        if self.stopped_as is None:
+            self.stopped_as = status, error
             if self._task and self._task.cancel():
                 self.step("Stopping")
 
     def steer(self, request: Request) -> bool:
         """Give the agent a message for its next model call. Returns False if it will make no more."""
-        if self._stopped_as or (self._task and self._task.done()):
+        if self.stopped_as or (self._task and self._task.done()):
             return False
         self.inbox.append(request)
         result, spec = self.result, self.spec
@@ -135,6 +140,10 @@ class Run:
         self.group.event_log.run_changed()
         return True
 
+    @property
+    def cells_run(self) -> Sequence[Cell]:
+        return self._session.ran if self._session else []
+
     async def _run_agent(self) -> None:
         spec, definition = self.spec, self.spec.definition
         if definition.name == GENERAL and not (self.models.default or definition.has_code or spec.skills):
@@ -142,6 +151,8 @@ class Run:
             return
         approvals = self.group.approvals
         await require_trust(self, is_for_one_call=approvals.yes)
+        if definition.steps and not spec.conversation:
+            await self.delegator.prepare_team()
         if await may_import_from_workspace(self):
             self.spec = replace(self.spec, may_import=True)
         if self.leads_chat and self.result.chat_id:
@@ -162,6 +173,7 @@ class Run:
         self._session = await NotebookSession.open(self)
         self._agent = Agent(self, self._session, self._resources)
         await self._agent.run()
+        self.delegator.require_no_failed_step()
 
     async def _continue_chat(self) -> None:
         """Go on with the parent's conversation, notebook and kernel. While another run has them, start new ones."""
@@ -190,7 +202,8 @@ class Run:
         if self._session:
             words = closing_words(self.spec, self.result.summary, outcome)
             # A chat goes on after Stop, and its variables with it.
-            await self._session.close(words, retain_kernel=bool(messages) and (self.leads_chat or not self._stopped_as))
+            may_go_on = self.leads_chat or (self.spec.needs_summary and not self.stopped_as)
+            await self._session.close(words, retain_kernel=bool(messages) and may_go_on)
         if any(message.role == "assistant" and not message.is_background for message in messages):
             await save_conversation(self.store, self.result, messages, self.models.secrets)
 
@@ -206,18 +219,17 @@ class Run:
 
     @property
     def readable(self) -> Workspace:
-        earlier = [*self.chat, *([self.spec.conversation.latest] if self.spec.conversation else [])]
-        given = (name for run in (*earlier, self.result) for name in (*run.attachments, run.active_notebook) if name)
-        related = (run for top in (*earlier, self.result) for run in top.tree())
-        # A caller hands on a file of its own by naming it in the task or in a value.
-        told = f"{self.spec.task} {self.spec.binding.values}"
-        handed = [
-            (run.result, file) for run in self.lineage[:-1] for file in run.result.files if Path(file.path).name in told
-        ]
-        handed += [(turn, file) for turn in self.lineage[0].chat for file in turn.files if Path(file.path).name in told]
-        made = [*handed, *((run, file) for run in related for file in run.files)]
-        plain = (file.path for run, file in made if file.change == "in_run_folder" and listed_file(run, file.path))
-        return self.spec.workspace.seen_by_model([*self.spec.binding.attachments, *given, *plain])
+        runs = self._runs_in_view()
+        given = (name for run in runs for name in (*run.attachments, run.active_notebook) if name)
+        return self.spec.workspace.seen_by_model([*self.spec.binding.attachments, *given, *self.made_files()])
+
+    def _runs_in_view(self) -> list[Result]:
+        return [*self.chat, *([self.spec.conversation.latest] if self.spec.conversation else []), self.result]
+
+    def made_files(self) -> list[str]:
+        """The files in the own folders of this run, the earlier ones of its chat, and all that they delegated to."""
+        made = ((run, file) for top in self._runs_in_view() for run in top.tree() for file in run.files)
+        return [file.path for run, file in made if file.change == "in_run_folder" and listed_file(run, file.path)]
 
     def step(self, text: str) -> None:
         self.result.step = text
@@ -286,48 +298,3 @@ class Run:
             run.result.question = question
             run.result.status = "waiting" if question else "running"
         self.step("Waiting for you" if question else "Working")
-
-    def collaborators(self) -> list[Definition]:
-        return offered_collaborators([run.spec for run in self.lineage], self.settings.max_depth)
-
-    async def delegate(self, name: str, task: str, values: dict[str, Any]) -> Result:
-        return await self._run_child(name, task, values, None)
-
-    async def follow_up(self, run_id: str, task: str) -> Result:
-        known = [*(run for turn in self.chat for run in (turn, *turn.children)), *self.result.children]
-        if all(run.run_id != run_id for run in known):
-            raise ToolError(f"{run_id} is not a run of yours.")
-        try:
-            conversation = await load_conversation(self.store, run_id, self.group.result_of)
-        except WrongCall as error:
-            raise ToolError(str(error)) from None
-        return await self._run_child(conversation.latest.agent, task, {}, conversation)
-
-    async def _run_child(
-        self, name: str, task: str, values: dict[str, Any], conversation: Conversation | None
-    ) -> Result:
-        callers = [run.spec for run in self.lineage]
-        try:
-            spec = delegated_spec(callers, name, task, values, self.settings.max_depth, conversation)
-            spec = replace(spec, secrets=kernel_secrets(spec, self.models, self.settings))
-        except WrongCall as error:
-            raise ToolError(str(error)) from None
-        self.group.delegations += 1
-        result = new_result(spec, task)
-        result.run_id = f"{self.lineage[0].result.run_id}-{self.group.delegations}"
-        self.result.children.append(result)
-        self.step("Delegating")
-        child = Run(spec, result, self.group, self)
-        finished = self.group.launch(child)
-        try:
-            await asyncio.shield(finished)
-        except asyncio.CancelledError:
-            child.stop(*self._stopped_as or ())  # A child ends as its parent does, and is saved before it.
-            await finished
-            raise
-        failure = child.failure
-        if isinstance(failure, DelegationError) or (isinstance(failure, LimitReached) and self.limiter.shares(failure)):
-            raise failure
-        if result.status != "done":
-            self.notice(f"/{result.agent} ended as {result.status}. {result.error or ''}".strip())
-        return result

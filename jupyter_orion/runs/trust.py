@@ -1,5 +1,6 @@
 """Keeps a cloned repository from running code just by being chatted with."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from jupyter_orion.agent.context import RunContext
@@ -27,6 +28,25 @@ async def require_trust(context: RunContext, *, is_for_one_call: bool) -> None:
         if is_for_one_call:
             return
     await permissions.trust(definition)
+
+
+async def require_team_trust(context: RunContext, team: Sequence[Definition], *, is_for_one_call: bool) -> None:
+    """Ask once for all the steps that are not trusted, so that a workflow does not stop half-way to ask."""
+    permissions = context.store.permissions
+    untrusted = [definition for definition in team if not await permissions.is_trusted(definition)]
+    if not untrusted or is_for_one_call:
+        return
+    names, secrets = [one.name for one in untrusted], {name for one in untrusted for name in one.options.secrets}
+    text = f"It runs {', '.join(f'/{name}' for name in names)} from this workspace, new or changed. Trust their code?"
+    text += f" They get the secrets {', '.join(sorted(secrets))}." if secrets else ""
+    code = "\n\n\n".join(f"# ----- /{one.name} -----\n{one.as_script()}" for one in untrusted)
+    await context.require_approval(
+        Question(kind="trust", text=text, code=code, language=untrusted[0].language),
+        f"Nothing ran, as a step is not trusted. Read the files, then run `jupyter orion trust {' '.join(names)}`. "
+        "In a shell, --yes allows it for one call.",
+    )
+    for definition in untrusted:
+        await permissions.trust(definition)
 
 
 async def may_import_from_workspace(context: RunContext) -> bool:

@@ -111,6 +111,11 @@ class WorkspaceKernel:
         takes_any_language = is_parent and not definition.has_code
         return (name, source) if takes_any_language or language == definition.language else None
 
+    async def accepted_for(self, definition: Definition, requested: str | None, *, yes: bool) -> str | None:
+        """The kernel that takes the place of a sub-agent's own, if one does and needs no question."""
+        name, source = await self.for_agent(definition, None, requested) or (None, "default")
+        return name if yes or source != "unaccepted" else None
+
     async def kernelspec(self, name: str) -> KernelSpec:
         """Raises KernelError if the kernel has been deleted since it was chosen."""
         if Path(name).is_absolute() and Path(name).is_file():

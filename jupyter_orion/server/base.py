@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 from tornado import web
 
-from jupyter_orion.definitions.definition import agent_name
 from jupyter_orion.definitions.edits import links_in
+from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.errors import Conflict, DefinitionError, NotFound, OrionError, WrongCall
 from jupyter_orion.server.paths import PathResolver
 from jupyter_orion.workspace import Workspace

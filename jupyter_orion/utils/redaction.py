@@ -25,23 +25,24 @@ _PATHS = {
 
 def redacted[T](value: T, secrets: Sequence[str]) -> T:
     """Return a copy of a pydantic model or a JSON value, with `secrets` redacted from its strings."""
-    return _with_strings(value, lambda text: redact(text, secrets)) if secrets else value
+    return with_strings(value, lambda text: redact(text, secrets)) if secrets else value
 
 
 def without_url_passwords[T](value: T) -> T:
     """Blank the password in each connection string. This is for output: code has to keep its own to work."""
-    blanked: T = _with_strings(value, lambda text: URL_PASSWORD.sub(rf"\1{REDACTED}", text) if "@" in text else text)
+    blanked: T = with_strings(value, lambda text: URL_PASSWORD.sub(rf"\1{REDACTED}", text) if "@" in text else text)
     return blanked
 
 
-def _with_strings(value: Any, change: Callable[[str], str]) -> Any:
+def with_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a pydantic model or a JSON value, with `change` applied to its strings."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, list):
-        return [_with_strings(item, change) for item in value]
+        return [with_strings(item, change) for item in value]
     if isinstance(value, dict):
-        return {key: _with_strings(item, change) for key, item in value.items()}
+        return {key: with_strings(item, change) for key, item in value.items()}
     if isinstance(value, BaseModel):
         fields = {name: item for name, item in vars(value).items() if item and name not in _PATHS}
-        return value.model_copy(update=_with_strings(fields, change))
+        return value.model_copy(update=with_strings(fields, change))
     return value

@@ -1,6 +1,7 @@
 """Small helpers for text that people and models read."""
 
 import difflib
+import json
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -75,6 +76,11 @@ def redact(text: str, secrets: Iterable[str]) -> str:
 def as_list(value: Any) -> list[Any]:
     """Wrap a single item in a list, since people and models often give one item where a list is expected."""
     return value if isinstance(value, list) else [value]
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and any other JSON value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def as_object(value: Any) -> dict[str, Any]:

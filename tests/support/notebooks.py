@@ -20,6 +20,10 @@ def parameters(source):
     return code(source, "parameters")
 
 
+def delegate(source):
+    return {"cell_type": "raw", "metadata": {"tags": ["delegate"]}, "source": source}
+
+
 def write_notebook(path, cells, **metadata):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4}))

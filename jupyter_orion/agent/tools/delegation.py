@@ -56,13 +56,13 @@ def split_arguments(arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
 class DelegationToolset:
     """A tool for each collaborator, or for the best matches and a search if there are many.
 
-    A call to an agent that is not on offer also goes to `context.delegate`, which says why it is refused.
+    A call to an agent that is not on offer also goes to `context.delegator.delegate`, which says why it is refused.
     """
 
     def __init__(self, context: RunContext, session: NotebookSession) -> None:
         self._context = context
         self._session = session
-        self._on_offer = on_offer = context.collaborators()
+        self._on_offer = on_offer = context.delegator.collaborators()
         self._tools = {one.name: self._tool(one) for one in shortlist(on_offer, context.spec.task, SHORTLIST)}
         self._helpers = [typed_tool(FollowUpRun, self._continue, parallel=True)] if on_offer else []
         if len(on_offer) > SHORTLIST:
@@ -84,13 +84,13 @@ class DelegationToolset:
     def _tool(self, definition: Definition) -> Tool:
         async def call(arguments: dict[str, Any]) -> ToolResult:
             with self._session.kernel.waiting():
-                return _reported(await self._context.delegate(definition.name, *split_arguments(arguments)))
+                return _reported(await self._context.delegator.delegate(definition.name, *split_arguments(arguments)))
 
         return Tool(delegation_spec(definition), call, parallel=True)
 
     async def _continue(self, arguments: FollowUpRun) -> ToolResult:
         with self._session.kernel.waiting():
-            return _reported(await self._context.follow_up(arguments.run_id, arguments.task))
+            return _reported(await self._context.delegator.follow_up(arguments.run_id, arguments.task))
 
     async def _search(self, arguments: SearchAgents) -> ToolResult:
         found = rank(self._on_offer, arguments.query)[:_SEARCH_RESULTS]

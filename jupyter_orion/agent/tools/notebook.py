@@ -9,10 +9,11 @@ from jupyter_orion.agent import prompts
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, page, typed_tool
+from jupyter_orion.definitions.tags import CHECK, SKIP
 from jupyter_orion.errors import ToolError
 from jupyter_orion.events import Question, diff
-from jupyter_orion.notebook import outputs
-from jupyter_orion.notebook.cell import OUTSIDE, SKIP, Cell
+from jupyter_orion.notebook import gates, outputs
+from jupyter_orion.notebook.cell import OUTSIDE, Cell
 from jupyter_orion.notebook.resume import remaining
 from jupyter_orion.utils.text import as_list
 
@@ -110,6 +111,7 @@ class NotebookToolset:
             self._session.edited(self._notebook.add_markdown(arguments.source))
             return ToolResult("Added.")
         failed, source = self._as_repair(arguments.source)
+        gates.require_same_thresholds(source, self._notebook, self._context.spec.definition)
         await self._approve(source, "Run this code?")
         cell = self._replace(failed, source) if failed and not failed.required else Cell(source, "model")
         return await self._run_approved(cell, is_shortened=failed is not None)
@@ -121,7 +123,7 @@ class NotebookToolset:
         """
         notebook = self._notebook
         for failed in (cell for cell in reversed(notebook.on_kernel) if notebook.is_resumable(cell)):
-            if not failed.successor:
+            if not failed.successor and CHECK not in failed.tags:
                 rest = remaining(source, failed, notebook.on_kernel, is_new_cell=True)
                 if rest != source:
                     return failed, rest
@@ -129,6 +131,9 @@ class NotebookToolset:
 
     async def _overwrite(self, arguments: OverwriteCellSource) -> ToolResult:
         old, source = self._cell(arguments.cell), arguments.source
+        gates.require_changeable(old)
+        gates.require_reachable(old, self._notebook)
+        gates.require_same_thresholds(source, self._notebook, self._context.spec.definition)
         if self._notebook.is_resumable(old):
             source = remaining(source, old, self._notebook.on_kernel) or "pass"
         await self._approve(source, f"Replace {old.name.lower()} with this code, and run it?", old.source)
@@ -146,6 +151,7 @@ class NotebookToolset:
 
     async def _delete(self, arguments: DeleteCell) -> ToolResult:
         cell = self._cell(arguments.cell)
+        gates.require_changeable(cell)
         if cell in self._notebook.outstanding():
             raise ToolError("This workflow cell has to succeed, and deleting it is no repair.")
         cell.retired = True
@@ -177,6 +183,7 @@ class NotebookToolset:
         """Run `cells` up to the first that fails, and return those that ran. The user has allowed `approved`."""
         start = len(self._session.ran)
         for cell in dict.fromkeys(self._with_parameters(cells)):
+            gates.require_reachable(cell, self._notebook)
             if cell is not approved and (question := self._question_about(cell)):
                 await self._approve(self._notebook.source_to_run(cell), question)
             if not await self._session.run(cell):

@@ -20,7 +20,7 @@ from jupyter_orion.utils.log import get_logger
 from jupyter_orion.utils.tasks import BackgroundTasks, start_task
 lazy from jupyter_orion.kernels.kernel import Kernel
 
-_MOST_QUEUES = 4
+_MOST_QUEUES = 8
 _REFILL_SECONDS = 0.2
 
 
@@ -54,10 +54,10 @@ class WarmPool:
         self._queues: dict[KernelLaunchSpec, _Queue] = {}
         """Ordered from the least to the most recently used."""
 
-    def fill(self, spec: KernelLaunchSpec) -> None:
-        """Start kernels until as many wait as the settings ask for."""
+    def fill(self, spec: KernelLaunchSpec, at_least: int = 0) -> None:
+        """Start kernels until as many wait as the settings ask for, or `at_least`."""
         queue = self._queue(spec)
-        while len(queue.kernels) < self._settings.waiting_kernels:
+        while len(queue.kernels) < max(self._settings.waiting_kernels, at_least):
             queue.kernels.append(task := asyncio.create_task(self._start(queue)))
             task.add_done_callback(_log_failure)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.reader import tags_of
+from jupyter_orion.definitions.tags import SKIP
 
 # Packages that can be imported before a fork. They read nothing from the current folder but matplotlibrc.
 _FORK_SAFE = sys.stdlib_module_names - {"antigravity", "this", "tkinter", "turtle", "idlelib", "multiprocessing"} | {
@@ -43,7 +44,7 @@ def preloads_for(definition: Definition, workspace: Path) -> Preloads:
     """Choose the imports to preload. There are none under `run: "model"`, where any cell may run first."""
     if definition.run != "all":
         return Preloads()
-    code = (cell for cell in definition.cells if cell["cell_type"] == "code" and "skip-execution" not in tags_of(cell))
+    code = (cell for cell in definition.cells if cell["cell_type"] == "code" and SKIP not in tags_of(cell))
     imports = _leading_imports(tuple(cell["source"] for cell in code))
     if os.path.exists(workspace / "matplotlibrc"):  # noqa: PTH110
         imports = tuple(takewhile(lambda found: found[0] in sys.stdlib_module_names, imports))
