@@ -8,7 +8,7 @@ from jupyter_orion.agent.file_listing import files_below
 from jupyter_orion.errors import KernelError
 from jupyter_orion.events import Question
 from jupyter_orion.kernels.environments import installed_packages, prefix_of
-from jupyter_orion.kernels.install import WELL_KNOWN, install_command, missing_package, run_installer
+from jupyter_orion.kernels.install import WELL_KNOWN, install_command, missing_package, run_program
 from jupyter_orion.kernels.specs import KernelLaunchSpec
 
 
@@ -42,7 +42,7 @@ class PackageInstaller:
             return False
         context.step(f"Installing {package}")
         try:
-            await run_installer(command, context.kernels.environment())
+            await run_program(command, context.kernels.environment())
         except KernelError as failure:
             context.notice(f"{package} could not be installed in {environment}. {failure}")
             return False

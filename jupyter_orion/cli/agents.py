@@ -1,6 +1,7 @@
 """The commands that list, show, check, create, rename and trust agents."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -12,9 +13,9 @@ from jupyter_orion.definitions.listing import listing
 from jupyter_orion.definitions.scaffold import starter
 from jupyter_orion.utils.text import plural, shorten
 from jupyter_orion.workspace import Workspace
+lazy from jupyter_orion.authoring.import_check import import_problems
 lazy from jupyter_orion.authoring.rename import rename_agent
 lazy from jupyter_orion.definitions.validation import check as find_problems
-lazy from jupyter_orion.settings import load_settings
 
 
 @command("list")
@@ -52,14 +53,21 @@ def show(workspace: Workspace, as_json: bool, name: str) -> None:
         print_table(
             [("", p.name, p.type, p.default if p.computed else repr(p.default), p.help) for p in definition.parameters]
         )
+    if definition.outputs:
+        say(f"\nOutputs\n  {', '.join(definition.outputs)}")
+    if definition.steps:
+        say("\nSteps")
+        print_table([("", f"cell {step.cell}", f"/{step.agent}", step.arguments) for step in definition.steps])
     say(f"\nSystem prompt\n{definition.system_prompt}")
 
 
 @command("check")
-def check(workspace: Workspace, as_json: bool) -> int:
+async def check(workspace: Workspace, as_json: bool) -> int:
     """Report what is wrong with the definitions, and how to fix it."""
     found = listing(workspace)
-    problems = [*found.problems, *find_problems(scan(workspace), load_settings().max_depth)]
+    async with open_orion(workspace) as orion:
+        problems = [*found.problems, *find_problems(scan(workspace), orion.settings.max_depth)]
+        problems += await import_problems(orion.runs, workspace)
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
         print_json({"problems": problems})
@@ -101,16 +109,18 @@ async def rename(workspace: Workspace, as_json: bool, name: str, new_name: str) 
 
 
 @command("trust")
-@click.argument("name")
-async def trust(workspace: Workspace, as_json: bool, name: str) -> None:
-    """Let a workspace agent run, as it is now, when a keyword or a model picks it."""
-    definition = scan(workspace).get(name)
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+async def trust(workspace: Workspace, as_json: bool, names: Sequence[str]) -> None:
+    """Let workspace agents run, as they are now, when a keyword, a model or a delegate cell picks them."""
+    definitions = [scan(workspace).get(name) for name in names]
     async with open_orion(workspace) as orion:
-        await orion.store.permissions.trust(definition)
+        for definition in definitions:
+            await orion.store.permissions.trust(definition)
+    trusted = [{"name": definition.name, "path": definition.path, "trusted": True} for definition in definitions]
     if as_json:
-        print_json({"name": definition.name, "path": definition.path, "trusted": True})
+        print_json(trusted if len(trusted) > 1 else trusted[0])
     else:
-        say(f"Trusted {definition.path}")
+        say("\n".join(f"Trusted {definition.path}" for definition in definitions))
 
 
 def _described(problem: Problem, workspace: Workspace) -> str:

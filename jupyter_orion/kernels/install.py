@@ -11,7 +11,7 @@ from pathlib import Path
 
 from jupyter_orion.errors import KernelError
 from jupyter_orion.kernels.environments import installed_packages
-from jupyter_orion.utils.text import without_terminal_codes
+from jupyter_orion.utils.text import plural, without_terminal_codes
 
 DATA_PACKAGES = (
     *("pandas", "polars", "numpy", "pyarrow", "duckdb", "matplotlib", "seaborn", "plotly", "altair", "scipy"),
@@ -42,7 +42,11 @@ _INSTALL_SECONDS = 1800
 
 def missing_package(error: str) -> str | None:
     """The package whose absence an error reports, if it does."""
-    module = "".join(filter(None, found.groups())) if (found := _MISSING.search(error)) else "_"
+    return package_of("".join(filter(None, found.groups()))) if (found := _MISSING.search(error)) else None
+
+
+def package_of(module: str) -> str | None:
+    """The package that would bring a module, if it can be installed."""
     is_installable = not (module.startswith("_") or module in sys.stdlib_module_names or module == "jupyter_orion")
     return _RENAMED.get(module, module.lower()) if is_installable else None
 
@@ -56,8 +60,11 @@ def install_command(python: Path, package: str) -> list[str]:
     return [sys.executable, "-m", "pip", "--python", str(python), "install", package]
 
 
-async def run_installer(command: list[str], environment: Mapping[str, str]) -> None:
-    """Run the command, in an empty folder where nothing can shadow pip. Raises KernelError with its last words."""
+async def run_program(command: list[str], environment: Mapping[str, str], seconds: int = _INSTALL_SECONDS) -> str:
+    """Run a command in an empty folder, where nothing can shadow a module, and return what it printed.
+
+    Raises KernelError, with its last words, if it fails.
+    """
     pipes = {
         "stdin": asyncio.subprocess.DEVNULL,
         "stdout": asyncio.subprocess.PIPE,
@@ -66,10 +73,10 @@ async def run_installer(command: list[str], environment: Mapping[str, str]) -> N
     with tempfile.TemporaryDirectory() as folder:
         process = await asyncio.create_subprocess_exec(*command, cwd=folder, env=environment, **pipes)  # type: ignore[arg-type]
         try:
-            async with asyncio.timeout(_INSTALL_SECONDS):
+            async with asyncio.timeout(seconds):
                 said, _ = await process.communicate()
         except TimeoutError:
-            raise KernelError(f"It did not finish within {_INSTALL_SECONDS // 60} minutes.") from None
+            raise KernelError(f"It did not finish within {plural(seconds // 60, 'minute')}.") from None
         finally:
             with suppress(ProcessLookupError):
                 process.kill()
@@ -77,3 +84,4 @@ async def run_installer(command: list[str], environment: Mapping[str, str]) -> N
     if process.returncode:
         lines = without_terminal_codes(said.decode(errors="replace")).strip().splitlines()
         raise KernelError("\n".join([line for line in lines if line and not line.startswith("[notice]")][-4:]))
+    return said.decode(errors="replace")
