@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from jupyter_orion.agent.prompts import report
 from jupyter_orion.agent.tools.delegation import delegation_spec, split_arguments, tool_name
 from jupyter_orion.definitions.catalog import scan
+from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import NotFound, OrionError
 from jupyter_orion.events import Answer, Question, Request, Result, RunChanged
 from jupyter_orion.orion import Orion
@@ -48,6 +49,7 @@ class AgentTools:
                     title=definition.title,
                     description=redacted(spec.description, self._orion.secrets),
                     input_schema=redacted(spec.parameters, self._orion.secrets) | {"required": []},
+                    output_schema=_output_schema(definition),
                 )
                 for definition, spec in zip(agents, map(delegation_spec, agents), strict=True)
             ]
@@ -109,6 +111,13 @@ class AgentTools:
         self._handed_back[run_id] = asyncio.create_task(give_up())
         requests: Any = {question.id: types.ElicitRequest(params=_form(question))}
         return types.InputRequiredResult(input_requests=requests, request_state=run_id)
+
+
+def _output_schema(definition: Definition) -> dict[str, Any] | None:
+    """Describes the structured result of an agent that has outputs. A run that failed may lack them."""
+    outputs = {"type": "object", "properties": {name: {"description": "Any JSON value"} for name in definition.outputs}}
+    properties = {"status": {"type": "string"}, "summary": {"type": "string"}, "outputs": outputs}
+    return {"type": "object", "properties": properties, "required": [*properties]} if definition.outputs else None
 
 
 def _form(question: Question) -> types.ElicitRequestFormParams:
