@@ -6,33 +6,45 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_orion.definitions.catalog import name_of_file, scan
-from jupyter_orion.definitions.definition import SUFFIX, Definition, agent_name
+from jupyter_orion.definitions.definition import SUFFIX, Definition
 from jupyter_orion.definitions.drafts import parse_draft
+from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.definitions.parser import PLACEHOLDER
+from jupyter_orion.definitions.tags import DELEGATE
 from jupyter_orion.errors import Conflict, StorageError, WrongCall
 from jupyter_orion.utils.files import atomic_write
 from jupyter_orion.workspace import Workspace
 
+PYTHON_KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
 _PROMPT = "Read the outputs of the workflow and answer the task in a few sentences. Report only what a cell printed."
 
 
 def starter(title: str, description: str = "") -> dict[str, Any]:
     name = _name(title)
     parameters = 'task = ""  # The message that the agent was sent'
-    return new_notebook(name, description, _PROMPT, parameters, [f'print("/{name} was asked:", task or "nothing")'])
+    workflow = [(f'print("/{name} was asked:", task or "nothing")', ["summary"])]
+    return new_notebook(name, description, _PROMPT, parameters, workflow)
 
 
 def new_notebook(
-    title: str, description: str, system_prompt: str, parameters: str, code: Sequence[str]
+    title: str,
+    description: str,
+    system_prompt: str,
+    parameters: str,
+    workflow: Sequence[tuple[str, list[str]]],
+    collaborators: Sequence[str] = (),
+    kernelspec: dict[str, str] = PYTHON_KERNEL,
 ) -> dict[str, Any]:
-    """Build an agent notebook. The last of the `code` cells is tagged as the summary."""
+    """Build an agent notebook from the source and the tags of each workflow cell."""
     cells = [
         *header_cells(title, description, system_prompt),
         *([code_cell("parameters", parameters, ["parameters"])] if parameters.strip() else []),
-        *(code_cell(f"step-{n}", source, ["summary"] if n == len(code) else []) for n, source in enumerate(code, 1)),
     ]
-    kernelspec = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
-    metadata = {"kernelspec": kernelspec, "orion": {"subagent": {"run": "all"}}}
+    for number, (source, tags) in enumerate(workflow, 1):
+        raw = _markdown(f"step-{number}", source) | {"cell_type": "raw", "metadata": {"tags": tags}}
+        cells.append(raw if DELEGATE in tags else code_cell(f"step-{number}", source, tags))
+    options = {"run": "all", **({"collaborators": list(collaborators)} if collaborators else {})}
+    metadata = {"kernelspec": dict(kernelspec), "orion": {"subagent": options}}
     return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
 
 
