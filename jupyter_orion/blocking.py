@@ -61,6 +61,8 @@ class BlockingOrion:
     kernel = _blocking(Orion.kernel)
     choose_kernel = _blocking(Orion.choose_kernel)
     undo = _blocking(Orion.undo)
+    export = _blocking(Orion.export)
+    diff = _blocking(Orion.diff)
     new_chat = _blocking(Orion.new_chat)
     usage = _blocking(Orion.usage)
     _close = _blocking(Orion.close)

@@ -23,6 +23,9 @@ from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.kernels.sandbox import probe
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.models.setup import ModelSetup
+from jupyter_orion.reports.comparison import Comparison, compare_runs
+from jupyter_orion.reports.files import require_report_path, write_report
+from jupyter_orion.reports.record import load_record
 from jupyter_orion.runs.batch import Batch
 from jupyter_orion.runs.manager import RunManager
 from jupyter_orion.runs.routing import checked, route
@@ -32,6 +35,7 @@ from jupyter_orion.settings import OrionSettings, load_settings
 from jupyter_orion.store.store import Store
 from jupyter_orion.utils.text import redact
 from jupyter_orion.workspace import Workspace
+lazy from jupyter_orion.reports.report import report_html
 
 File = str | PathLike[str]
 Files = Sequence[File]
@@ -219,6 +223,31 @@ class Orion:
     async def undo(self, run_id: str) -> list[str]:
         """Put back the files that a run changed, and return their paths. Raises Conflict if one has changed since."""
         return await asyncio.to_thread(undo, await self.result(run_id))
+
+    async def export(self, run_id: str, output: File | None = None) -> str:
+        """Return the run's report as one HTML page, and write it to `output` if that is given."""
+        if output:
+            require_report_path(Path(output))
+        page = await self._report([await self.result(run_id)])
+        if output:
+            await asyncio.to_thread(write_report, Path(output), page)
+        return page
+
+    async def export_chat(self, chat_id: str) -> str:
+        """Return a report of all the chat's runs as one HTML page."""
+        return await self._report(await self.store.runs_in_chat(chat_id), (await self.store.chat(chat_id)).title)
+
+    async def diff(self, run_id: str, later_run_id: str | None = None) -> Comparison:
+        """Compare two runs. With one id, compare its agent's previous run with it."""
+        later = await self.result(later_run_id or run_id)
+        return await compare_runs(self.store, await self.result(run_id) if later_run_id else None, later)
+
+    async def _report(self, runs: Sequence[Result], chat_title: str | None = None) -> str:
+        for workspace in {run.workspace for run in runs}:
+            remember_nearby(Request(), Path(workspace), self.secrets)
+        records = [await load_record(self.store, run) for run in runs]
+        # The first call imports nbconvert, which must not hold up the event loop either.
+        return await asyncio.to_thread(lambda: report_html(records, self.secrets, chat_title))
 
     async def _complete(self, request: Request, attachments: Files, kernel: File | None, yes: bool) -> Result:
         request.attachments, request.kernel = _paths(attachments), _path(kernel)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.file_changes import back_up, digest
-from jupyter_orion.events import FileChange, Result
+from jupyter_orion.events import FileChange
 from jupyter_orion.utils.files import atomic_write
 
 _MOST_SEEN = 5000
@@ -83,25 +83,6 @@ class RunFiles:
         """The file's real path, but under the workspace's own name if that is reached through a link."""
         real, root = Path(os.path.realpath(file)), os.path.realpath(self._workspace.root)
         return self._workspace.root / real.relative_to(root) if real.is_relative_to(root) else real
-
-
-def is_plain_file_in(folder: Path, file: Path) -> bool:
-    """Whether `file` is a regular file below `folder`, with no link from there down."""
-    if not file.is_relative_to(folder) or "\0" in str(file):
-        return False
-    expected = Path(os.path.realpath(folder.parent), folder.name, file.relative_to(folder))
-    return Path(os.path.realpath(file)) == expected and os.path.isfile(file)  # noqa: PTH113
-
-
-def listed_file(run: Result, path: str) -> Path | None:
-    """The file that a run lists under `path` in its own folder, if it is still a plain file there."""
-    root = Path(run.workspace)
-    is_listed = run.notebook and any(file.path == path for file in run.files)
-    return (
-        root / path
-        if is_listed and is_plain_file_in((root / str(run.notebook)).with_suffix(".files"), root / path)
-        else None
-    )
 
 
 def _regular_files(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:

@@ -2,10 +2,10 @@
 
 import sys
 
-from jupyter_orion.cli import agents, authoring, chat, doctor, kernel, mcp, records, runs, testing
+from jupyter_orion.cli import agents, authoring, chat, doctor, kernel, mcp, records, reports, runs, testing
 from jupyter_orion.cli.base import orion
 
-for _module in (agents, runs, chat, kernel, authoring, testing, records, doctor, mcp):
+for _module in (agents, runs, chat, kernel, authoring, testing, records, reports, doctor, mcp):
     for _command in _module.COMMANDS:
         orion.add_command(_command)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -13,18 +14,26 @@ from jupyter_orion.cli.base import (
     kernel_option,
     on_interrupt,
     open_orion,
+    say,
     yes_option,
 )
 from jupyter_orion.cli.report import print_result
 from jupyter_orion.definitions.definition import slash_command
-from jupyter_orion.errors import WrongCall
+from jupyter_orion.errors import StorageError, WrongCall
 from jupyter_orion.events import ActiveNotebook, Request
+from jupyter_orion.reports.files import require_report_path
 from jupyter_orion.workspace import Workspace
 lazy from jupyter_orion.cli.batch import run_each
 lazy from jupyter_orion.cli.progress import follow
 lazy from jupyter_orion.orion import Orion
 
 _text = click.argument("text", nargs=-1)
+_report = click.option(
+    "--report",
+    type=click.Path(path_type=Path),
+    metavar="FILE.html",
+    help="Write the report here, however the run ends.",
+)
 _attach = click.option("--attach", "attachments", multiple=True, metavar="PATH", help="A file for the agent.")
 
 
@@ -35,6 +44,7 @@ _attach = click.option("--attach", "attachments", multiple=True, metavar="PATH",
 @_attach
 @click.option("--each", "patterns", multiple=True, metavar="GLOB", help="Run once for each matching file. Quote it.")
 @click.option("--all", "run_all", is_flag=True, help="Run every cell in order, even where a model would choose.")
+@_report
 @kernel_option
 @full_access_option
 @yes_option
@@ -48,6 +58,7 @@ async def run(
     attachments: Sequence[str],
     patterns: Sequence[str],
     run_all: bool,
+    report: Path | None,
     kernel: str | None,
     full_access: bool,
     yes: bool,
@@ -64,11 +75,13 @@ async def run(
         full_access=full_access,
     )
     if patterns:
+        if report:
+            raise WrongCall("--report is for one run. After --each, use `jupyter orion export RUN_ID` for each.")
         if any(map(workspace.find_file, patterns)) and any(map(workspace.find_file, text)):
             raise WrongCall("The shell has expanded the pattern, so only its first file would run. Put it in quotes.")
         async with open_orion(workspace, gateway_url) as orion:
             return await run_each(orion, request, patterns, as_json=as_json, yes=yes)
-    return await _execute(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
+    return await _execute(request, open_orion(workspace, gateway_url), report, as_json=as_json, yes=yes)
 
 
 @command("ask")
@@ -77,6 +90,7 @@ async def run(
 @click.option("--agent", metavar="NAME", help="Send the message to this agent.")
 @click.option("--follow-up", metavar="RUN_ID", help="Continue this finished run.")
 @click.option("--notebook", metavar="PATH", help="The notebook that you are working in.")
+@_report
 @kernel_option
 @full_access_option
 @yes_option
@@ -89,6 +103,7 @@ async def ask(
     agent: str | None,
     follow_up: str | None,
     notebook: str | None,
+    report: Path | None,
     kernel: str | None,
     full_access: bool,
     yes: bool,
@@ -105,7 +120,7 @@ async def ask(
         kernel=kernel,
         full_access=full_access,
     )
-    return await _execute(request, open_orion(workspace, gateway_url), as_json=as_json, yes=yes)
+    return await _execute(request, open_orion(workspace, gateway_url), report, as_json=as_json, yes=yes)
 
 
 def _message(words: Sequence[str]) -> str:
@@ -118,12 +133,21 @@ def _message(words: Sequence[str]) -> str:
     return " ".join(re.sub(r'\A(\w+=)([^"=]* [^"=]*)\Z', r'\1"\2"', word) for word in words)
 
 
-async def _execute(request: Request, orion: Orion, *, as_json: bool, yes: bool) -> int:
+async def _execute(request: Request, orion: Orion, report: Path | None, *, as_json: bool, yes: bool) -> int:
     async with orion:
+        if report:
+            require_report_path(report)
         started = await orion.start(request, interactive=is_interactive(), yes=yes)
         on_interrupt(lambda: orion.stop(started.run_id))
         result = await follow(orion, started)
         print_result(result, as_json=as_json)
+        if report:
+            try:
+                await orion.export(result.run_id, report)
+            except StorageError as error:  # Under --json, the result has been printed already.
+                say(f"Error: {error}", err=True)
+                return 1
+            say(f"  report: {report}", err=True)
     return 0 if result.status == "done" else 1
 
 

@@ -92,9 +92,14 @@ def is_edited(path: Path, ended: datetime | None) -> bool:
     """Whether a run notebook was changed after its run ended, or before a follow-up saved it again."""
     if ended and path.stat().st_mtime > ended.timestamp() + _SAVE_SLACK_SECONDS:
         return True
+    return read_unedited(path) is None  # An interrupted run has no end to compare with.
+
+
+def read_unedited(path: Path) -> dict[str, Any] | None:
+    """A run notebook, or None if an editor has saved it. Editors indent the file, and this writer does not."""
     saved = path.read_bytes()
-    # An interrupted run has no end to compare with, but editors indent the file and this writer does not.
-    return not saved.startswith(_OPENING) or EDITED in json.loads(saved)["metadata"].get(RECORD, {})
+    notebook: dict[str, Any] | None = json.loads(saved) if saved.startswith(_OPENING) else None
+    return None if notebook and EDITED in notebook["metadata"].get(RECORD, {}) else notebook
 
 
 def _pieces(cell: dict[str, Any], secrets: Sequence[str]) -> Iterator[bytes]:

@@ -16,7 +16,6 @@ from jupyter_orion.agent.agent import Agent
 from jupyter_orion.agent.limits import UsageLimiter
 from jupyter_orion.agent.messages import user_message
 from jupyter_orion.agent.open_notebooks import OpenNotebooks
-from jupyter_orion.agent.run_files import listed_file
 from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.spec import Conversation, RunSpec
 from jupyter_orion.definitions.binding import link_external_files
@@ -32,6 +31,7 @@ from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.kernels.specs import uses_gateway
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.notebook.run_folder import listed_file
 from jupyter_orion.runs.approvals import ApprovalManager
 from jupyter_orion.runs.children import ChildRuns
 from jupyter_orion.runs.conversations import chat_conversation, claim_conversation, save_conversation

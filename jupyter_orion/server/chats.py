@@ -8,8 +8,6 @@ from tornado import web
 from jupyter_orion.errors import NotFound
 from jupyter_orion.events import BaseSchema, Chat, Result
 from jupyter_orion.server.base import RUNS, OrionHandler
-from jupyter_orion.server.transcript import transcript
-from jupyter_orion.utils.text import redact
 
 
 class NewChat(BaseSchema):
@@ -73,15 +71,4 @@ class ChatHandler(OrionHandler):
         self.reply(chat)
 
 
-class ExportHandler(OrionHandler):
-    auth_resource = RUNS
-
-    @web.authenticated
-    @authorized
-    async def get(self, chat_id: str) -> None:
-        store = self.orion.store
-        markdown = transcript(await store.chat(chat_id), await store.runs_in_chat(chat_id))
-        self.reply({"markdown": redact(markdown, self.orion.secrets)})
-
-
-ROUTES = [("chats", ChatsHandler), ("chats/([^/]+)", ChatHandler), ("chats/([^/]+)/export", ExportHandler)]
+ROUTES = [("chats", ChatsHandler), ("chats/([^/]+)", ChatHandler)]

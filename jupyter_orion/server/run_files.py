@@ -11,9 +11,9 @@ from tornado import web
 
 from jupyter_orion.errors import Conflict, NotFound, StorageError, WrongCall
 from jupyter_orion.events import BaseSchema, Result
+from jupyter_orion.notebook.run_folder import listed_file
 from jupyter_orion.server.base import RUNS, OrionHandler
 from jupyter_orion.utils.files import pieces_of
-lazy from jupyter_orion.agent.run_files import listed_file  # The runtime is imported at first use.
 
 _SHOWN_AS_THEY_ARE = ("image/png", "image/jpeg", "image/gif", "image/webp")
 

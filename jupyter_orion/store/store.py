@@ -84,6 +84,15 @@ class Store:
         found = await self._runs("folder = ? ORDER BY started DESC LIMIT ?", identity, limit)
         return [state.run for state in found]
 
+    async def runs_of_agent(
+        self, workspace: Path, agent: str, limit: int, before: datetime | None = None
+    ) -> list[Result]:
+        """Return an agent's latest runs in the workspace, newest first. Delegated runs count, and follow-ups do not."""
+        clause = "folder = ? AND instr(result, ?) AND started < ? ORDER BY started DESC LIMIT ?"
+        values = await self._see(workspace), f'"agent":"{agent}"', before.isoformat() if before else "z", limit
+        runs = (run for state in await self._runs(clause, *values) for run in reversed([*state.run.tree()]))
+        return [run for run in runs if run.agent == agent and not run.follows][:limit]
+
     async def workspace_now(self, recorded: Path) -> Path:
         """Return the current path of a workspace that had runs at `recorded`, and may have been renamed since."""
 

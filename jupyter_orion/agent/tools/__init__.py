@@ -8,6 +8,7 @@ from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.agent.tools.base import ToolManager
 from jupyter_orion.agent.tools.create_agent import create_agent_tools
 from jupyter_orion.agent.tools.delegation import DelegationToolset
+from jupyter_orion.agent.tools.earlier_runs import earlier_run_tools
 from jupyter_orion.agent.tools.files import FileToolset
 from jupyter_orion.agent.tools.mcp import mcp_tools
 from jupyter_orion.agent.tools.notebook import NotebookToolset
@@ -33,6 +34,7 @@ async def build_toolsets(
         *save_file_tools(context, session.files),
         *notebooks.tools(),
         *workspace_tools(context, skills),
+        *earlier_run_tools(context),
         *create_agent_tools(context, skills),
         *await mcp_tools(context, session, resources),
     ]

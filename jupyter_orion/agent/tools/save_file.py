@@ -10,11 +10,12 @@ from pathlib import Path
 from pydantic import Field
 
 from jupyter_orion.agent.context import RunContext
-from jupyter_orion.agent.run_files import RunFiles, is_plain_file_in
+from jupyter_orion.agent.run_files import RunFiles
 from jupyter_orion.agent.sandbox_access import why_saving_asks
 from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, typed_tool
 from jupyter_orion.errors import ToolError
 from jupyter_orion.events import Question
+from jupyter_orion.notebook.run_folder import is_plain_file_in
 from jupyter_orion.utils.files import pieces_of
 from jupyter_orion.utils.tasks import uninterrupted
 from jupyter_orion.utils.text import listed, omission

@@ -1,0 +1,1 @@
+"""Reports on finished runs, and comparisons between them."""

@@ -1,0 +1,106 @@
+"""Writes runs as one HTML page that opens offline: the answer first, then each agent's tables and plots."""
+
+import base64
+import html
+import mimetypes
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import unquote
+
+import jinja2
+from markupsafe import Markup
+from pygments.formatters import HtmlFormatter
+
+from jupyter_orion.definitions.definition import GENERAL
+from jupyter_orion.events import Figure, Result
+from jupyter_orion.notebook.run_folder import own_files, without_folders
+from jupyter_orion.notebook.summary import LABEL
+from jupyter_orion.reports.cells import TEMPLATES, anchor, cells_html
+from jupyter_orion.reports.inert import summary_html
+from jupyter_orion.reports.record import RunRecord
+from jupyter_orion.utils.redaction import redacted
+from jupyter_orion.utils.text import as_text, shorten
+
+_LARGEST_IMAGE = 20_000_000
+_LONGEST_VALUE = 300
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What the page shows of one run."""
+
+    run: Result
+    anchor: str
+    question: str
+    parameters: dict[str, str]
+    outputs: dict[str, str]
+    summary: Markup
+    cells: Markup
+
+
+def report_html(records: Sequence[RunRecord], secrets: Sequence[str], chat_title: str | None = None) -> str:
+    """The report of one run, or with `chat_title` of a chat's runs."""
+    images = {name: path for record in records for run in record.run.tree() for name, path in own_files(run).items()}
+
+    def find_image(address: str) -> str | None:
+        name = PurePosixPath(unquote(address)).name  # Models write the path in many ways, and rarely the right one.
+        file = next((path for path in reversed(images.values()) if path.name == name), None)
+        kind = mimetypes.guess_file_type(name)[0] or ""
+        if "://" in address or not (file and kind.startswith("image/") and file.stat().st_size < _LARGEST_IMAGE):
+            return None
+        return f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
+
+    def part_of(run: Result, record: RunRecord, *, is_top: bool) -> _Part:
+        is_digest = run.summary.endswith(LABEL)
+        # A digest only repeats what cells printed, so a step shows its cells instead.
+        summary = run.summary.removesuffix(LABEL) if is_top or not is_digest else ""
+        cells = [
+            replace(cell, source=redacted(cell.source, secrets), outputs=redacted(cell.outputs, secrets))
+            for cell in record.cells[run.run_id]
+        ]
+        language = record.languages.get(run.run_id, "text")
+        is_asked = chat_title is not None or run.agent == GENERAL or run.follows
+        return _Part(
+            run,
+            anchor(run.run_id),
+            "\n".join([run.message, *run.steering]) if is_asked else "",
+            _shown(
+                {name: value for name, value in run.parameters.items() if name != "task" and value not in ("", None)},
+                run,
+            ),
+            _shown(run.outputs, run),
+            Markup(summary_html(summary, run.evidence, _linked, find_image)),
+            Markup(cells_html(run.run_id, cells, language, shows_summary=not (is_top and is_digest))),
+        )
+
+    turns = [
+        [part_of(run, record, is_top=run.run_id == record.run.run_id) for run in redacted(record.run, secrets).tree()]
+        for record in records
+    ]
+    top = turns[0][0].run if turns else None
+    title = chat_title or ("Report" if not top or top.agent == GENERAL else top.title)
+    page = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True).get_template("report.html.j2")
+    styles = Markup("\n".join(HtmlFormatter().get_token_style_defs(".highlight")))
+    return page.render(title=redacted(title, secrets), turns=turns, code_styles=styles)
+
+
+def _linked(figure: Figure) -> str:
+    text, origin = html.escape(figure.text), figure.origin
+    if not origin:
+        return f'<mark title="No cell printed this figure">{text}</mark>'
+    target = origin.run_id and html.escape(anchor(origin.run_id, origin.cell))
+    return f'<a class="figure" href="#{target}" title="Show where this comes from">{text}</a>' if target else text
+
+
+def _shown(values: dict[str, Any], run: Result) -> dict[str, str]:
+    return {name: shorten(without_folders(_readable(value), run), _LONGEST_VALUE) for name, value in values.items()}
+
+
+def _readable(value: Any) -> str:
+    if isinstance(value, dict) and not any(isinstance(item, dict | list) for item in value.values()):
+        return ", ".join(f"{key}: {_readable(item)}" for key, item in value.items())
+    if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
+        return ", ".join(map(_readable, value))
+    return f"{value:.10g}" if isinstance(value, float) and abs(value) < 1e9 else as_text(value)
