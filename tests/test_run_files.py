@@ -11,6 +11,7 @@ from support.runs import answer, settled, start
 
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.errors import Conflict
+from jupyter_orion.notebook import run_folder
 from jupyter_orion.runs.cleanup import clean
 from jupyter_orion.utils.secret_files import is_data_file
 
@@ -158,3 +159,15 @@ def test_downloading_and_saving_over_http(server, project, model):
     (project / table).unlink()
     (project / table).symlink_to(project / "penguins.csv")
     assert [server.request("GET", url, path=path).status_code for path in (table, "penguins.csv")] == [404, 404]
+
+
+async def test_each_message_keeps_its_own_version_of_a_file(assisted, model, monkeypatch):
+    monkeypatch.setattr(run_folder, "_MOST_BYTES_KEPT", 10)
+    chat, runs = await assisted.new_chat("Tables"), []
+    for text in ("first", "second"):
+        model.script(
+            call("bash", command=f"cd $ORION_FILES; echo {text} > t.csv; echo {text * 9} > z.csv"), say("Done.")
+        )
+        runs.append(await assisted.ask("go", chat_id=chat.id))
+    kept = [{name: path.read_text() for name, path in run_folder.own_files(run).items()} for run in runs]
+    assert kept == [{"t.csv": "first\n"}, {"t.csv": "second\n", "z.csv": "second" * 9 + "\n"}]

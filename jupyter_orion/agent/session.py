@@ -19,6 +19,7 @@ from jupyter_orion.kernels.specs import KernelLaunchSpec
 from jupyter_orion.kernels.variables import read_variables
 from jupyter_orion.notebook.cell import RESTART, Cell, gaps_in
 from jupyter_orion.notebook.restarts import mark_undone
+from jupyter_orion.notebook.run_folder import keep_files
 from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY, RunNotebook
 from jupyter_orion.notebook.writer import NotebookWriter, is_edited
 from jupyter_orion.utils.redaction import without_url_passwords
@@ -77,6 +78,8 @@ class NotebookSession:
             return None
         if await asyncio.to_thread(is_edited, path, latest.ended):
             session.notebook.note_edit()
+        if latest.files:
+            await asyncio.to_thread(keep_files, latest)
         if not await session.kernel.reacquire(latest):
             session.notebook.on_kernel = []
         session._saved()

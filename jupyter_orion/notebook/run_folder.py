@@ -1,11 +1,16 @@
 """Finds the files in a run's own folder, which lies beside its notebook."""
 
+import hashlib
 import os
 import re
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from jupyter_orion.events import Result
+from jupyter_orion.workspace import BACKUPS, Workspace
 
+_MOST_BYTES_KEPT = 100_000_000
 _RUN_FOLDER = re.compile(r"\.(?:agents|orion)/subagents/tmp/(?:[^/\s]+/[^/\s]+\.files|_attachments/\w+)/")
 
 
@@ -18,14 +23,42 @@ def is_plain_file_in(folder: Path, file: Path) -> bool:
 
 
 def listed_file(run: Result, path: str) -> Path | None:
-    """The file that a run lists under `path` in its own folder, if it is still a plain file there."""
-    root = Path(run.workspace)
-    is_listed = run.notebook and any(file.path == path for file in run.files)
-    return (
-        root / path
-        if is_listed and is_plain_file_in((root / str(run.notebook)).with_suffix(".files"), root / path)
-        else None
-    )
+    """The file that a run lists under `path` in its own folder, as that run left it, if that is still to be had."""
+    if not (run.notebook and any(file.path == path for file in run.files)):
+        return None
+    root, kept = Path(run.workspace), _kept_copy(run, path)
+    if is_plain_file_in(kept.parent, kept):
+        return kept
+    if not is_plain_file_in((root / run.notebook).with_suffix(".files"), root / path):
+        return None
+    note = kept.with_suffix(".version")
+    return root / path if not note.is_file() or note.read_text() == _version(root / path) else None
+
+
+def keep_files(run: Result) -> None:
+    """Copy a run's files before a later run works in the same folder, where it may write over them.
+
+    A large file is not copied. Its version is noted instead, so that a later one is not shown in its place.
+    """
+    room = _MOST_BYTES_KEPT
+    for path in (file.path for file in run.files):
+        with suppress(OSError):
+            if (file := listed_file(run, path)) and file != (kept := _kept_copy(run, path)):
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                if (size := file.stat().st_size) <= room:
+                    shutil.copyfile(file, kept)
+                    room -= size
+                else:
+                    kept.with_suffix(".version").write_text(_version(file))
+
+
+def _kept_copy(run: Result, path: str) -> Path:
+    runs_folder = Workspace(Path(run.workspace), Path(run.workspace)).runs_folder("agents")
+    return runs_folder / BACKUPS / run.run_id / hashlib.sha256(path.encode(errors="replace")).hexdigest()[:16]
+
+
+def _version(file: Path) -> str:
+    return f"{(status := file.stat()).st_size} {status.st_mtime_ns}"
 
 
 def own_files(run: Result) -> dict[str, Path]:

@@ -5,7 +5,7 @@ import html
 import mimetypes
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
@@ -42,17 +42,18 @@ class _Part:
 
 def report_html(records: Sequence[RunRecord], secrets: Sequence[str], chat_title: str | None = None) -> str:
     """The report of one run, or with `chat_title` of a chat's runs."""
-    images = {name: path for record in records for run in record.run.tree() for name, path in own_files(run).items()}
+    files: dict[str, Path] = {}
 
     def find_image(address: str) -> str | None:
         name = PurePosixPath(unquote(address)).name  # Models write the path in many ways, and rarely the right one.
-        file = next((path for path in reversed(images.values()) if path.name == name), None)
-        kind = mimetypes.guess_file_type(name)[0] or ""
+        file, kind = files.get(name), mimetypes.guess_file_type(name)[0] or ""
         if "://" in address or not (file and kind.startswith("image/") and file.stat().st_size < _LARGEST_IMAGE):
             return None
         return f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
 
     def part_of(run: Result, record: RunRecord, *, is_top: bool) -> _Part:
+        for node in reversed([*run.tree()]):  # A name means the run's own file, or else the latest earlier one.
+            files.update((Path(name).name, path) for name, path in own_files(node).items())
         is_digest = run.summary.endswith(LABEL)
         # A digest only repeats what cells printed, so a step shows its cells instead.
         summary = run.summary.removesuffix(LABEL) if is_top or not is_digest else ""

@@ -34,9 +34,9 @@ class RunFileHandler(OrionHandler):
     @authorized
     async def get(self, run_id: str) -> None:
         _, file = await self._file(run_id)
-        kind = mimetypes.guess_type(file.name)[0]
+        kind = mimetypes.guess_file_type(self._name)[0]
         self.set_header("Content-Type", kind if kind in _SHOWN_AS_THEY_ARE else "application/octet-stream")
-        self.set_attachment_header(file.name)
+        self.set_attachment_header(self._name)
         left = int(self.number("bytes", 2**53))
         for piece in pieces_of(file):
             self.write(piece[:left])
@@ -49,6 +49,7 @@ class RunFileHandler(OrionHandler):
     @authorized(action="execute")
     async def post(self, run_id: str) -> None:
         (run, file), name = await self._file(run_id), self.body(Destination).destination
+        name += self._name * name.endswith("/")
         target = Path(os.path.normpath(Path(run.workspace, name)))
         if Path(run.workspace) not in target.parents or "\0" in name:
             raise WrongCall(f"{name} is not a file's path in the workspace.")
@@ -61,10 +62,14 @@ class RunFileHandler(OrionHandler):
             raise StorageError(f"{name} cannot be written: {error.strerror}.") from error
         self.reply({"path": str(target)})
 
+    @property
+    def _name(self) -> str:
+        return Path(self.get_query_argument("path", "")).name
+
     async def _file(self, run_id: str) -> tuple[Result, Path]:
         run, path = await self.orion.result(run_id), self.get_query_argument("path", "")
         if not (file := listed_file(run, path)):
-            raise NotFound(f"{path} is not a file in the folder of run {run_id}, or no longer is.")
+            raise NotFound(f"{path} is not a file in the folder of run {run_id}, or has been replaced or deleted.")
         return run, file
 
 

@@ -16,9 +16,10 @@ export function Summary({ turn, run }: { turn: Turn; run: Result }): JSX.Element
   const text = isLive(run) ? draft : run.summary;
   const { client, state } = useServices().chat;
   const imageOf = useMemo(() => {
-    const runs = isLive(run)
-      ? []
-      : [run, ...state.turns.map(other => other.state.run).toReversed()].flatMap(tree);
+    const earlier = state.turns
+      .map(other => other.state.run)
+      .filter(other => other.started < run.started);
+    const runs = isLive(run) ? [] : [run, ...earlier.toReversed()].flatMap(tree);
     const images = runs.flatMap(owner =>
       ownFiles(owner)
         .filter(isImage)
