@@ -8,6 +8,7 @@ from support.runs import answer, settled, start
 
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.settings import OrionSettings
+from jupyter_orion.utils.secret_values import blank_connection_passwords, secrets_among
 
 SECRET_FILES = ["credentials.json", "id_rsa", "server.key", "secrets.yaml", "prod.env", "conf/client_secret_1.json"]
 SECRET_FILES += [
@@ -145,3 +146,25 @@ async def test_secrets_are_part_of_what_is_trusted_and_a_models_key_is_not_one(r
     write_agent(root, "a", "1", secrets=["OPENAI_API_KEY"])
     with pytest.raises(WrongCall, match="pass_keys"):
         await orion.run("a")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_blanked"),
+    [
+        ("host=db password=Zebra991", True),
+        ("password=Zebra991 host=db", True),
+        ("Server=x;PWD=Zebra991;", True),
+        ("Data Source=x; Password=Zebra991", True),
+        ("jdbc:postgresql://h/d?user=a&password=Zebra991", True),
+        ("connect(user=name, password=Zebra991)", False),
+        ("host=db password={Zebra991}", False),
+        ("HOME=/home/a\nPWD=/home/Zebra991\n", False),
+    ],
+)
+def test_the_password_in_each_form_of_connection_string(text, is_blanked):
+    assert blank_connection_passwords(text) == (text.replace("Zebra991", "[redacted]") if is_blanked else text)
+
+
+def test_a_column_or_a_file_named_as_a_key_is_no_secret():
+    variables = {"PRIMARY_KEY": "CustomerID", "S3_KEY": "raw/2024/sales.csv", "MAPS_KEY": "AIzaSy83hd71kdPq"}
+    assert secrets_among(variables) == ["AIzaSy83hd71kdPq"]

@@ -160,3 +160,13 @@ def test_a_message_goes_on_without_a_notebook_or_a_kernel_that_is_gone(server, p
     no_kernel = server.run(text="sum @df", folder=project.name, notebook=f"{project.name}/work.ipynb")
     assert no_kernel["notices"][0].startswith("Nothing was copied for @df. The notebook's kernel is not running.")
     assert "Nothing was copied" in model.requests[1].text
+
+
+async def test_a_cell_with_a_password_is_mended_without_the_model_seeing_it(root, assisted, model):
+    connect = "db = connect('postgres://a:Zebra994@h/d')"
+    work = write_notebook(root / "work.ipynb", [code(f"{connect}\npritn(db)")], kernelspec=PYTHON)
+    mended = f"{connect.replace('Zebra994', '[redacted]')}\nprint(db)"
+    model.script(call("read_notebook"), edit("cell-1", mended), say("Mended."))
+    await assisted.ask("fix it", notebook=work, yes=True)
+    assert sources(work) == [f"{connect}\nprint(db)"]
+    assert not any("Zebra994" in request.text for request in model.requests)

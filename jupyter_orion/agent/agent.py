@@ -23,6 +23,7 @@ from jupyter_orion.events import Question, Variable
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook.cell import INJECTED
 from jupyter_orion.parameters.translators import assignments
+from jupyter_orion.utils.text import REDACTED, redact
 
 _CALL_AS_TEXT = re.compile(
     r"(?<!`)(?:<tool_call>\s*[{<]|<function=\w+>|\[TOOL_CALLS\]\s*[\[\w])"
@@ -125,6 +126,10 @@ class Agent:
         context.result.sandbox = bool(kernel and kernel.is_sandboxed)
         if kernel and kernel.is_sandboxed:
             self.messages[0].text += f"\n\n{prompts.SANDBOX}"
+        if redact(context.spec.binding.prose, context.models.secrets) != context.spec.binding.prose:
+            context.notice(
+                f"Part of your message is the value of a key or a password, so the model saw {REDACTED} there."
+            )
         await add_images(task, context.spec.binding.attachments, context)
         if self._definition.run == "model" or context.leads_chat or not self._definition.has_workflow:
             self.messages[-1:] = [*await opening_messages(context, kernel), task]

@@ -22,7 +22,7 @@ from jupyter_orion.notebook.restarts import mark_undone
 from jupyter_orion.notebook.run_folder import keep_files
 from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY, RunNotebook
 from jupyter_orion.notebook.writer import NotebookWriter, is_edited
-from jupyter_orion.utils.redaction import without_url_passwords
+from jupyter_orion.utils.redaction import without_connection_passwords
 from jupyter_orion.utils.text import as_object
 lazy from jupyter_orion.kernels.kernel import Kernel
 
@@ -118,7 +118,7 @@ class NotebookSession:
                 f"{cell.name} is tagged outputs, but {str(error).removeprefix('TypeError: ').rstrip('.')}. "
                 "Save a table to a file and assign its path. A name that starts with _ is no output."
             ) from None
-        result.outputs = result.outputs | self.kernel.with_local_paths(without_url_passwords(values))
+        result.outputs = result.outputs | self.kernel.with_local_paths(without_connection_passwords(values))
 
     async def _run(self, asked_for: Cell) -> bool:
         cell = self.notebook.to_run(asked_for)

@@ -14,7 +14,7 @@ from jupyter_orion.kernels.output_buffer import OutputBuffer
 from jupyter_orion.kernels.process import reports_restart
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.notebook.outputs import well_formed
-from jupyter_orion.utils.redaction import without_url_passwords
+from jupyter_orion.utils.redaction import without_connection_passwords
 from jupyter_orion.utils.text import as_object, sanitize_json
 
 _FIELDS = {
@@ -76,7 +76,7 @@ class CellClient(NotebookClient):
         return state
 
     def _keep_reply(self, execute_reply: dict[str, Any], **_: Any) -> None:
-        self._reply = as_object(without_url_passwords(sanitize_json(execute_reply["content"], self._secrets)))
+        self._reply = as_object(without_connection_passwords(sanitize_json(execute_reply["content"], self._secrets)))
 
     async def _async_check_alive(self) -> None:
         if self.saw_restart:
@@ -106,7 +106,9 @@ class CellClient(NotebookClient):
                 self._unreadable(cell_index if index is None else index, error)
 
     def _take(self, msg: dict[str, Any], cell_index: int) -> None:
-        content = well_formed(msg["msg_type"], without_url_passwords(sanitize_json(msg["content"], self._secrets)))
+        content = well_formed(
+            msg["msg_type"], without_connection_passwords(sanitize_json(msg["content"], self._secrets))
+        )
         display_id = (content.get("transient") or {}).get("display_id", "")
         if msg["msg_type"] == "update_display_data" and not self._running[cell_index].buffer.may_update(
             display_id, content

@@ -21,6 +21,7 @@ from jupyter_orion.runs.conversations import load_conversation
 from jupyter_orion.runs.manager import RunManager
 from jupyter_orion.runs.router import Choice, choose_agent
 from jupyter_orion.runs.workspace_kernel import WorkspaceKernel
+from jupyter_orion.utils.redaction import without_connection_passwords
 from jupyter_orion.utils.text import nearest, sanitize_json
 from jupyter_orion.workspace import Workspace
 
@@ -78,7 +79,9 @@ def checked(request: Request, workspace: Workspace, runs: RunManager) -> Request
     remember_nearby(request, workspace.root, runs.models.secrets)
     changes = {
         "text": sanitize_json(request.text),
-        "context": [Snippet(**sanitize_json(vars(snippet))) for snippet in request.context],
+        "context": [
+            Snippet(**without_connection_passwords(sanitize_json(vars(snippet)))) for snippet in request.context
+        ],
         "parameters": sanitize_json(request.parameters),
         "attachments": sanitize_json([*mentioned_files(request.text, workspace), *tables, *request.attachments]),
         "notebook": request.notebook and _located(request.notebook, workspace),

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from jupyter_orion.utils.secret_values import URL_PASSWORD
-from jupyter_orion.utils.text import REDACTED, redact
+from jupyter_orion.utils.secret_values import blank_connection_passwords
+from jupyter_orion.utils.text import redact
 
 # These fields hold paths and are not redacted: a password may also be a word in a path, which must still open.
 _PATHS = {
@@ -28,9 +28,9 @@ def redacted[T](value: T, secrets: Sequence[str]) -> T:
     return with_strings(value, lambda text: redact(text, secrets)) if secrets else value
 
 
-def without_url_passwords[T](value: T) -> T:
+def without_connection_passwords[T](value: T) -> T:
     """Blank the password in each connection string. This is for output: code has to keep its own to work."""
-    blanked: T = with_strings(value, lambda text: URL_PASSWORD.sub(rf"\1{REDACTED}", text) if "@" in text else text)
+    blanked: T = with_strings(value, blank_connection_passwords)
     return blanked
 
 

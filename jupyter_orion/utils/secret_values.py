@@ -7,6 +7,8 @@ import shlex
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote, quote_plus
 
+from jupyter_orion.utils.text import REDACTED
+
 _SECRET_WORD = re.compile(
     r"(?:key|token|secret|pass|password|passwd|passphrase|(?<=_)pwd|auth|authorization|credential)s?(?![a-z])", re.I
 )
@@ -20,7 +22,16 @@ _PARAMETER = re.compile(
     r"(?:password|passwd|pwd|passphrase|secret|token|(?:api|access|secret|private)_?key)",
     re.IGNORECASE,
 )
-URL_PASSWORD = re.compile(r"(://[^\s/:@'\"]{0,200}:)(?![{$%*<\[])([^\s/'\"]{1,200})(?=@[\w\[])")
+_NO_TEMPLATE = r"(?![{$%*<\[])"
+_KEY = r"(?:password|passwd|pwd|accountkey)="
+_CONNECTION_PASSWORDS = (
+    re.compile(rf"(://[^\s/:@'\"]{{0,200}}:){_NO_TEMPLATE}([^\s/'\"]{{1,200}})(?=@[\w\[])"),
+    # One of several key=value pairs, as in libpq, ODBC and JDBC. Commas and brackets would make it a call in code.
+    re.compile(rf"((?:[;&?] ?|=[^\s,()=]{{1,200}} +){_KEY}){_NO_TEMPLATE}([^\s;&'\"]{{1,200}})", re.I),
+    re.compile(rf"(\b{_KEY}){_NO_TEMPLATE}([^\s;&,()'\"]{{1,200}})(?=[;&]\w| +\w+=)", re.I),
+)
+# A key that a service issued, as opposed to the name of a column or of a file in a bucket.
+_RANDOM = re.compile(r"(?!.*\.[a-z]{2,7}\Z)(?:(?=.*\d)(?=.*[A-Za-z])\S{12,}|\S{24,})")
 _PLACEHOLDERS = {"password", "postgres", "changeme", "mypassword", "your_password", "undefined", "disabled"}
 _SHORTEST = 3
 
@@ -35,7 +46,22 @@ def is_secret(name: str, value: str) -> bool:
 
 def may_hold_secret(name: str, value: str) -> bool:
     """The wider test, for where leaving a variable out does no harm."""
-    return bool(_SECRET_WORD.search(name) or URL_PASSWORD.search(value))
+    return bool(_SECRET_WORD.search(name) or connection_passwords(value))
+
+
+def connection_passwords(text: str) -> list[str]:
+    return [found[2] for pattern in _patterns_for(text) for found in pattern.finditer(text)]
+
+
+def blank_connection_passwords(text: str) -> str:
+    for pattern in _patterns_for(text):
+        text = pattern.sub(rf"\1{REDACTED}", text)
+    return text
+
+
+def _patterns_for(text: str) -> tuple[re.Pattern[str], ...]:
+    """Most text is passed over quickly, such as megabytes of an image, whose only equals signs are its last."""
+    return _CONNECTION_PASSWORDS if "@" in text or 0 <= text.find("=") < len(text) - 3 else ()
 
 
 def is_secret_parameter(name: str) -> bool:
@@ -47,8 +73,12 @@ def secrets_among(variables: Mapping[str, str]) -> list[str]:
 
     Nobody declared these, so one that could as well be a word or a number in a result is passed over.
     """
-    named = (value for name, value in variables.items() if is_secret(name, value))
-    in_addresses = (found[2] for value in variables.values() for found in URL_PASSWORD.finditer(value))
+    named = (
+        value
+        for name, value in variables.items()
+        if _SURELY_SECRET.search(name) or (is_secret(name, value) and _RANDOM.fullmatch(value))
+    )
+    in_addresses = (password for value in variables.values() for password in connection_passwords(value))
     return [value for value in (*named, *in_addresses) if _stands_out(value)]
 
 

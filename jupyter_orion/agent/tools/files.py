@@ -16,7 +16,7 @@ from jupyter_orion.agent.tools.user_notebook import UserNotebookToolset
 from jupyter_orion.definitions.skills import Skill
 from jupyter_orion.errors import ToolError
 from jupyter_orion.notebook.user_file import is_notebook
-from jupyter_orion.utils.redaction import without_url_passwords
+from jupyter_orion.utils.redaction import without_connection_passwords
 from jupyter_orion.utils.secret_files import PRIVATE_KEY
 from jupyter_orion.utils.text import redact
 
@@ -91,7 +91,7 @@ class FileToolset:
             raise ToolError(f"{path} is not a UTF-8 text file. Read it with code instead.")
         if PRIVATE_KEY.search(text) and not is_attached:
             raise ToolError(f"{path} holds a private key, and was not attached.")
-        return page(without_url_passwords(redact(text, context.models.secrets)), offset, page_size)
+        return page(without_connection_passwords(redact(text, context.models.secrets)), offset, page_size)
 
 
 def _find(folder: Path, pattern: str) -> list[Path]:

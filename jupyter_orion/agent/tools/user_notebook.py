@@ -19,7 +19,7 @@ from jupyter_orion.events import CellEdit, NotebookReply, NotebookRequest, Quest
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.user_file import edited, is_notebook, read_cells
-from jupyter_orion.utils.redaction import without_url_passwords
+from jupyter_orion.utils.redaction import without_connection_passwords
 from jupyter_orion.utils.tasks import uninterrupted
 from jupyter_orion.utils.text import REDACTED, as_list, fenced, head_and_tail, listed, plural, redact, sanitize_json
 
@@ -119,8 +119,7 @@ class UserNotebookToolset:
             new = _find(cells, arguments.cell)
             above = cells[cells.index(new) - 1].id if new is not cells[0] else None
             self._require_seen(path, new)
-        if REDACTED in source and REDACTED not in new.source:
-            raise ToolError(f"{REDACTED} stands for a key that you cannot see. Ask the user to make this change.")
+        source = self._with_secret_lines(source, new.source)
         if action == "replace" and source == new.source:
             raise ToolError("The cell has that source already.")
         return CellEdit(
@@ -133,18 +132,33 @@ class UserNotebookToolset:
             after=source,
         )
 
+    def _with_secret_lines(self, source: str, before: str) -> str:
+        """`source`, with the user's own line wherever the model has kept one that it saw blanked."""
+        originals: dict[str, list[str]] = {}
+        for line in before.split("\n"):
+            originals.setdefault(self._blanked(line).strip(), []).append(line.strip())
+        lines = source.split("\n")
+        for index, line in ((index, line) for index, line in enumerate(lines) if REDACTED in line):
+            if not originals.get(line.strip()):
+                raise ToolError(
+                    f"{REDACTED} stands for a key that you cannot see. Keep that line as it is, or ask the user to change it."
+                )
+            lines[index] = line.replace(line.strip(), originals[line.strip()].pop(0))
+        return "\n".join(lines)
+
+    def _blanked(self, text: str) -> str:
+        return without_connection_passwords(redact(text, self._context.models.secrets))
+
     def _require_seen(self, path: str, cell: UserCell) -> None:
         """Raise ToolError, with the cell as it is now, if the model knows it only as it was before the user typed."""
-        spec, source = self._context.spec, redact(cell.source, self._context.models.secrets)
+        spec, source = self._context.spec, self._blanked(cell.source)
         # The results of its latest calls have yet to reach it.
         latest = max(index for index, message in enumerate(self._messages) if message.role == "assistant")
         texts = [message.text for message in self._messages[:latest] if not message.is_background]
         written = [(call.arguments or {}).get("source") for message in self._messages for call in message.calls]
         # A cell that the user attached is followed by its output.
         shown = (fenced(source), f"```\n{source}\n\n# Its ")
-        if source in written or any(
-            form in redact(text, self._context.models.secrets) for text in texts for form in shown
-        ):
+        if source in written or any(form in self._blanked(text) for text in texts for form in shown):
             return
         at_start = spec.request.notebook.sources if spec.request.notebook and path == spec.active_notebook else {}
         was_mentioned = any(
@@ -158,7 +172,7 @@ class UserNotebookToolset:
 
     async def _edit_in_browser(self, edit: CellEdit) -> bool:
         if is_done := await self._request(edit.path, NotebookRequest(edit=edit)) is not None:
-            self._context.result.edits = [*self._context.result.edits, edit]
+            self._context.result.edits = [*self._context.result.edits, without_connection_passwords(edit)]
         return is_done
 
     async def _approve_file_edit(self, edit: CellEdit) -> None:
@@ -259,12 +273,12 @@ class UserNotebookToolset:
         parts, images = [], list[str]()
         for cell in cells:
             saved = outputs.from_saved(sanitize_json(cell.outputs))
-            printed = head_and_tail(without_url_passwords(outputs.as_text(saved)), output_budget)
+            printed = head_and_tail(without_connection_passwords(outputs.as_text(saved)), output_budget)
             parts.append(
                 f"[id {cell.id}, {cell.cell_type}]\n{fenced(cell.source)}" + f"\nOutput:\n{printed}" * bool(printed)
             )
             images += outputs.images(saved)
-        text = redact("\n\n".join(parts), self._context.models.secrets)
+        text = self._blanked("\n\n".join(parts))
         return ToolResult(text or "The notebook has no cells.", images[-_LATEST_IMAGES:])
 
 

@@ -10,6 +10,8 @@ import { changesBetween, reverted } from '../state/revert';
 
 export const PENDING_KEY = 'jupyter_orion_edit';
 
+const REDACTED = '[redacted]';
+
 export type PendingEdit = Pick<CellEdit, 'action' | 'before' | 'after'>;
 
 /** Cells whose deletion was accepted, so that Undo can bring them back with their outputs. */
@@ -103,8 +105,15 @@ export function undoEdits(notebook: INotebookModel, edits: CellEdit[]): ICellMod
       continue;
     }
     const pending = pendingEdit(cell);
-    const { text, isClean } = reverted(edit.before, edit.after, cell.sharedModel.getSource());
-    if (!isClean || (pending && pending.after !== edit.after)) {
+    // A run's record has its secrets blanked, so only the cell's own metadata can bring those back.
+    if (pending && `${edit.before}${edit.after}`.includes(REDACTED)) {
+      reject(notebook, cell);
+      continue;
+    }
+    const source = cell.sharedModel.getSource();
+    const { text, isClean } = reverted(edit.before, edit.after, source);
+    const losesSecret = text.includes(REDACTED) && !source.includes(REDACTED);
+    if (!isClean || losesSecret || (pending && pending.after !== edit.after)) {
       left.push(cell);
       continue;
     }
