@@ -171,3 +171,35 @@ async def test_each_message_keeps_its_own_version_of_a_file(assisted, model, mon
         runs.append(await assisted.ask("go", chat_id=chat.id))
     kept = [{name: path.read_text() for name, path in run_folder.own_files(run).items()} for run in runs]
     assert kept == [{"t.csv": "first\n"}, {"t.csv": "second\n", "z.csv": "second" * 9 + "\n"}]
+
+
+async def test_an_output_folder_takes_reports_and_subfolders_but_no_code(root, orion):
+    work = """import os, sqlite3, pandas as pd
+os.makedirs(f"{output_dir}/figs", exist_ok=True)
+for name in ("report.html", "figs/a.svg", "m.pkl", "conftest.py", "figs/AGENTS.md", ".hidden.csv", "../beside.csv"):
+    try:
+        open(f"{output_dir}/{name}", "w").close()
+    except PermissionError:
+        print(name, end=" ")
+pd.DataFrame({"k": ["a"], "v": [1]}).to_parquet(f"{output_dir}/parts", partition_cols=["k"])
+with sqlite3.connect(output_db) as database:
+    database.execute("create table t as select 7 as n")
+open(draft := os.environ["ORION_FILES"] + "/draft", "w").write("final")
+os.replace(draft, f"{output_dir}/t.csv")"""
+    write_agent(root, "a", parameters("output_dir = 'results'\noutput_db = 'o.sqlite'"), work, sandbox=True)
+    result = await orion.run("a")
+    assert (result.error, "conftest.py figs/AGENTS.md .hidden.csv ../beside.csv\n" in result.summary) == (None, True)
+    written = {file.path for file in result.files if "parts/k=a/" not in file.path}
+    assert written == {"o.sqlite", *(f"results/{name}" for name in ("report.html", "figs/a.svg", "m.pkl", "t.csv"))}
+    assert (len(result.files), (root / "results/t.csv").read_text()) == (6, "final")
+    assert len(await orion.undo(result.run_id)) == 6
+
+
+async def test_a_collaborators_file_is_saved_and_a_saved_agent_says_what_it_will_not_do(root, home, assisted, model):
+    write_agent(home, "maker", "!echo made > $ORION_FILES/m.csv")
+    model.script(
+        orion=[MAKE, call("agent_maker", task="Make"), save("out/", "m.csv"), say("Saved.")], maker=[say("Made.")]
+    )
+    result = await assisted.ask("go")
+    assert (root / "out/m.csv").read_text() == "made\n"
+    assert "put out/m.csv in the workspace" in (await assisted.authoring.preview(result.run_id)).caveats[0]

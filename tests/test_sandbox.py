@@ -66,6 +66,9 @@ ORDINARY = {
     "with mp.Manager() as manager: print(list(manager.list([7])))": "[7]",
     "import joblib, numpy; print(joblib.Parallel(2)(joblib.delayed(len)(numpy.ones(10**6)) for _ in 'a'))": "[1000000]",
     "import sqlite3; print(*sqlite3.connect('data/t.db').execute('select * from t'))": "(5,)",
+    "spilling = duckdb.connect(config={'memory_limit': '40MB', 'threads': 1})\n"
+    "spilling.sql('create table x as select hash(i) h from range(8000000) t(i)')\n"
+    "print(spilling.sql('select count(h) from x').fetchone(), os.path.isdir('.tmp'))": "(8000000,) True",
     "import psutil; print(psutil.Process().memory_info().rss > 0)": "True",
     "import helpers, only_here, editable; print(helpers.X, editable.X)": "1 2",
 }
@@ -86,6 +89,8 @@ async def test_ordinary_work_does_not_notice(root, tmp_path, assisted, model, mo
     outputs = [text.partition("Output:\n")[2] for text in said]
     assert dict(zip(ORDINARY, outputs, strict=True)) == ORDINARY
     assert (result.sandbox, result.notices) == (True, [])
+    await assisted.close()
+    assert not (root / ".tmp").exists()
     assert [Path(file.path).name for file in result.files] == ["c.png", "t.csv"]
     assert (
         "PermissionError" in (await run_code(assisted, model, "import only_here; open(only_here.__file__, 'a')"))[1][0]
@@ -220,3 +225,22 @@ async def test_the_limits_are_named_and_nothing_outlives_the_kernel(open_orion, 
 
 def test_doctor_reports_the_sandbox(cli):
     assert "sandbox: On." in cli("doctor").stdout
+
+
+async def test_an_allowed_link_serves_the_file_tools_until_it_is_revoked(root, tmp_path, assisted, model):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (elsewhere / "t.csv").write_text("far away")
+    (elsewhere / ".env").write_text("hidden")
+    (root / "data").symlink_to(elsewhere)
+    chat, read = await assisted.new_chat("Links"), call("insert_cell", source="print(open('data/t.csv').read())")
+    tools = call("list_files", path="data") + call("read_file", path="data/t.csv") + call("read_file", path="data/.env")
+    model.script(read, tools, say("Read."))
+    await answer(assisted, run_id := await start(assisted, "go", chat_id=chat.id), "once")
+    await settled(assisted, run_id)
+    listing, text, hidden = model.requests[-1].results[-3:]
+    assert (listing, text, hidden[:5]) == ("data/t.csv (8 bytes)", "far away", "Error")
+
+    await assisted.store.permissions.revoke(str(root))
+    model.script(read + tools, say("Refused."))
+    await assisted.ask("again", chat_id=chat.id)
+    assert not any("far away" in said for said in model.requests[-1].results[-4:])

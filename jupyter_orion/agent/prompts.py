@@ -36,14 +36,15 @@ SANDBOX = (
     "and save_file copies one into the workspace."
 )
 _REFUSED = re.compile(
-    r"Permission ?(?:denied|Error)|Operation not permitted|name resolution|Name or service not known"
+    r"Permission ?(?:denied|Error)|Operation not permitted|name resolution|Name or service not known|readonly database"
     r"|(?:not|n't) (?:resolve host|establish connection|connect to server)",
     re.IGNORECASE,
 )
 _WAYS_OUT = (
     "The sandbox refused that. It has no network, reads only the workspace's visible files and attachments, and writes "
-    "only in $ORION_FILES. To put a file in the workspace, write it there and call save_file. For a download or an "
-    "install, call bash with outside_sandbox=true, which asks the user."
+    "only in $ORION_FILES. To put a file in the workspace, write it there and call save_file. Open a database "
+    "read-only, or copy it to $TMPDIR. Run a script as `bash FILE`. For git, a download or an install, call bash "
+    "with outside_sandbox=true, which asks the user."
 )
 STEERED = "The user adds this while you work. It overrides what they said before, and they have seen no answer yet."
 KERNEL_GONE = "The kernel ended, so its variables are gone. The next cell starts a new one."

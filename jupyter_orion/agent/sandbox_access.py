@@ -12,7 +12,7 @@ from jupyter_orion.agent.run_files import RunFiles
 from jupyter_orion.events import Question
 from jupyter_orion.kernels.sandbox import KernelSandbox
 from jupyter_orion.parameters.parameter import Parameter
-from jupyter_orion.utils.secret_files import is_data_file
+from jupyter_orion.utils.secret_files import is_data_file, is_visible_name, is_visible_within
 from jupyter_orion.utils.text import as_list, listed
 
 
@@ -79,13 +79,17 @@ class SandboxAccess:
             self._questions.pop().cancel()
 
     def end(self, sandbox: KernelSandbox) -> None:
-        """Until its next run, a kernel's threads may write nothing that this run could no longer undo."""
+        """Until its next run, a kernel's threads may write nothing that this run could no longer undo.
+
+        Links are asked about again, since the user may withdraw their answer meanwhile.
+        """
+        sandbox.access.linked = set()
         sandbox.access.outputs, sandbox.access.ask_about_link = set(), None
         if sandbox.supervisor.files:
             sandbox.supervisor.files.forget_answers()
 
     async def _ask(self, sandbox: KernelSandbox, link: Path, target: Path) -> None:
-        context, scope = self._context, f"read {target}"
+        context, scope = self._context, _link_scope(target)
         permissions, workspace = context.store.permissions, str(self._root)
         name = Path(os.path.relpath(os.path.realpath(link.parent), sandbox.access.workspace), link.name)
         if not await permissions.is_granted(None, workspace, scope):
@@ -97,7 +101,7 @@ class SandboxAccess:
                 return
             if not context.has_yes:
                 await permissions.grant(workspace, scope=scope)
-        sandbox.access.folders = sandbox.access.folders | {str(target)}
+        sandbox.access.linked = sandbox.access.linked | {str(target)}
 
     def _doubt(self, path: str, parameter: Parameter) -> str | None:
         if _is_folder(parameter):
@@ -107,6 +111,21 @@ class SandboxAccess:
 
     def _real(self, name: str) -> str:
         return os.path.realpath(self._root / os.path.expanduser(name))  # noqa: PTH111
+
+
+async def is_behind_allowed_link(context: RunContext, name: str) -> bool:
+    """Whether a path leaves the workspace through a link that the user has let code read, and is visible there."""
+    root = context.spec.workspace.root
+    path = Path(os.path.normpath(root / name))
+    for link in reversed([path, *path.parents]) if path.is_relative_to(root) and "\0" not in name else ():
+        if root in link.parents and not (target := Path(os.path.realpath(link))).is_relative_to(os.path.realpath(root)):
+            is_visible = all(map(is_visible_name, link.relative_to(root).parts)) and is_visible_within(path, target)
+            return is_visible and await context.store.permissions.is_granted(None, str(root), _link_scope(target))
+    return False
+
+
+def _link_scope(target: Path) -> str:
+    return f"read {target}"
 
 
 def why_saving_asks(workspace: Path, file: Path) -> str | None:

@@ -19,7 +19,9 @@ from jupyter_orion.definitions.validation import check
 from jupyter_orion.errors import Conflict, DefinitionError, NeedsModel, WrongCall
 from jupyter_orion.events import Result, Usage
 from jupyter_orion.notebook.cell import RECORD, cells_from_json
+from jupyter_orion.notebook.user_file import is_notebook
 from jupyter_orion.runs.manager import RunManager
+from jupyter_orion.utils.text import listed
 from jupyter_orion.workspace import Workspace
 
 _USAGE_DAYS = 30
@@ -79,7 +81,19 @@ class AuthoringManager:
 
     async def preview(self, run_id: str) -> SavePreview:
         """The steps that saving the run as an agent would keep."""
-        return preview_of((await self._finished(run_id))[1])
+        run, notebook = await self._finished(run_id)
+        preview = preview_of(notebook)
+        named = str([*run.parameters.values()])
+        if saved := [
+            file.path
+            for file in run.files
+            if file.change != "in_run_folder" and file.path not in named and not is_notebook(file.path)
+        ]:
+            preview.caveats.append(
+                f"The model, and no cell, put {listed(saved)} in the workspace. The agent leaves its files in each "
+                "run's own folder, unless you give it an output parameter to write to."
+            )
+        return preview
 
     async def from_run(
         self, run_id: str, name: str, description: str = "", leave_out: Sequence[str] = ()

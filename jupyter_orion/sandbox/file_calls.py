@@ -7,6 +7,7 @@ import ctypes
 import errno
 import os
 import re
+import shutil
 import socket
 import stat
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from jupyter_orion.sandbox.notification import AT_FDCWD, Notification
-from jupyter_orion.sandbox.policy import OWN_PROCESS_FILES, Access, is_within
+from jupyter_orion.sandbox.policy import DUCKDB_SPILL, OWN_PROCESS_FILES, Access, is_within
 from jupyter_orion.sandbox.processes import ProcessTree
 from jupyter_orion.utils.secret_files import PRIVATE_KEY
 
@@ -32,8 +33,8 @@ class FileCalls:
         self._access = access
         self._processes = processes
         self._left_to_landlock = tuple(f"{path}/" for path in read_only if not is_within(path, access.workspace))
-        self._shared_memory: set[int] = set()
-        """The inodes that it has made in /dev/shm, where other programs keep theirs too."""
+        self._made: set[tuple[int, int]] = set()
+        """The devices and inodes of what it has made in /dev/shm and `.tmp`, where other programs have files too."""
         self._asked: dict[str, Future[None]] = {}
 
     def open(self, call: Notification, path: str, flags: int, mode: int) -> Future[None] | None:
@@ -46,6 +47,8 @@ class FileCalls:
             descriptor = None
         elif path.startswith(("/proc/", "/dev/")) and not is_within(path, self._access.workspace):
             descriptor = self._open_special(call, path, flags, mode)
+        elif "duckdb_temp_" in path and self._is_scratch(path := _in_real_folder(path)):
+            descriptor = self._open_scratch(path, flags, mode)
         elif not is_read or flags & os.O_CREAT:
             descriptor = self._open_output(path, flags, mode)
         elif (descriptor := self._open_to_read(path, flags)) is None and (question := self._ask_about_link(path)):
@@ -91,24 +94,41 @@ class FileCalls:
         call.succeed()
 
     def unlink(self, call: Notification, path: str) -> None:
-        if not (self._is_own_shared_memory(path) or self._prepare_output(path := _in_real_folder(path))):
+        if not (self._has_made(path := _in_real_folder(path)) or self._prepare_output(path)):
             call.let_through()
             return
         Path(path).unlink()
         call.succeed()
 
-    def rename(self, call: Notification, source: str, target: str) -> None:
-        source, target = _in_real_folder(source), _in_real_folder(target)
-        if not (self._access.may_write(target) and self._prepare_output(source) and self._prepare_output(target)):
+    def mkdir(self, call: Notification, path: str) -> None:
+        path = _in_real_folder(path.rstrip("/"))
+        is_spill = path == f"{self._access.workspace}/.tmp"
+        if not (is_spill or self._access.is_in_output_folder(path)):
             call.let_through()
             return
-        Path(source).rename(target)
+        Path(path).mkdir()
+        self._made |= {_identity(os.lstat(path))} if is_spill else set()
         call.succeed()
 
-    def remove_shared_memory(self) -> None:
-        for path in Path("/dev/shm").iterdir() if self._shared_memory else ():
-            if self._is_own_shared_memory(str(path)):
-                path.unlink(missing_ok=True)
+    def rename(self, call: Notification, source: str, target: str) -> None:
+        source, target = _in_real_folder(source), _in_real_folder(target)
+        if self._access.is_own(source) and os.path.isfile(source) and self._prepare_output(target):  # noqa: PTH113
+            with self._own(source) as pinned:  # The kernel could put a folder in its place before a rename.
+                shutil.copyfile(pinned, target)
+            Path(source).unlink()
+        elif self._access.may_write(target) and self._prepare_output(source) and self._prepare_output(target):
+            Path(source).rename(target)
+        else:
+            call.let_through()
+            return
+        call.succeed()
+
+    def remove_scratch_files(self) -> None:
+        spill = Path(self._access.workspace, ".tmp")
+        for path in (*Path("/dev/shm").iterdir(), *spill.glob("duckdb_temp_*"), spill) if self._made else ():
+            with suppress(OSError):
+                if self._has_made(str(path)):
+                    path.rmdir() if path == spill else path.unlink()
 
     def _open_to_read(self, path: str, flags: int) -> int | None:
         try:
@@ -144,16 +164,24 @@ class FileCalls:
             return os.open(f"/proc/{process}/{found[2]}", os.O_RDONLY)
         if (terminal := re.fullmatch(r"/dev/pts/(\d+)", path)) and _holds_terminal(call.thread, terminal[1]):
             return os.open(path, flags & os.O_ACCMODE | os.O_NOCTTY)
-        if _SHARED_MEMORY.fullmatch(path) and (flags & os.O_CREAT or self._is_own_shared_memory(path)):
-            creation = 0 if self._is_own_shared_memory(path) else os.O_EXCL
-            descriptor = os.open(path, flags & _PASSED_ON | creation | os.O_NOFOLLOW, mode & 0o600)
-            self._shared_memory.add(os.fstat(descriptor).st_ino)
-            return descriptor
-        return None
+        return self._open_scratch(path, flags, mode) if self._is_scratch(path) else None
 
-    def _is_own_shared_memory(self, path: str) -> bool:
+    def _open_scratch(self, path: str, flags: int, mode: int) -> int | None:
+        if not (flags & os.O_CREAT or self._has_made(path)):
+            return None
+        creation = 0 if self._has_made(path) else os.O_EXCL
+        descriptor = os.open(path, flags & _PASSED_ON | creation | os.O_NOFOLLOW, mode & 0o600)
+        self._made.add(_identity(os.fstat(descriptor)))
+        return descriptor
+
+    def _is_scratch(self, path: str) -> bool:
+        return bool(
+            _SHARED_MEMORY.fullmatch(path) or DUCKDB_SPILL.fullmatch(path.removeprefix(f"{self._access.workspace}/"))
+        )
+
+    def _has_made(self, path: str) -> bool:
         with suppress(OSError):
-            return bool(_SHARED_MEMORY.fullmatch(path)) and os.lstat(path).st_ino in self._shared_memory
+            return self._is_scratch(path) and _identity(os.lstat(path)) in self._made
         return False
 
     def _ask_about_link(self, path: str) -> Future[None] | None:
@@ -198,6 +226,10 @@ def _in_real_folder(path: str) -> str:
     """The path with the links on the way to it resolved, but not a link that it is itself."""
     folder, name = os.path.split(path)
     return os.path.normpath(f"{os.path.realpath(folder).rstrip('/')}/{name}")
+
+
+def _identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
 
 
 def _holds_private_key(path: str) -> bool:

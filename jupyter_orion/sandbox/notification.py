@@ -11,6 +11,7 @@ from typing import Self
 AT_FDCWD = -100
 
 _RECEIVE, _SEND, _ADD_FD, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
+_IS_VALID = 0x40082102
 _CONTINUE = _SET_FD = _SYNC_WAKE_UP = 1
 _LAYOUT = struct.Struct("QIIiIQ6Q")
 _PATH_MAX = 4096
@@ -45,9 +46,11 @@ class Notification:
     def memory(self, index: int, length: int) -> bytes:
         descriptor = os.open(f"/proc/{self.thread}/mem", os.O_RDONLY)
         try:
-            return os.pread(descriptor, length, self.arguments[index] % 2**63)
+            data = os.pread(descriptor, length, self.arguments[index] % 2**63)
         finally:
             os.close(descriptor)
+        self._require_waiting()
+        return data
 
     def path(self, index: int, folder_index: int | None = None) -> str:
         """A path argument, made absolute from the caller's folder or from the descriptor in another argument."""
@@ -58,6 +61,7 @@ class Notification:
         if name.startswith("/"):
             return name
         base = os.readlink(f"/proc/{self.thread}/{'cwd' if descriptor == AT_FDCWD else f'fd/{descriptor}'}")  # noqa: PTH115
+        self._require_waiting()
         if not base.startswith("/"):  # A pipe or the like.
             raise OSError(errno.ENOTDIR, "Not a folder")
         return f"{base.rstrip('/')}/{name}" if name else base
@@ -82,6 +86,10 @@ class Notification:
         finally:
             os.close(descriptor)
         self.succeed(given if replacing is None else 0)
+
+    def _require_waiting(self) -> None:
+        """Raise FileNotFoundError if the caller has gone. What was read under its id may then be another process's."""
+        fcntl.ioctl(self.listener, _IS_VALID, struct.pack("Q", self.id))
 
     def _send(self, value: int, error: int, flags: int) -> None:
         with suppress(FileNotFoundError):  # The caller was interrupted or killed.

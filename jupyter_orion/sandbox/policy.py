@@ -19,7 +19,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jupyter_orion.utils.secret_files import is_data_file, is_visible_name
+from jupyter_orion.utils.secret_files import is_data_file, is_result_file, is_visible_name
 
 READ_ONLY = (
     *("/usr", "/bin", "/sbin", "/lib*", "/nix/store", "/gnu/store", "/var/cache/fontconfig", "/var/lib/texmf"),
@@ -36,7 +36,12 @@ DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
 OWN_PROCESS_FILES = re.compile(
     r"/proc/(self|\d+)/((?:task/\d+/)?(?:auxv|cgroup|cmdline|comm|environ|io|limits|maps|mounts|mountinfo|smaps\w*|stat\w*))"
 )
-"""What it may read about its own processes. Other processes seem not to exist: their command lines can hold tokens."""
+"""What it may read about its own processes. Of others it sees only the ids, as their command lines can hold tokens."""
+
+DUCKDB_SPILL = re.compile(r"\.tmp(/duckdb_temp_[\w-]+(?:\.tmp|\.block)?)?")
+"""Where in the workspace DuckDB puts what does not fit in memory. The kernel may use only files that it made there."""
+# A database keeps a journal beside its file, and DuckDB replaces a file by renaming tmp_NAME.
+_BESIDE_AN_OUTPUT = re.compile(r"\Atmp_|(?:-journal|-wal|-shm|\.wal)\Z")
 
 KEPT_CAPABILITIES = 1 << 1
 """Of root's powers only CAP_DAC_OVERRIDE stays, for a workspace that another user owns. Landlock still applies."""
@@ -89,6 +94,7 @@ DENIED_WITH: tuple[tuple[str, int, *tuple[tuple[int, int, int], ...]], ...] = (
 
 SUPERVISED = (
     *("open", "openat", "connect", "unlink", "unlinkat", "rename", "renameat", "renameat2", "truncate"),
+    *("mkdir", "mkdirat"),
     *("chmod", "fchmod", "fchmodat", "chown", "fchown", "lchown", "fchownat", "utimensat"),
     *("kill", "tkill", "tgkill", "setpriority", "fork", "vfork"),
 )
@@ -122,7 +128,9 @@ class Access:
     """The run's folder and the kernel's private ones. Landlock lets it write there, but make no symbolic link."""
     attached: set[str] = field(default_factory=set)
     folders: set[str] = field(default_factory=set)
-    """Folders outside the workspace that the user has named, or has allowed a link to."""
+    """Folders outside the workspace that the user has named."""
+    linked: set[str] = field(default_factory=set)
+    """Folders outside the workspace that the user has allowed a link to."""
     outputs: set[str] = field(default_factory=set)
     """The files and folders that output parameters name."""
     before_write: Callable[[Path], None] = lambda path: None
@@ -137,15 +145,19 @@ class Access:
             return _is_visible(path, self.workspace)
         is_code = path.endswith((".py", ".pyc", ".so"))  # A library's credentials.py is no secret.
         in_sources = (is_within(path, one) if is_code else _is_visible(path, one) for one in self.sources)
-        return any(in_sources) or any(_is_visible(path, folder) for folder in (*self.folders,))
+        return any(in_sources) or any(_is_visible(path, folder) for folder in (*self.folders, *self.linked))
 
     def may_write(self, path: str) -> bool:
         folder, name = os.path.split(path)
-        # DuckDB replaces a file by renaming tmp_NAME.
-        if path in self.outputs or os.path.join(folder, name.removeprefix("tmp_")) in self.outputs:  # noqa: PTH118
+        name = _BESIDE_AN_OUTPUT.sub("", name)
+        if path in self.outputs or os.path.join(folder, name) in self.outputs:  # noqa: PTH118
             return True
-        is_new_or_apart = folder != self.workspace or not os.path.lexists(path)
-        return folder in self.outputs and is_data_file(Path(name)) and is_new_or_apart
+        if folder == self.workspace:  # As an output folder, it takes only new files.
+            return folder in self.outputs and is_data_file(Path(name)) and not os.path.lexists(path)
+        return self.is_in_output_folder(folder) and is_result_file(name)
+
+    def is_in_output_folder(self, folder: str) -> bool:
+        return any(_is_visible(folder, output) for output in self.outputs - {self.workspace} if os.path.isdir(output))  # noqa: PTH112
 
     def is_own(self, path: str) -> bool:
         return any(is_within(path, folder) for folder in self.own)

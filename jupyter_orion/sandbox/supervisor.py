@@ -77,7 +77,7 @@ class Supervisor:
         finally:
             if self.processes and self.files:
                 self.processes.kill()
-                self.files.remove_shared_memory()
+                self.files.remove_scratch_files()
 
     def _hand_over(self) -> int | None:
         """Send the rules, and return the descriptor on which the process's calls arrive."""
@@ -136,6 +136,8 @@ class Supervisor:
                 files.connect(call)
             case "unlink" | "unlinkat":
                 files.unlink(call, call.path(0) if name == "unlink" else call.path(1, 0))
+            case "mkdir" | "mkdirat":
+                files.mkdir(call, call.path(0) if name == "mkdir" else call.path(1, 0))
             case "rename":
                 files.rename(call, call.path(0), call.path(1))
             case "renameat2" if number(4):

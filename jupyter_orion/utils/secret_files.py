@@ -25,6 +25,10 @@ _DATA_NAME = re.compile(
     r"|(?:apt|runtime|entry_points)\.).+\.(?:json|txt|md)",
     re.IGNORECASE,
 )
+_RESULT_NAME = re.compile(
+    r".+\.(?:html?|svg|eps|txt|log|xml|pkl|pickle|joblib|rds|rdata|pt|onnx|h5|hdf5|db|sqlite3?|duckdb|docx|pptx|zip|mp4)",
+    re.IGNORECASE,
+)
 _INSTALLED = {"venv", "site-packages", "node_modules", "bin", "requirements", "skills", "prompts"}
 PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File-\d")
 
@@ -46,3 +50,8 @@ def is_data_file(path: Path) -> bool:
     parts = [part.lower() for part in path.parts]
     is_ordinary = all(map(is_visible_name, parts)) and _INSTALLED.isdisjoint(parts[:-1])
     return is_ordinary and bool(_DATA_NAME.fullmatch(path.name))
+
+
+def is_result_file(name: str) -> bool:
+    """Whether a file may be written in a folder that is meant for output: data, a report or a model, but no code."""
+    return is_data_file(Path(name)) or (is_visible_name(name) and bool(_RESULT_NAME.fullmatch(name)))

@@ -11,6 +11,7 @@ from pydantic import Field
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.file_listing import entries_of, files_below
 from jupyter_orion.agent.images import image_url, is_image
+from jupyter_orion.agent.sandbox_access import is_behind_allowed_link
 from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, page, readable_path, typed_tool
 from jupyter_orion.agent.tools.user_notebook import UserNotebookToolset
 from jupyter_orion.definitions.skills import Skill
@@ -54,8 +55,13 @@ class FileToolset:
 
     async def _list(self, arguments: ListFiles) -> ToolResult:
         workspace = self._context.spec.workspace
-        if not workspace.is_visible_workspace_path(arguments.path):
-            raise ToolError(f"{arguments.path} is secret, hidden or outside the workspace.")
+        if not (
+            workspace.is_visible_workspace_path(arguments.path)
+            or await is_behind_allowed_link(self._context, arguments.path)
+        ):
+            raise ToolError(
+                f"{arguments.path} is secret, hidden or outside the workspace. Code can ask to follow a link."
+            )
         try:
             paths = await asyncio.to_thread(_find, workspace.root / arguments.path, arguments.glob)
         except OSError as error:
@@ -67,7 +73,7 @@ class FileToolset:
     async def _read(self, arguments: ReadFile) -> ToolResult:
         context, path, workspace = self._context, arguments.path, self._context.readable
         is_in_skill = any(self._skills[name].holds(workspace.root / path) for name in context.result.skills)
-        path = path if is_in_skill else readable_path(workspace, path)
+        path = path if is_in_skill or await is_behind_allowed_link(context, path) else readable_path(workspace, path)
         if not os.path.isfile(file := workspace.root / path):  # noqa: PTH113 - it never raises
             raise ToolError(f"There is no file {file.name} there.")
         if is_notebook(path):

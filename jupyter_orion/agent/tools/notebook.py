@@ -215,6 +215,7 @@ class NotebookToolset:
             return
         if reason := (await self._session.kernel.launch_spec()).why_no_sandbox:
             self._context.notice(f"Code needs your approval: there is no sandbox, as {reason}.")
+        text += " It has no sandbox, so it can read and change all that you can."
         changes = diff(replaces.split("\n"), source.split("\n")) if replaces else []
         question = Question(kind="approval", text=text, code=source, language=self._notebook.language, diff=changes)
         await self._context.require_approval(question, _DENIED)

@@ -19,6 +19,7 @@ from jupyter_orion.notebook.run_folder import is_plain_file_in
 from jupyter_orion.utils.files import pieces_of
 from jupyter_orion.utils.tasks import uninterrupted
 from jupyter_orion.utils.text import listed, omission
+from jupyter_orion.workspace import Workspace
 
 _LONGEST_SHOWN = 100_000
 
@@ -35,7 +36,7 @@ def save_file_tools(context: RunContext, files: RunFiles) -> list[Tool]:
     root = context.spec.workspace.root
 
     async def save_file(arguments: SaveFile) -> ToolResult:
-        source = _find(arguments.source, files.folder, root)
+        source = _find(arguments.source, files.folder, context.readable)
         target = Path(os.path.normpath(root / arguments.destination))
         if arguments.destination.endswith("/") or os.path.isdir(target):  # noqa: PTH112 - it never raises
             target /= source.name
@@ -69,10 +70,12 @@ def _question(source: Path, special: str) -> Question:
     )
 
 
-def _find(name: str, folder: Path, root: Path) -> Path:
+def _find(name: str, folder: Path, workspace: Workspace) -> Path:
     name = re.sub(r"\A\$?\{?ORION_FILES\}?/", "", name)
-    for file in (Path(os.path.normpath(base / name)) for base in (folder, root)):
+    for file in (Path(os.path.normpath(base / name)) for base in (folder, workspace.root)):
         if is_plain_file_in(folder, file):
             return file
+    if (found := workspace.find_file(name)) in workspace.picked and ".files/" in str(found):
+        return workspace.root / str(found)  # A collaborator made it.
     present = sorted(path.name for path in folder.glob("*"))
     raise ToolError(f"{name} is not a file in $ORION_FILES, which has: {listed(present, 20) or 'nothing yet'}.")

@@ -141,7 +141,7 @@ class UserNotebookToolset:
         for index, line in ((index, line) for index, line in enumerate(lines) if REDACTED in line):
             if not originals.get(line.strip()):
                 raise ToolError(
-                    f"{REDACTED} stands for a key that you cannot see. Keep that line as it is, or ask the user to change it."
+                    f"{REDACTED} stands for a key that you cannot see. Keep that line as it is, or ask the user."
                 )
             lines[index] = line.replace(line.strip(), originals[line.strip()].pop(0))
         return "\n".join(lines)

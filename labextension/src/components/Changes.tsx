@@ -29,10 +29,13 @@ export function Changes({ run }: { run: Result }): JSX.Element | null {
     const cells = new Set(run.edits.filter(edit => edit.path === path).map(({ cell }) => cell));
     return (cells.size ? `${plural(cells.size, 'cell')} of ` : '') + baseName(path);
   };
+  const changes = new Set(changedFiles(run).map(({ change }) => change));
+  const written = changes.size > 1 ? 'Wrote or replaced' : changes.has('replaced') ? 'Replaced' : 'Wrote';
+  const verb = run.edits.length ? 'Edited' : written;
   return paths.length ? (
     <>
       <div className="orion-Changes">
-        <span className="orion-Quiet">{run.edits.length ? 'Edited' : 'Wrote'}</span>
+        <span className="orion-Quiet">{verb}</span>
         {paths.map(path => (
           <button
             key={path}

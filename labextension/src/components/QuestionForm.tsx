@@ -92,7 +92,7 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
       aria-keyshortcuts={kind === 'approval' ? 'Control+Enter' : undefined}
       {...allow('once')}
     >
-      {form.yes}
+      {kind === 'approval' && !question.code && !question.diff.length ? 'Allow' : form.yes}
       {kind === 'approval' && <kbd aria-hidden>Ctrl ↵</kbd>}
     </button>
   );
