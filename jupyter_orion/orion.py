@@ -35,7 +35,6 @@ from jupyter_orion.settings import OrionSettings, load_settings
 from jupyter_orion.store.store import Store
 from jupyter_orion.utils.text import redact
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.reports.report import report_html
 
 File = str | PathLike[str]
 Files = Sequence[File]
@@ -246,8 +245,13 @@ class Orion:
         for workspace in {run.workspace for run in runs}:
             remember_nearby(Request(), Path(workspace), self.secrets)
         records = [await load_record(self.store, run) for run in runs]
-        # The first call imports nbconvert, which must not hold up the event loop either.
-        return await asyncio.to_thread(lambda: report_html(records, self.secrets, chat_title))
+
+        def render() -> str:
+            from jupyter_orion.reports.report import report_html  # nbconvert takes most of a second to import.
+
+            return report_html(records, self.secrets, chat_title)
+
+        return await asyncio.to_thread(render)
 
     async def _complete(self, request: Request, attachments: Files, kernel: File | None, yes: bool) -> Result:
         request.attachments, request.kernel = _paths(attachments), _path(kernel)

@@ -23,8 +23,8 @@ class Environment:
         return self.folder / ("Scripts" if os.name == "nt" else "bin")
 
     def install(self, extra: str = "") -> None:
-        if sys.version_info < (3, 15):
-            sys.exit(f"jupyter_orion needs Python 3.15 or later; this is {sys.version.split()[0]}.")
+        if sys.version_info < (3, 14):
+            sys.exit(f"jupyter_orion needs Python 3.14 or later; this is {sys.version.split()[0]}.")
         if not shutil.which("npm"):
             sys.exit("jupyter_orion needs Node.js 26 or later to build its panel, and there is no npm on the PATH.")
         inputs = sorted(path for pattern in BUILD_INPUTS for path in CHECKOUT.glob(pattern))

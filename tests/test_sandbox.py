@@ -68,13 +68,14 @@ ORDINARY = {
     "import sqlite3; print(*sqlite3.connect('data/t.db').execute('select * from t'))": "(5,)",
     "spilling = duckdb.connect(config={'memory_limit': '40MB', 'threads': 1})\n"
     "spilling.sql('create table x as select hash(i) h from range(8000000) t(i)')\n"
-    "print(spilling.sql('select count(h) from x').fetchone(), os.path.isdir('.tmp'))": "(8000000,) True",
+    "print(spilling.sql('select count(h) from x').fetchall(), os.path.isdir('.tmp'))": "[(8000000,)] True",
     "import psutil; print(psutil.Process().memory_info().rss > 0)": "True",
     "import helpers, only_here, editable; print(helpers.X, editable.X)": "1 2",
 }
 
 
-async def test_ordinary_work_does_not_notice(root, tmp_path, assisted, model, monkeypatch):
+async def test_ordinary_work_does_not_notice(root, tmp_path, open_orion, model, monkeypatch):
+    assisted = await open_orion(model="scripted", keep_kernel_seconds=0)
     monkeypatch.delenv("PYTEST_CURRENT_TEST")  # With it, ipykernel does not capture what child processes print.
     (root / "data").mkdir()
     (root / "data/t.csv").write_text("n\n1\n2\n3\n")
@@ -89,8 +90,7 @@ async def test_ordinary_work_does_not_notice(root, tmp_path, assisted, model, mo
     outputs = [text.partition("Output:\n")[2] for text in said]
     assert dict(zip(ORDINARY, outputs, strict=True)) == ORDINARY
     assert (result.sandbox, result.notices) == (True, [])
-    await assisted.close()
-    assert not (root / ".tmp").exists()
+    await until(lambda: not (root / ".tmp").exists())
     assert [Path(file.path).name for file in result.files] == ["c.png", "t.csv"]
     assert (
         "PermissionError" in (await run_code(assisted, model, "import only_here; open(only_here.__file__, 'a')"))[1][0]

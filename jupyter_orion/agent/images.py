@@ -4,8 +4,6 @@ import base64
 import io
 from pathlib import Path
 
-lazy from PIL import Image, ImageOps
-
 from jupyter_orion.errors import ToolError
 
 # Providers scale down to about this themselves, and refuse files of more than a few megabytes.
@@ -19,6 +17,8 @@ def is_image(name: str) -> bool:
 
 def image_url(path: Path) -> str:
     """The image as a data URL, upright and no larger than a model reads. Raises ToolError if it is no image."""
+    from PIL import Image, ImageOps
+
     try:
         with Image.open(path) as opened:
             is_ready = opened.format in ("PNG", "JPEG") and max(opened.size) <= _LONGEST_SIDE and not opened.getexif()

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.inputs import files_to_send
@@ -24,7 +24,9 @@ from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.utils.redaction import with_strings
 from jupyter_orion.utils.text import listed
 from jupyter_orion.workspace import FILES_VARIABLE
-lazy from jupyter_orion.kernels.kernel import Kernel
+
+if TYPE_CHECKING:
+    from jupyter_orion.kernels.kernel import Kernel
 
 _FETCH_SECONDS = 300
 

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-lazy from dotenv import dotenv_values
-
 from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import WrongCall
@@ -63,6 +61,7 @@ def _parameter_values(definition: Definition, given: dict[str, object]) -> Itera
 def _dotenv(workspace: Path) -> dict[str, str]:
     if not os.path.isfile(path := workspace / ".env") or not os.access(path, os.R_OK):  # noqa: PTH113
         return {}
+    from dotenv import dotenv_values
 
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return {name: value for name, value in dotenv_values(stream=file, interpolate=False).items() if value}

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.run_files import RunFiles
@@ -24,7 +24,9 @@ from jupyter_orion.notebook.run_notebook import NOTE, SUMMARY, RunNotebook
 from jupyter_orion.notebook.writer import NotebookWriter, is_edited
 from jupyter_orion.utils.redaction import without_connection_passwords
 from jupyter_orion.utils.text import as_object
-lazy from jupyter_orion.kernels.kernel import Kernel
+
+if TYPE_CHECKING:
+    from jupyter_orion.kernels.kernel import Kernel
 
 _LIVE_OUTPUT_SECONDS = 0.2
 

@@ -4,12 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-lazy import duckdb  # Slow to import, and few runs need them.
-
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.profiling.records import open_parquet
-lazy from jupyter_orion.profiling.source import identifier
 
 _TYPED = ".variable.parquet"
 _READS_PARQUET = re.compile(r"(?:read|scan)_parquet|\b(?:pq|parquet)\.(?:read|Parquet)|jupyter_orion\.profiling")
@@ -40,6 +36,11 @@ def _reads_parquet(definition: Definition, name: str) -> bool:
 
 def _write_csv(table: Path, agent: str) -> list[str]:
     """Write a CSV file beside `table`, and return a notice for what that may lose."""
+    import duckdb  # Slow to import, and few runs need them.
+
+    from jupyter_orion.profiling.records import open_parquet
+    from jupyter_orion.profiling.source import identifier
+
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         source = open_parquet(table, database)
         columns = ", ".join(f"c{number} AS {identifier(name)}" for number, name in enumerate(source.names))

@@ -7,9 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-lazy from pyarrow import parquet
-lazy from python_calamine import CalamineWorkbook
-
 _SAMPLE_CHARACTERS = 500_000
 _LARGEST_WORKBOOK = 200_000
 _ROWS = 3
@@ -46,6 +43,8 @@ def _widths(text: str, delimiter: str) -> Counter[int]:
 
 
 def _parquet(path: Path) -> tuple[str, list[str]]:
+    from pyarrow import parquet
+
     with parquet.ParquetFile(path, buffer_size=65_536) as file:
         names, first = file.schema_arrow.names, next(file.iter_batches(_ROWS), None)
         rows = [row.values() for row in first.to_pylist()] if first else []
@@ -53,6 +52,8 @@ def _parquet(path: Path) -> tuple[str, list[str]]:
 
 
 def _workbook(path: Path) -> tuple[str, list[str]]:
+    from python_calamine import CalamineWorkbook
+
     with CalamineWorkbook.from_path(path) as workbook:
         sheets = f"sheets {', '.join(workbook.sheet_names)}"
         if path.stat().st_size > _LARGEST_WORKBOOK:

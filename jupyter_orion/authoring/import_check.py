@@ -40,4 +40,4 @@ async def import_problems(runs: RunManager, workspace: Workspace) -> list[Proble
 
     agents = scan(workspace).agents.values()
     own = (one for one in agents if one.has_code and one.source != "built-in" and not one.options.archived)
-    return [*problems for problems in await asyncio.gather(*map(problems_of, own))]
+    return [problem for problems in await asyncio.gather(*map(problems_of, own)) for problem in problems]

@@ -13,9 +13,6 @@ from jupyter_orion.definitions.listing import listing
 from jupyter_orion.definitions.scaffold import starter
 from jupyter_orion.utils.text import plural, shorten
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.authoring.import_check import import_problems
-lazy from jupyter_orion.authoring.rename import rename_agent
-lazy from jupyter_orion.definitions.validation import check as find_problems
 
 
 @command("list")
@@ -64,6 +61,9 @@ def show(workspace: Workspace, as_json: bool, name: str) -> None:
 @command("check")
 async def check(workspace: Workspace, as_json: bool) -> int:
     """Report what is wrong with the definitions, and how to fix it."""
+    from jupyter_orion.authoring.import_check import import_problems
+    from jupyter_orion.definitions.validation import check as find_problems
+
     found = listing(workspace)
     async with open_orion(workspace) as orion:
         problems = [*found.problems, *find_problems(scan(workspace), orion.settings.max_depth)]
@@ -100,6 +100,8 @@ def print_created(path: Path, workspace: Workspace, *, as_json: bool) -> None:
 @click.argument("new_name")
 async def rename(workspace: Workspace, as_json: bool, name: str, new_name: str) -> None:
     """Rename an agent, and update the agents that delegate to it."""
+    from jupyter_orion.authoring.rename import rename_agent
+
     async with open_orion(workspace) as orion:
         path = await rename_agent(Path(scan(workspace).get(name).path), new_name, workspace, orion.store)
     if as_json:

@@ -11,7 +11,6 @@ from jupyter_orion.definitions.reader import read_notebook
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.utils.text import escape_control_characters, plural
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.authoring.promote import preview_of
 
 _MARKS = {"same": " ", "removed": "-", "added": "+"}
 
@@ -25,6 +24,8 @@ async def save(
     workspace: Workspace, as_json: bool, source: str, name: str, description: str, leave_out: Sequence[str]
 ) -> None:
     """Make an agent of a finished run or of any notebook, without its outputs or injected values."""
+    from jupyter_orion.authoring.promote import preview_of
+
     async with open_orion(workspace) as orion:
         if source.lower().endswith(".ipynb"):
             if leave_out:

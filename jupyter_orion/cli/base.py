@@ -7,17 +7,17 @@ import signal
 import sys
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from pydantic_core import to_json
-lazy from traitlets.config import Config
 
 from jupyter_orion.errors import DefinitionError, OrionError, WrongCall
 from jupyter_orion.utils.text import without_terminal_codes
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.orion import Orion
-lazy from jupyter_orion.settings import load_settings
+
+if TYPE_CHECKING:
+    from jupyter_orion.orion import Orion
 
 _root_option = click.option(
     "--root", type=click.Path(path_type=Path), help="The workspace. By default, the project around the current folder."
@@ -76,7 +76,12 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
 
 
 def open_orion(workspace: Workspace, gateway_url: str | None = None, *, stays_open: bool = False) -> Orion:
-    """Create an `Orion` for a command. Its import is lazy, so that commands which only read definitions start fast."""
+    """Create an `Orion` for a command. It is imported here so that commands which only read definitions start fast."""
+    from traitlets.config import Config
+
+    from jupyter_orion.orion import Orion
+    from jupyter_orion.settings import load_settings
+
     overrides = Config({"GatewayClient": {"url": gateway_url}} if gateway_url else {})
     orion = Orion(workspace, settings=load_settings(overrides))
     if not stays_open:

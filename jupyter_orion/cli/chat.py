@@ -20,9 +20,6 @@ from jupyter_orion.definitions.definition import GENERAL
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.events import ActiveNotebook, Request
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.cli.progress import follow
-lazy from jupyter_orion.cli.questions import read_line
-lazy from jupyter_orion.cli.report import print_result
 
 
 @command("chat")
@@ -41,6 +38,10 @@ async def chat(
     gateway_url: str | None,
 ) -> None:
     """Chat with the parent agent, which keeps its variables. A line typed while it works goes to that run."""
+    from jupyter_orion.cli.progress import follow
+    from jupyter_orion.cli.questions import read_line
+    from jupyter_orion.cli.report import print_result
+
     if not is_interactive():
         raise WrongCall("A chat needs a terminal. In a script, use `ask`, and then `ask --follow-up RUN_ID`.")
     say("Ctrl-C stops a run, and Ctrl-D ends the chat.", err=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jupyter_core.paths import jupyter_path
 
@@ -11,7 +12,9 @@ from jupyter_orion.errors import NeedsModel, OrionError
 from jupyter_orion.models.forms import CheckResult
 from jupyter_orion.utils.text import plural
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.orion import Orion
+
+if TYPE_CHECKING:
+    from jupyter_orion.orion import Orion
 
 
 @command("doctor")

@@ -5,11 +5,6 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-lazy from rich.console import Console, Group
-lazy from rich.live import Live
-lazy from rich.spinner import Spinner
-lazy from rich.text import Text
-
 from jupyter_orion.cli.base import say
 from jupyter_orion.cli.questions import prompt_user, read_line
 from jupyter_orion.errors import WrongCall
@@ -36,10 +31,17 @@ class _Lines:
 
 class _Live:
     def __init__(self) -> None:
+        from rich.console import Console
+        from rich.live import Live
+
         self._live = Live(console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False)
         self._spinners: dict[str, Any] = {}
 
     def show(self, root: Result, draft: str) -> None:
+        from rich.console import Group
+        from rich.spinner import Spinner
+        from rich.text import Text
+
         rows = []
         for run in (run for run in root.tree() if run.live):
             rows.append(self._spinners.setdefault(run.run_id, Spinner("dots")))

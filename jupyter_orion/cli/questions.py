@@ -6,9 +6,6 @@ import sys
 import threading
 from concurrent.futures import Future
 
-lazy from rich.console import Console
-lazy from rich.syntax import Syntax
-
 from jupyter_orion.events import Answer, Decision, Question
 from jupyter_orion.utils.text import escape_control_characters
 
@@ -24,6 +21,9 @@ _ALWAYS_ALLOW: dict[str, Decision] = {"a": "chat", "w": "workspace"}
 
 
 async def prompt_user(question: Question) -> Answer:
+    from rich.console import Console
+    from rich.syntax import Syntax
+
     console = Console(stderr=True, markup=False, highlight=False, emoji=False)
     if sys.platform != "win32" and sys.stdin.isatty():
         import termios

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from contextlib import aclosing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,13 +12,15 @@ from jupyter_orion.cli.report import cost_text, print_result
 from jupyter_orion.events import Usage
 from jupyter_orion.utils.text import plural, shorten
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.agent import file_changes
-lazy from jupyter_orion.runs import cleanup
-lazy from jupyter_orion.settings import load_settings
-lazy from jupyter_orion.store.store import Store
+
+if TYPE_CHECKING:
+    from jupyter_orion.store.store import Store
 
 
 def _store() -> aclosing[Store]:
+    from jupyter_orion.settings import load_settings
+    from jupyter_orion.store.store import Store
+
     return aclosing(Store(Path(load_settings().data_dir)))
 
 
@@ -47,6 +50,8 @@ async def runs(workspace: Workspace, as_json: bool, run_id: str | None, limit: i
 @click.argument("run_id")
 async def undo(workspace: Workspace, as_json: bool, run_id: str) -> None:
     """Put back the files that a run changed, unless one has changed since."""
+    from jupyter_orion.agent import file_changes
+
     async with _store() as store:
         restored = file_changes.undo((await store.run(run_id)).run.find(run_id))
     if as_json:
@@ -96,6 +101,8 @@ async def revoke(workspace: Workspace, as_json: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Say what would go, and delete nothing.")
 async def clean(workspace: Workspace, as_json: bool, days: float, dry_run: bool) -> None:
     """Delete the workspace's old runs, with their notebooks and uploads."""
+    from jupyter_orion.runs import cleanup
+
     async with _store() as store:
         done = await cleanup.clean(store, workspace, days, dry_run=dry_run)
     if as_json:

@@ -2,9 +2,6 @@
 
 import sys
 
-lazy from rich.console import Console
-lazy from rich.markdown import Markdown
-
 from jupyter_orion.cli.base import print_json, say
 from jupyter_orion.events import Result, Usage
 from jupyter_orion.utils.text import as_text, listed, plural, shorten, without_terminal_codes
@@ -15,6 +12,9 @@ def print_result(result: Result, *, as_json: bool) -> None:
         print_json(result)
         return
     if result.summary and sys.stdout.isatty():
+        from rich.console import Console
+        from rich.markdown import Markdown
+
         Console().print(Markdown(without_terminal_codes(result.summary), hyperlinks=False))
     elif result.summary:
         say(result.summary)

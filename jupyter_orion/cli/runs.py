@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -23,9 +24,9 @@ from jupyter_orion.errors import StorageError, WrongCall
 from jupyter_orion.events import ActiveNotebook, Request
 from jupyter_orion.reports.files import require_report_path
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.cli.batch import run_each
-lazy from jupyter_orion.cli.progress import follow
-lazy from jupyter_orion.orion import Orion
+
+if TYPE_CHECKING:
+    from jupyter_orion.orion import Orion
 
 _text = click.argument("text", nargs=-1)
 _report = click.option(
@@ -77,6 +78,8 @@ async def run(
     if patterns:
         if report:
             raise WrongCall("--report is for one run. After --each, use `jupyter orion export RUN_ID` for each.")
+        from jupyter_orion.cli.batch import run_each
+
         if any(map(workspace.find_file, patterns)) and any(map(workspace.find_file, text)):
             raise WrongCall("The shell has expanded the pattern, so only its first file would run. Put it in quotes.")
         async with open_orion(workspace, gateway_url) as orion:
@@ -134,6 +137,8 @@ def _message(words: Sequence[str]) -> str:
 
 
 async def _execute(request: Request, orion: Orion, report: Path | None, *, as_json: bool, yes: bool) -> int:
+    from jupyter_orion.cli.progress import follow
+
     async with orion:
         if report:
             require_report_path(report)

@@ -8,7 +8,6 @@ import click
 from jupyter_orion.cli.base import command, gateway_option, open_orion, print_json, say, yes_option
 from jupyter_orion.utils.text import shorten
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.authoring.examples import ExampleRunner
 
 _LABELS = {"passed": "ok  ", "failed": "FAIL", "skipped": "skip"}
 
@@ -19,6 +18,8 @@ _LABELS = {"passed": "ok  ", "failed": "FAIL", "skipped": "skip"}
 @gateway_option
 async def test(workspace: Workspace, as_json: bool, names: Sequence[str], yes: bool, gateway_url: str | None) -> int:
     """Try the examples that agents list in their metadata. It never asks anything, so it fits CI."""
+    from jupyter_orion.authoring.examples import ExampleRunner
+
     outcomes = []
     async with open_orion(workspace, gateway_url) as orion:
         async for outcome in ExampleRunner(orion.runs, workspace, names, yes).outcomes():

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-lazy import nbformat.reader
-
 from jupyter_orion import limits
 from jupyter_orion.errors import DefinitionError
 from jupyter_orion.events import new_id
@@ -122,6 +120,9 @@ def _read_json(path: Path) -> Any:
 
 
 def _upgrade(notebook: dict[str, Any]) -> Any:
+    # nbformat takes over a second to import, so only these rare files pay for it.
+    import nbformat.reader
+
     try:
         return nbformat.convert(nbformat.reader.reads(json.dumps(notebook)), 4)
     except Exception as error:

@@ -5,7 +5,6 @@ from functools import lru_cache
 from pathlib import Path
 
 from pydantic import Field
-lazy import yaml
 
 from jupyter_orion.definitions.definition import Problem
 from jupyter_orion.definitions.names import agent_name
@@ -64,6 +63,8 @@ def _read_skill(name: str, path: Path) -> Skill:
 
 @lru_cache(maxsize=256)
 def _settings(front_matter: str) -> dict[str, object]:
+    import yaml
+
     try:
         return as_object(yaml.safe_load(front_matter))
     except yaml.YAMLError:

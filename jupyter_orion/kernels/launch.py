@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from jupyter_orion.kernels.local import LocalProcess
 from jupyter_orion.kernels.prewarm.forkserver import ForkServer
@@ -10,8 +11,9 @@ from jupyter_orion.kernels.process import KernelProcess
 from jupyter_orion.kernels.specs import KernelLaunchSpec
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.tasks import BackgroundTasks, start_task
-lazy from jupyter_orion.kernels.gateway import GatewayProcess  # It imports Jupyter Server, which the CLI can skip.
-lazy from jupyter_orion.kernels.kernel import Kernel
+
+if TYPE_CHECKING:
+    from jupyter_orion.kernels.kernel import Kernel
 
 _ATTEMPTS = 3
 
@@ -43,5 +45,7 @@ async def start_kernel(
 
 def _new_process(spec: KernelLaunchSpec, settings: OrionSettings, fork_server: ForkServer | None) -> KernelProcess:
     if spec.is_on_gateway:
+        from jupyter_orion.kernels.gateway import GatewayProcess  # It imports Jupyter Server, which the CLI can skip.
+
         return GatewayProcess(spec)
     return LocalProcess(spec, fork_server, settings)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 
@@ -22,7 +23,9 @@ from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.log import get_logger
 from jupyter_orion.utils.tasks import BackgroundTasks, finish_tasks, start_task
 from jupyter_orion.utils.text import shorten
-lazy from jupyter_orion.kernels.kernel import Kernel
+
+if TYPE_CHECKING:
+    from jupyter_orion.kernels.kernel import Kernel
 
 _START_UP_SECONDS = 3
 _PAUSE_SECONDS = 0.2

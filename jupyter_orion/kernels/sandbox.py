@@ -18,7 +18,6 @@ from jupyter_orion.sandbox.policy import IN_AN_ENVIRONMENT, Access
 from jupyter_orion.sandbox.support import default_memory_limit
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.workspace import WAITING
-lazy from jupyter_orion.sandbox.supervisor import Supervisor  # It needs Linux.
 
 _PACKAGE = Path(__file__).parents[1]
 _CONFINE = _PACKAGE / "sandbox/confine.py"
@@ -30,6 +29,8 @@ class KernelSandbox:
     """The sandbox of one kernel. `folder` is the kernel's private one, of which it gets two parts."""
 
     def __init__(self, spec: KernelLaunchSpec, folder: Path, settings: OrionSettings) -> None:
+        from jupyter_orion.sandbox.supervisor import Supervisor  # It needs Linux.
+
         self.connection_folder, scratch = folder / "ipc", folder / "tmp"
         # A rule holds for a folder under any name, so a waiting kernel's is renamed once it has a run. That needs the
         # workspace's file system, but a workspace that has had no run is not written to.

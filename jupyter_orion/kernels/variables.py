@@ -3,14 +3,16 @@
 import base64
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jupyter_orion import limits
 from jupyter_orion.errors import KernelError
 from jupyter_orion.kernels import plain_values
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.utils.text import as_object, sanitize_json
-lazy from jupyter_orion.kernels.kernel import Kernel
+
+if TYPE_CHECKING:
+    from jupyter_orion.kernels.kernel import Kernel
 
 _SECONDS = 60
 # IRkernel itself depends on jsonlite.

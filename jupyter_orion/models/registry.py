@@ -9,7 +9,6 @@ from jupyter_orion.models.connections import Connections
 from jupyter_orion.models.providers import Endpoint, ProviderRegistry
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.secret_values import remember
-lazy from jupyter_orion.models.openai.model import OpenAIModel
 
 
 class ModelRegistry:
@@ -61,5 +60,7 @@ class ModelRegistry:
 
     def _connect(self, endpoint: Endpoint) -> Model:
         """Create the client. Call this in a thread, since importing `openai` takes most of a second."""
+        from jupyter_orion.models.openai.model import OpenAIModel
+
         settings = self._settings
         return OpenAIModel(endpoint, settings.model_timeout, self.secrets, send_images=settings.send_images)

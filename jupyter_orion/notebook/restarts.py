@@ -8,7 +8,6 @@ from datetime import datetime
 from pathlib import Path
 
 from jupyter_orion.notebook.cell import INJECTED, RESTART, Cell
-lazy from jupyter_orion.reviewing.flow import undefined_names  # It brings in IPython, which few runs need.
 
 _CLEAR = {
     "python": "%reset -f\n__import__('os').chdir(get_ipython().starting_dir)",
@@ -61,6 +60,8 @@ def _is_shell(cell: Cell) -> bool:
 
 
 def _uses_variables(cell: Cell) -> bool:
+    from jupyter_orion.reviewing.flow import undefined_names  # It brings in IPython, which few runs need.
+
     expands_variables = re.search(r"^\s*[!%].*[{$]", cell.source, re.MULTILINE)
     return bool(expands_variables or undefined_names(cell.source))
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-lazy import nbformat
-
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.parser import is_parameters_cell
 from jupyter_orion.definitions.reader import tags_of
@@ -66,6 +64,8 @@ class RunNotebook:
     @classmethod
     def reopen(cls, path: Path, definition: Definition) -> Self:
         """Read an earlier run's notebook, for a follow-up. A workflow that had stopped at a cell is still stopped."""
+        import nbformat
+
         try:
             saved = nbformat.read(path, as_version=4)
         except Exception as error:

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-lazy from IPython.core.inputtransformer2 import TransformerManager  # Slow to import, and few cells need it.
-
 from jupyter_orion.notebook.effects import Effects
 
 _CONTINUED_MAGIC = re.compile(r"^([ \t]*(?:[\w, ]+= *)?[!%].*)\\\n", re.MULTILINE)
@@ -64,6 +62,8 @@ def join(statements: Iterable[Statement]) -> str:
 
 
 def _with_magics(source: str) -> list[Statement]:
+    from IPython.core.inputtransformer2 import TransformerManager  # Slow to import, and few cells need it.
+
     if source.startswith("%%"):
         return [Statement(ast.Expr(ast.Constant(source.strip())), "", source, "", is_magic=True)]
     while _CONTINUED_MAGIC.search(source):

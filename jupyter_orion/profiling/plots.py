@@ -3,19 +3,19 @@
 import io
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from IPython.display import Image
-lazy import matplotlib
-lazy from matplotlib.axes import Axes
-lazy from matplotlib.figure import Figure
-lazy from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from jupyter_orion.profiling.findings import findings, percent
 from jupyter_orion.profiling.report import day
 from jupyter_orion.profiling.statistics import Column, Profile
 from jupyter_orion.utils.text import shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _WIDTH = 4.6
 _DPI = 140
@@ -37,6 +37,8 @@ _STYLE: Any = {
 
 def draw(profile: Profile) -> list[Image]:
     """Plot the distributions, and then the correlations and missing values if there are any."""
+    import matplotlib
+
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         plots = (*_distributions(profile), *_correlations(profile), *_missing(profile))
@@ -44,6 +46,8 @@ def draw(profile: Profile) -> list[Image]:
 
 
 def _figure(height: float, title: str) -> Figure:
+    from matplotlib.figure import Figure
+
     figure = Figure(figsize=(_WIDTH, height), dpi=_DPI)
     figure.text(0.03, 1 - 0.22 / height, title, fontsize=11, fontweight="bold")
     return figure
@@ -82,6 +86,8 @@ def _distributions(profile: Profile) -> Iterator[tuple[Figure, str]]:
 
 
 def _histogram(axes: Axes, column: Column) -> None:
+    from matplotlib.ticker import FuncFormatter, MaxNLocator
+
     spread = column.spread
     assert spread is not None
     axes.stairs(spread.counts, spread.edges, fill=True, color=_BLUE)

@@ -1,13 +1,15 @@
 """A data file as a typed table in DuckDB."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
-lazy import pandas as pd
 
 from jupyter_orion.profiling.source import identifier
 from jupyter_orion.profiling.type_inference import ColumnType, Kind
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass

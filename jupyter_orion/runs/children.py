@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jupyter_orion.agent.secrets import kernel_secrets
 from jupyter_orion.agent.spec import Conversation, RunSpec
@@ -28,7 +28,9 @@ from jupyter_orion.runs.delegation import delegated_spec, offered_collaborators,
 from jupyter_orion.runs.results import new_result
 from jupyter_orion.runs.trust import require_team_trust
 from jupyter_orion.runs.workspace_kernel import WorkspaceKernel
-lazy from jupyter_orion.runs.run import Run
+
+if TYPE_CHECKING:
+    from jupyter_orion.runs.run import Run
 
 
 class ChildRuns:
@@ -113,7 +115,7 @@ class ChildRuns:
         result.run_id = f"{run.lineage[0].result.run_id}-{run.group.delegations}"
         run.result.children.append(result)
         run.step("Delegating")
-        child = Run(spec, result, run.group, run)
+        child = type(run)(spec, result, run.group, run)
         finished = run.group.launch(child)
         try:
             await asyncio.shield(finished)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jupyter_core.utils import ensure_async
 from jupyter_server.base.handlers import APIHandler
@@ -16,7 +16,10 @@ from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.errors import Conflict, DefinitionError, NotFound, OrionError, WrongCall
 from jupyter_orion.server.paths import PathResolver
 from jupyter_orion.workspace import Workspace
-lazy from jupyter_orion.orion import Orion
+
+if TYPE_CHECKING:
+    from jupyter_orion.orion import Orion
+
 
 AGENTS = "orion:agents"
 RUNS = "orion:runs"

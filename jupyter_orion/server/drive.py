@@ -15,7 +15,6 @@ from jupyter_orion.definitions.edits import changed_links
 from jupyter_orion.errors import Conflict, NotFound, WrongCall
 from jupyter_orion.server.base import AGENTS, RUNS, OrionHandler
 from jupyter_orion.server.paths import DriveFile
-lazy from jupyter_orion.authoring.rename import linking_to, new_name, rename_agent
 
 
 @lru_cache(maxsize=64)
@@ -86,6 +85,8 @@ class DriveContentsHandler(_DriveHandler, ContentsHandler):
     @web.authenticated
     @authorized
     async def patch(self, path: str = "") -> None:
+        from jupyter_orion.authoring.rename import linking_to, new_name, rename_agent
+
         folder, _, typed = str((self.get_json_body() or {}).get("path", "")).strip("/").rpartition("/")
         name = await self.open_to_write(path)
         if folder != path.strip("/").rpartition("/")[0]:

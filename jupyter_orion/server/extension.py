@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jupyter_server.extension.application import ExtensionApp
 from tornado.ioloop import PeriodicCallback
@@ -26,7 +26,9 @@ from jupyter_orion.server import (
 )
 from jupyter_orion.server.paths import DRIVE_NAME, PathResolver
 from jupyter_orion.settings import load_settings
-lazy from jupyter_orion.orion import Orion
+
+if TYPE_CHECKING:
+    from jupyter_orion.orion import Orion
 
 ROUTES = [
     *agents.ROUTES,
@@ -71,6 +73,8 @@ class OrionExtension(ExtensionApp):
     @cached_property
     def orion(self) -> Orion:
         """The runtime. It is made at first use, so that a server that never needs it does not pay for it."""
+        from jupyter_orion.orion import Orion
+
         assert self.serverapp is not None
         orion = Orion(
             self.paths.root,

@@ -6,7 +6,6 @@ from tornado import web
 from jupyter_orion import limits
 from jupyter_orion.events import BaseSchema
 from jupyter_orion.server.base import RUNS, OrionHandler
-lazy from jupyter_orion.runs.workspace_kernel import last_notebook_kernel  # The runtime is imported at first use.
 
 
 class KernelChoice(BaseSchema):
@@ -29,6 +28,8 @@ class KernelHandler(OrionHandler):
         await self._reply_with_state()
 
     async def _reply_with_state(self) -> None:
+        from jupyter_orion.runs.workspace_kernel import last_notebook_kernel  # The runtime is imported at first use.
+
         of_notebook = self.get_query_argument("notebook_kernel", "")
         if not of_notebook and (chat_id := self.get_query_argument("chat_id", "")):
             of_notebook = last_notebook_kernel(await self.orion.store.runs_in_chat(chat_id, limits.CHAT_TURNS)) or ""

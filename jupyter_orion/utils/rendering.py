@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-lazy from markdown_it import MarkdownIt
-
 IMAGE_TYPES = ("image/png", "image/jpeg")
 
 
@@ -31,6 +29,8 @@ def as_inert_html(markdown: str, images: Iterable[tuple[str, str]]) -> str:
 
     A notebook trusts its own outputs, so HTML in the text stays text, and images in it are not fetched.
     """
+    from markdown_it import MarkdownIt
+
     text = MarkdownIt("js-default").disable("image").render(markdown)
     tags = (
         f'<img alt="A plot" style="max-width: min(100%, 480px)" src="data:{kind};base64,{data}">'

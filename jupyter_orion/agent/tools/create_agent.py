@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pydantic import Field
-lazy from IPython.core.inputtransformer2 import TransformerManager
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, typed_tool
@@ -104,6 +103,8 @@ async def _kernel(context: RunContext, name: str) -> dict[str, str]:
 
 
 def _require_python(source: str) -> None:
+    from IPython.core.inputtransformer2 import TransformerManager
+
     try:
         ast.parse(TransformerManager().transform_cell(source))
     except SyntaxError as error:

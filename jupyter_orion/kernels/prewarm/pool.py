@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from jupyter_orion.errors import KernelError
 from jupyter_orion.kernels.imports import importable_names
@@ -18,7 +19,9 @@ from jupyter_orion.kernels.specs import KernelLaunchSpec
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.log import get_logger
 from jupyter_orion.utils.tasks import BackgroundTasks, start_task
-lazy from jupyter_orion.kernels.kernel import Kernel
+
+if TYPE_CHECKING:
+    from jupyter_orion.kernels.kernel import Kernel
 
 _MOST_QUEUES = 8
 _REFILL_SECONDS = 0.2
