@@ -6,7 +6,7 @@ import os
 import pytest
 from mcp import Client, StdioServerParameters, types
 from support.model_server import call, say
-from support.notebooks import parameters, write_agent
+from support.notebooks import code, parameters, write_agent
 from support.processes import CLI, is_gone
 from support.runs import pid_in, sleeper, until
 
@@ -81,3 +81,12 @@ async def test_code_is_refused_where_the_client_cannot_ask(root, home, model):
     async with client(root, "scripted") as orion:
         assert "Code was denied" in (await orion.call_tool("agent_a", {})).content[0].text
     assert not (root / "ran").exists()
+
+
+async def test_outputs_are_declared_and_come_as_data(root, home):
+    write_agent(home, "a", parameters("n = 1"), code("assert n", "check"), code("twice = [2 * n]", "outputs"))
+    async with client(root) as orion:
+        (tool,) = (tool for tool in (await orion.list_tools()).tools if tool.name == "agent_a")
+        assert list(tool.output_schema["properties"]["outputs"]["properties"]) == ["twice"]
+        done, failed = [await orion.call_tool("agent_a", {"n": n}) for n in (4, 0)]
+    assert (done.structured_content["outputs"], failed.is_error) == ({"twice": [8]}, True)

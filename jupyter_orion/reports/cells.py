@@ -33,9 +33,15 @@ def cells_html(run_id: str, cells: Sequence[Cell], language: str, *, shows_summa
         quiet.append(cell)
         is_repeated = "summary" in cell.tags and not shows_summary
         shown = [one for one in cell.outputs if one.get("name") != "stderr" and (not is_repeated or _adds_to_text(one))]
-        if shown or CHECK in cell.tags or cell is cells[-1]:
+        if shown or CHECK in cell.tags:
             saved.append(_code(run_id, quiet, shown))
             quiet = []
+    if quiet:
+        saved.append(rest := _code(run_id, quiet, []))
+        if len(saved) > 1 and (last := saved[-2])["cell_type"] == "code":  # The last fold takes what is left.
+            last["source"] += f"\n\n{saved.pop()['source']}"
+            for key in ("anchors", "warnings", "is_by_model"):
+                last["metadata"][key] += rest["metadata"][key]
     notebook = nbformat.from_dict({"cells": saved, "metadata": {"language": language}, "nbformat": 4})
     return _exporter().from_notebook_node(notebook)[0]
 

@@ -1,9 +1,12 @@
 """bash_kernel, and ipywidgets in a Python kernel."""
 
+import re
+import shutil
 import sys
 
+import pytest
 from support.model_server import say
-from support.notebooks import parameters, write_agent
+from support.notebooks import code, delegate, parameters, write_agent
 from support.processes import install_kernel
 
 
@@ -43,3 +46,33 @@ async def test_a_bash_kernel_is_sandboxed(root, home, orion):
     assert all(said in result.summary for said in ("visible", ".env: Permission denied", "length 8"))
     assert (root / result.files[0].path).read_text() == "visible"
     assert not (root / "new").exists()
+
+
+async def test_bash_gives_and_takes_outputs(home, orion):
+    spec = install_kernel(home, "bash", sys.executable, "-m", "bash_kernel", "-f", "{connection_file}", language="bash")
+    gives = code("said=\"$text\"\nitems=(a 'b c')\ndeclare -i count=3\n_private=1", "outputs")
+    write_agent(home, "give", parameters("text=''"), code('[ -n "$text" ]', "check"), gives, kernelspec=spec)
+    uses = code('again="${give[said]}"\ntwice=$((give[count] * 2))', "outputs")
+    write_agent(home, "top", parameters("word=''"), delegate("/give text={word}"), uses, kernelspec=spec)
+    text = "it's\t$(touch ran) é\n!!"
+    result = await orion.run("top", parameters={"word": text})
+    assert result.children[0].outputs == {"said": text, "items": ["a", "b c"], "count": 3}
+    assert result.outputs == {"again": text, "twice": "6"}
+    assert (await orion.run("top")).error.startswith("The check in cell 5 of /give failed")
+
+
+@pytest.mark.skipif(not shutil.which("R"), reason="It needs R with IRkernel.")
+async def test_r_gives_and_takes_outputs(home, orion, cli):
+    spec = install_kernel(
+        home, "ir", shutil.which("R"), "--slave", "-e", "IRkernel::main()", "--args", "{connection_file}", language="R"
+    )
+    gives = code("third <- n / 3\nnames.seen <- c('a', 'é')\nby_kind = list(a = 1L, b = NA)", "outputs")
+    write_agent(home, "give", parameters("n <- 1"), code("stopifnot(n > 0)", "check"), gives, kernelspec=spec)
+    uses = code("back <- give$third * 3", "outputs")
+    write_agent(home, "top", parameters("m <- 1"), "my.n <- m", delegate("/give n={my.n}"), uses, kernelspec=spec)
+    result = await orion.run("top", "m=10")
+    assert result.children[0].outputs == {"third": 10 / 3, "names.seen": ["a", "é"], "by_kind": {"a": 1, "b": None}}
+    assert result.outputs == {"back": 10}
+    assert (await orion.run("top", "m=0")).error.startswith("The check in cell 5 of /give failed")
+    write_agent(home, "needy", "library(stats)\nlibrary(absentpkg)", kernelspec=spec)
+    assert re.findall(r"It imports (\w+)", cli("check").stdout) == ["absentpkg"]
