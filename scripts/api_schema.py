@@ -11,6 +11,7 @@ from jupyter_orion.definitions.drafts import DraftReport
 from jupyter_orion.definitions.listing import Listing, Overview
 from jupyter_orion.events import EventPage, NotebookRequest
 from jupyter_orion.models.forms import CheckResult, ModelForm, ModelState
+from jupyter_orion.reports.comparison import Comparison
 from jupyter_orion.runs.workspace_kernel import KernelState
 from jupyter_orion.server.agents import Rewrite
 from jupyter_orion.server.chats import ChatContents
@@ -34,6 +35,7 @@ _, schema = models_json_schema(
         (Overview, "serialization"),
         (DraftReport, "serialization"),
         (Rewrite, "serialization"),
+        (Comparison, "serialization"),
         (RepairProposal, "serialization"),
         (SavePreview, "serialization"),
         (ModelState, "serialization"),

@@ -5,6 +5,7 @@ import type {
   AnswerRequest,
   Chat,
   ChatContents,
+  Comparison,
   DraftReport,
   EventPage,
   KernelState,
@@ -119,8 +120,18 @@ export class Client {
 
   deleteChat = (id: string) => this.call<Chat>('DELETE', `chats/${id}`);
 
-  exportChat = async (id: string) =>
+  chatAsMarkdown = async (id: string) =>
     (await this.call<{ markdown: string }>('GET', `chats/${id}/export`)).markdown;
+
+  chatReport = async (id: string) =>
+    (await this.request('GET', `chats/${id}/export`, { format: 'html' })).blob();
+
+  runReport = async (run: string) => (await this.request('GET', `runs/${run}/export`, {})).blob();
+
+  compareWithPrevious = (run: string) => this.call<Comparison>('GET', `runs/${run}/diff`);
+
+  downloadUrl = (drivePath: string) =>
+    URLExt.join(this.settings.baseUrl, 'orion/api/download', URLExt.encodeParts(drivePath));
 
   newChat = (title: string, folder: string) =>
     this.call<ChatContents>('POST', 'chats', {}, { title, folder });

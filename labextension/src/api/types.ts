@@ -34,6 +34,8 @@ export interface Definition {
   run: 'all' | 'model';
   options: Options;
   parameters: Parameter[];
+  outputs: string[];
+  steps: WorkflowStep[];
 }
 /**
  * An agent's settings. In the notebook's metadata, their names have hyphens in place of underscores.
@@ -73,6 +75,15 @@ export interface Parameter {
   computed: boolean;
   help: string;
   is_input_path: boolean;
+}
+/**
+ * One line of a delegate cell. The lines of one cell run at once.
+ */
+export interface WorkflowStep {
+  agent: string;
+  variable: string;
+  cell: number;
+  arguments: string;
 }
 /**
  * Counts of model calls, tool calls and tokens, with their cost.
@@ -127,6 +138,25 @@ export interface CellEdit {
   after: string;
 }
 /**
+ * One difference between two runs of an agent.
+ */
+export interface Change {
+  agent: string;
+  kind: 'status' | 'parameter' | 'output' | 'printed' | 'plot' | 'file';
+  name: string;
+  before: unknown;
+  after: unknown;
+  text: string;
+  lines: DiffPart[];
+}
+/**
+ * One line or word of a diff.
+ */
+export interface DiffPart {
+  change: 'same' | 'removed' | 'added';
+  text: string;
+}
+/**
  * A series of messages that share a history and a workspace.
  */
 export interface Chat {
@@ -158,6 +188,9 @@ export interface Result {
   usage: Usage;
   children: Result[];
   evidence: Figure[];
+  outputs: {
+    [k: string]: unknown;
+  };
   title: string;
   icon: string;
   message: string;
@@ -242,13 +275,6 @@ export interface Question {
   scope: 'code' | 'notebook' | 'call' | 'person';
 }
 /**
- * One line or word of a diff.
- */
-export interface DiffPart {
-  change: 'same' | 'removed' | 'added';
-  text: string;
-}
-/**
  * A file that a run made or changed. Its paths are relative to the workspace.
  */
 export interface FileChange {
@@ -261,6 +287,16 @@ export interface FileChange {
 export interface CheckResult {
   ok: boolean;
   message: string;
+}
+export interface ComparedRun {
+  run_id: string;
+  agent: string;
+  started: string;
+}
+export interface Comparison {
+  before: ComparedRun;
+  after: ComparedRun;
+  changes: Change[];
 }
 export interface DraftReport {
   agent: Definition | null;

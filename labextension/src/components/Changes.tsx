@@ -30,7 +30,8 @@ export function Changes({ run }: { run: Result }): JSX.Element | null {
     return (cells.size ? `${plural(cells.size, 'cell')} of ` : '') + baseName(path);
   };
   const changes = new Set(changedFiles(run).map(({ change }) => change));
-  const written = changes.size > 1 ? 'Wrote or replaced' : changes.has('replaced') ? 'Replaced' : 'Wrote';
+  const written =
+    changes.size > 1 ? 'Wrote or replaced' : changes.has('replaced') ? 'Replaced' : 'Wrote';
   const verb = run.edits.length ? 'Edited' : written;
   return paths.length ? (
     <>

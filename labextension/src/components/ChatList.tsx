@@ -1,10 +1,11 @@
 import { Dialog, InputDialog, showDialog } from '@jupyterlab/apputils';
 import { Time } from '@jupyterlab/coreutils';
-import { deleteIcon, downloadIcon, editIcon } from '@jupyterlab/ui-components';
+import { deleteIcon, downloadIcon, editIcon, markdownIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useState } from 'react';
 
 import type { Chat } from '../api/types';
 import { Alert, IconButton } from './controls';
+import { download } from './download';
 import { baseName } from './format';
 import { useLoaded, useServices } from './services';
 
@@ -27,14 +28,10 @@ export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
     });
     return value && client.renameChat(id, value);
   };
-  const download = async ({ id, title }: Chat) => {
-    const href = URL.createObjectURL(
-      new Blob([await client.exportChat(id)], { type: 'text/markdown' })
-    );
-    const name = title.replace(/[^\p{L}\p{N}]+/gu, ' ').trim() || 'chat';
-    Object.assign(document.createElement('a'), { href, download: `${name}.md` }).click();
-    URL.revokeObjectURL(href);
-  };
+  const report = async ({ id, title }: Chat) =>
+    download(await client.chatReport(id), title, '.html');
+  const transcript = async ({ id, title }: Chat) =>
+    download(new Blob([await client.chatAsMarkdown(id)], { type: 'text/markdown' }), title, '.md');
   const remove = async ({ id, title }: Chat) => {
     const { button } = await showDialog({
       title: 'Delete chat',
@@ -72,7 +69,12 @@ export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
               </span>
             </button>
             <IconButton icon={editIcon} label="Rename" onClick={act(rename, chat)} />
-            <IconButton icon={downloadIcon} label="Export" onClick={act(download, chat)} />
+            <IconButton icon={downloadIcon} label="Export" onClick={act(report, chat)} />
+            <IconButton
+              icon={markdownIcon}
+              label="Export as Markdown"
+              onClick={act(transcript, chat)}
+            />
             <IconButton icon={deleteIcon} label="Delete" onClick={act(remove, chat)} />
           </li>
         ))}

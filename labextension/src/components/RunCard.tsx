@@ -3,9 +3,11 @@ import React, { useEffect, useState } from 'react';
 
 import type { Result } from '../api/types';
 import { GENERAL } from '../state/completions';
-import { isLive, type Turn } from '../state/turn';
+import { isLive, tree, type Turn } from '../state/turn';
 import { Cells } from './Cells';
 import { Changes } from './Changes';
+import { CompareDialog } from './CompareDialog';
+import { download } from './download';
 import { duration, usageFacts, values, withoutUploadFolder, work } from './format';
 import { Remarks } from './Remarks';
 import { RepairsDialog } from './RepairsDialog';
@@ -22,6 +24,9 @@ interface Props {
 export function RunCard({ turn, run }: Props): JSX.Element {
   const [isOpen, setOpen] = useState(false);
   const isDelegated = run.route === 'delegated';
+  // A step that went well is one row, so that a team's answer stays in view.
+  const isBrief =
+    isDelegated && run.status === 'done' && !run.model && !run.notices.length && !isOpen;
   const caret = isOpen ? caretDownIcon : caretRightIcon;
   const state = run.status === 'running' ? run.step : STATUS_LABELS[run.status];
   const toggle = () => {
@@ -51,7 +56,21 @@ export function RunCard({ turn, run }: Props): JSX.Element {
       {isLive(run) && run.cells_run < run.cells_planned && (
         <progress aria-label="Cells run" value={run.cells_run} max={run.cells_planned} />
       )}
-      <Values run={run} />
+      {!isBrief && <Facts run={run} />}
+      {isOpen && <Trace turn={turn} run={run} />}
+      {run.children.map(child => (
+        <RunCard key={child.run_id} turn={turn} run={child} />
+      ))}
+      {!isBrief && <Actions turn={turn} run={run} />}
+    </div>
+  );
+}
+
+function Facts({ run }: { run: Result }): JSX.Element {
+  return (
+    <>
+      <Values label="Values used" values={values(run.parameters)} />
+      <Values label="Outputs" prefix="→ " values={values(run.outputs)} />
       {run.reads.length > 0 && (
         <p className="orion-Spending" title={run.reads.join('\n')}>
           Read {run.reads.map(withoutUploadFolder).join(', ')}
@@ -61,13 +80,8 @@ export function RunCard({ turn, run }: Props): JSX.Element {
         <p className="orion-Spending">{[run.model, ...usageFacts(run.usage)].join(' · ')}</p>
       )}
       <RunFiles run={run} />
-      {!isDelegated && <Changes run={run} />}
-      {isOpen && <Trace turn={turn} run={run} />}
-      {run.children.map(child => (
-        <RunCard key={child.run_id} turn={turn} run={child} />
-      ))}
-      <Actions turn={turn} run={run} />
-    </div>
+      {run.route !== 'delegated' && <Changes run={run} />}
+    </>
   );
 }
 
@@ -84,13 +98,19 @@ function Elapsed({ run }: { run: Result }): JSX.Element | null {
   ) : null;
 }
 
-function Values({ run }: { run: Result }): JSX.Element | null {
-  const used = values(run);
-  return used.length ? (
-    <ul className="orion-Values" aria-label="Values used">
-      {used.map(([name, value]) => (
+function Values(props: {
+  label: string;
+  prefix?: string;
+  values: [string, string][];
+}): JSX.Element | null {
+  return props.values.length ? (
+    <ul className="orion-Values" aria-label={props.label}>
+      {props.values.map(([name, value]) => (
         <li key={name} title={value}>
-          <span className="orion-Quiet">{name}=</span>
+          <span className="orion-Quiet">
+            {props.prefix}
+            {name}=
+          </span>
           {value}
         </li>
       ))}
@@ -116,7 +136,16 @@ function Actions({ turn, run }: Props): JSX.Element {
   const { chat, run: command } = useServices();
   const openNotebook = useOpenNotebook();
   const [showsRepairs, setShowsRepairs] = useState(false);
+  const [showsComparison, setShowsComparison] = useState(false);
   const { notebook, workspace } = run;
+  const isFinished = !isLive(run) && run.route !== 'delegated';
+  const hasCells = tree(run).some(({ cells_run }) => cells_run > 0);
+  const exportReport = async () =>
+    download(
+      await chat.client.runReport(run.run_id),
+      `${run.agent} ${run.started.slice(0, 10)}`,
+      '.html'
+    );
   const followUp = () => {
     chat.draft.setFollowUp(run);
     command('show');
@@ -133,7 +162,7 @@ function Actions({ turn, run }: Props): JSX.Element {
           Follow up
         </button>
       )}
-      {!isLive(run) && run.route !== 'delegated' && !run.offers_run_all && (
+      {isFinished && !run.offers_run_all && (
         <button className="orion-Link" onClick={() => chat.runAgain(run)}>
           Run again
         </button>
@@ -143,6 +172,17 @@ function Actions({ turn, run }: Props): JSX.Element {
           Run all cells
         </button>
       )}
+      {isFinished && hasCells && (
+        <button className="orion-Link" onClick={() => void exportReport().catch(chat.report)}>
+          Export
+        </button>
+      )}
+      {isFinished && hasCells && run.agent !== GENERAL && !run.follows && (
+        <button className="orion-Link" onClick={() => setShowsComparison(true)}>
+          Compare with previous
+        </button>
+      )}
+      {showsComparison && <CompareDialog run={run} onClose={() => setShowsComparison(false)} />}
       {run.has_repairs && (
         <button className="orion-Link" onClick={() => setShowsRepairs(true)}>
           Apply to definition

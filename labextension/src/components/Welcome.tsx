@@ -3,6 +3,7 @@ import React, { useCallback } from 'react';
 import type { Definition } from '../api/types';
 import { callableAgents, GENERAL, PROFILER, quoted } from '../state/completions';
 import { AgentIcon } from './AgentIcon';
+import { plural } from './format';
 import { orionIcon } from './icons';
 import { useLoaded, useObserved, useServices } from './services';
 
@@ -18,8 +19,10 @@ export function Welcome({ onConnect }: { onConnect: () => void }): JSX.Element {
   const listing = useObserved(chat, state => state.listing);
   const models = useObserved(chat, state => state.models);
   const picked = useObserved(chat.draft, state => state.agent);
-  const agents = callableAgents(listing).filter(({ name }) => name !== GENERAL);
-  const own = agents.find(({ name }) => name === picked);
+  const callable = callableAgents(listing).filter(({ name }) => name !== GENERAL);
+  const stepNames = new Set(callable.flatMap(({ steps }) => steps.map(({ agent }) => agent)));
+  const agents = callable.filter(({ name }) => READS[name] ?? !stepNames.has(name));
+  const own = callable.find(({ name }) => name === picked);
   const keyed = models?.providers.find(({ has_key }) => has_key);
   return (
     <div className="orion-Welcome">
@@ -50,7 +53,11 @@ function Starters({ agents }: { agents: Definition[] }): JSX.Element {
     useCallback(() => listFolder(folder), [folder, listFolder])
   );
 
-  const starter = ({ name, icon, description }: Definition) => {
+  const starter = ({ name, icon, description, steps, parameters }: Definition) => {
+    if (steps.length && !parameters.some(one => one.is_input_path && !one.default)) {
+      const detail = `Run its team: ${plural(steps.length, 'step')} in a fixed order`;
+      return { name, icon, isReady: true, detail, start: () => chat.start({ text: `/${name}` }) };
+    }
     const file = entries.find(entry => !entry.isFolder && READS[name]?.test(entry.name))?.name;
     if (file) {
       return {

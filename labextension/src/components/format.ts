@@ -14,11 +14,11 @@ export function duration(milliseconds: number, precise: boolean): string {
 }
 
 /** What a run did, in a few words. */
-export function work({ cells_run, cells_failed, usage, route }: Result): string[] {
+export function work({ cells_run, cells_failed, usage, route, model }: Result): string[] {
   return [
     cells_run > 0 && plural(cells_run, 'cell'),
     cells_failed > 0 && `${cells_failed} failed`,
-    (route === 'delegated' || (usage.tool_calls > 0 && !cells_run)) &&
+    ((route === 'delegated' && model !== null) || (usage.tool_calls > 0 && !cells_run)) &&
       plural(usage.tool_calls, 'tool call')
   ].filter(fact => fact !== false);
 }
@@ -32,13 +32,15 @@ export function usageFacts(usage: Usage): string[] {
   ];
 }
 
-/** Shorten an upload's path to its file name, and a variable copy's path to the variable's name. */
+/** Shorten the path of an upload or of a run's file to its name, and a variable copy's path to the variable's name. */
 export const withoutUploadFolder = (path: string): string =>
-  path.replace(/^.*\/_attachments\/\w+\//, '').replace(/^(\w+)\.variable\.\w+$/, '@$1');
+  path
+    .replace(/^.*\/subagents\/tmp\/(_attachments\/\w+|[^/]+\/[^/]+\.files)\//, '')
+    .replace(/^(\w+)\.variable\.\w+$/, '@$1');
 
-/** The values that a run used, without those left empty. */
-export const values = ({ parameters }: Result): [string, string][] =>
-  Object.entries(parameters)
+/** A run's parameters or outputs as text, without those left empty. */
+export const values = (given: Result['parameters']): [string, string][] =>
+  Object.entries(given)
     .filter(([name, value]) => name !== 'task' && value !== '' && value !== null)
     .map(([name, value]) => [
       name,

@@ -139,7 +139,10 @@ function Row({
             </button>
           ))}
         </div>
-        {!collaborators.length && <span className="orion-Quiet">Works alone</span>}
+        {agent.steps.length > 0 && <p>Steps: {inOrder(agent.steps)}</p>}
+        {!collaborators.length && !agent.steps.length && (
+          <span className="orion-Quiet">Works alone</span>
+        )}
       </td>
       <td>
         <div>{trusted ? 'Trusted' : 'Untrusted'}</div>
@@ -167,3 +170,9 @@ export function Problems({ problems }: { problems: Problem[] }): JSX.Element {
     </>
   );
 }
+
+/** The agents of one cell run at once, and the cells one after another. */
+const inOrder = (steps: Definition['steps']): string =>
+  [...Map.groupBy(steps, ({ cell }) => cell).values()]
+    .map(together => together.map(({ agent }) => agent).join(' + '))
+    .join(' → ');

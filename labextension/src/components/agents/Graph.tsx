@@ -27,6 +27,7 @@ function RoutedEdge({
   targetX,
   targetY,
   markerEnd,
+  label,
   data
 }: EdgeProps): JSX.Element {
   const bends = (data!.points as Point[]).slice(1, -1).filter((_, index) => index % 2);
@@ -43,29 +44,52 @@ function RoutedEdge({
     const middle = (stops[index].x + x) / 2;
     return `C${middle},${stops[index].y} ${middle},${y} ${x},${y}`;
   });
-  return <BaseEdge path={`M${sourceX},${sourceY} ${curves.join(' ')}`} markerEnd={markerEnd} />;
+  return (
+    <BaseEdge
+      path={`M${sourceX},${sourceY} ${curves.join(' ')}`}
+      markerEnd={markerEnd}
+      label={label}
+      labelX={targetX - 44}
+      labelY={targetY}
+    />
+  );
 }
 
 const EDGE_TYPES = { default: RoutedEdge };
 
 function edgesOf(agents: Definition[]): Edge[] {
-  return agents.flatMap(({ name, options }) => {
+  return agents.flatMap(({ name, options, steps }) => {
+    const cells = [...new Set(steps.map(({ cell }) => cell))];
+    const turnsOf = (other: Definition) => [
+      ...new Set(
+        steps.filter(({ agent }) => agent === other.name).map(({ cell }) => cells.indexOf(cell) + 1)
+      )
+    ];
     const toAll = options.collaborators.includes('*');
     const isOpen = (other: Definition) =>
       other.name !== name &&
       other.description &&
       !other.options.archived &&
       !other.options['disable-model-invocation'];
+    const isCollaborator = (other: Definition) =>
+      toAll ? isOpen(other) : options.collaborators.includes(other.name);
     return agents
-      .filter(other => (toAll ? isOpen(other) : options.collaborators.includes(other.name)))
-      .map(other => ({
-        id: `${name}/${other.name}`,
-        source: name,
-        target: other.name,
-        ariaLabel: `${name} delegates to ${other.name}`,
-        className: toAll ? 'orion-mod-implied' : undefined,
-        markerEnd: { type: MarkerType.ArrowClosed, width: 22, height: 22 }
-      }));
+      .filter(other => turnsOf(other).length || isCollaborator(other))
+      .map(other => {
+        const turns = turnsOf(other);
+        const label = turns.length ? `Step ${turns.join(', ')}` : undefined;
+        return {
+          id: `${name}/${other.name}`,
+          source: name,
+          target: other.name,
+          label,
+          // A later step stands further to the right.
+          data: { minlen: turns.at(0) ?? 1 },
+          ariaLabel: `${name} delegates to ${other.name}${label ? `: ${label}` : ''}`,
+          className: toAll && !label ? 'orion-mod-implied' : undefined,
+          markerEnd: { type: MarkerType.ArrowClosed, width: 22, height: 22 }
+        };
+      });
   });
 }
 
@@ -80,7 +104,7 @@ export default function Graph({
     const edges = edgesOf(agents);
     const layout = new dagre.graphlib.Graph().setGraph({ rankdir: 'LR', nodesep: 16, ranksep: 90 });
     agents.forEach(({ name }) => layout.setNode(name, { ...SIZE }));
-    edges.forEach(({ source, target }) => layout.setEdge(source, target, {}));
+    edges.forEach(({ source, target, data }) => layout.setEdge(source, target, { ...data }));
     dagre.layout(layout);
     return {
       edges: edges.map(edge => ({
@@ -91,14 +115,14 @@ export default function Graph({
     };
   }, [agents]);
 
-  const nodes = agents.map(({ name, path, options }): Node => {
+  const nodes = agents.map(({ name, path, options, steps }): Node => {
     const { x, y } = layout.node(name) as Point;
     const state = options.archived ? 'Archived' : 'Active';
     const label = (
       <button className="orion-Node" data-state={state} onClick={() => onOpen(path)}>
         <strong>/{name}</strong>
         <span className="orion-Quiet">
-          {options.collaborators.length ? state : `${state} · works alone`}
+          {options.collaborators.length || steps.length ? state : `${state} · works alone`}
         </span>
       </button>
     );
@@ -128,7 +152,7 @@ export default function Graph({
       >
         <Controls showInteractive={false} />
         <Panel position="top-left" className="orion-Quiet">
-          A solid arrow is a named collaborator; a dashed one comes from “All agents”.
+          A solid arrow is a step or a named collaborator; a dashed one comes from “All agents”.
         </Panel>
       </ReactFlow>
     </div>
