@@ -1,13 +1,18 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import type { Cell } from '@jupyterlab/cells';
 import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
+import type { Menu } from '@lumino/widgets';
 import React from 'react';
 
+import type { DraftReport } from '../api/types';
 import { AgentHeader, type OpenAgent, type OpenAgentState } from '../components/editor/AgentHeader';
 import type { Services } from '../components/services';
 import { type AgentSettings, settingsIn, withSettings } from '../state/agentSettings';
 import { Observable } from '../state/observable';
+import { addTagMenu, AGENT_CLASS, TAGS, tagsOf } from './cellTags';
 import { DRIVE } from './documents';
 import { IOrion, OrionWidget } from './shared';
+import { completeSteps, type KnownAgents } from './stepCompletion';
 
 const PARTS = ['Title', 'Description: what routing reads', 'System prompt: what the model reads'];
 
@@ -18,7 +23,13 @@ const stateOf = ({ context }: NotebookPanel): OpenAgentState => ({
 });
 
 class NotebookAgent extends Observable<OpenAgentState> implements OpenAgent {
-  constructor(private readonly panel: NotebookPanel) {
+  private known: KnownAgents = { agent: null, others: [] };
+  private readonly completing = new WeakSet<Cell>();
+
+  constructor(
+    private readonly panel: NotebookPanel,
+    private readonly tagMenu: Menu
+  ) {
     super(stateOf(panel));
     const refresh = () => this.update(stateOf(panel));
     panel.context.model.contentChanged.connect(refresh, panel);
@@ -48,10 +59,21 @@ class NotebookAgent extends Observable<OpenAgentState> implements OpenAgent {
     model.setMetadata('orion', withSettings(model.getMetadata('orion'), changes));
   };
 
-  labelCells(indexes: number[]): void {
-    this.panel.content.widgets.forEach(({ node }, index) => {
-      node.dataset.orionPart = PARTS[indexes.indexOf(index)] ?? '';
+  decorateCells({ header_cells, agent, others }: DraftReport): void {
+    this.known = { agent: agent ?? this.known.agent, others };
+    this.panel.content.widgets.forEach((cell, index) => {
+      const roles = tagsOf(cell.model).flatMap(tag => TAGS[tag] ?? []);
+      cell.node.dataset.orionPart = PARTS[header_cells.indexOf(index)] ?? roles.join(' · ');
+      if (cell.model.type === 'raw' && !this.completing.has(cell)) {
+        this.completing.add(cell);
+        void completeSteps(cell, () => this.known);
+      }
     });
+  }
+
+  openTagMenu(below: Element): void {
+    const { left, bottom } = below.getBoundingClientRect();
+    this.tagMenu.open(left, bottom);
   }
 
   setDescription(index: number, text: string): void {
@@ -70,7 +92,8 @@ export const editorPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Labels, settings and checks on an open agent notebook.',
   autoStart: true,
   requires: [IOrion, INotebookTracker],
-  activate: (_, services: Services, tracker: INotebookTracker) => {
+  activate: (app, services: Services, tracker: INotebookTracker) => {
+    const tagMenu = addTagMenu(app, tracker);
     const decorate = async (panel: NotebookPanel) => {
       await panel.context.ready;
       if (
@@ -79,6 +102,7 @@ export const editorPlugin: JupyterFrontEndPlugin<void> = {
       ) {
         return;
       }
+      panel.addClass(AGENT_CLASS);
       // Lumino lays out by minimum sizes, and does not notice when the content grows.
       const observer = new ResizeObserver(([{ target }]) => {
         header.node.style.minHeight = `${Math.min(target.scrollHeight + 1, innerHeight / 2)}px`;
@@ -86,7 +110,7 @@ export const editorPlugin: JupyterFrontEndPlugin<void> = {
       });
       const view = (
         <div ref={node => (node ? observer.observe(node) : observer.disconnect())}>
-          <AgentHeader document={new NotebookAgent(panel)} />
+          <AgentHeader document={new NotebookAgent(panel, tagMenu)} />
         </div>
       );
       const header = new OrionWidget(services, view, 'orion-Editor');

@@ -6,7 +6,7 @@ import { type Command, type Services, ServicesContext } from '../components/serv
 
 export const IOrion = new Token<Services>('jupyter-orion:IOrion');
 
-export const commandId = (command: Command | 'ask-about-cell'): string =>
+export const commandId = (command: Command | 'ask-about-cell' | 'tag-cell'): string =>
   `jupyter-orion:${command}`;
 
 export class OrionWidget extends ReactWidget {

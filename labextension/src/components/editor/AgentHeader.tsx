@@ -1,5 +1,6 @@
 import React, { useCallback, useEffect, useState } from 'react';
 
+import type { DraftReport } from '../../api/types';
 import type { AgentSettings } from '../../state/agentSettings';
 import { messageOf, type Observable } from '../../state/observable';
 import { AgentIcon } from '../AgentIcon';
@@ -21,7 +22,9 @@ export interface OpenAgentState {
 export interface OpenAgent extends Observable<OpenAgentState> {
   content(): object;
   changeSettings: (changes: AgentSettings) => void;
-  labelCells(indexes: number[]): void;
+  /** Label the cells by their roles, and offer completions in those that delegate. */
+  decorateCells(report: DraftReport): void;
+  openTagMenu(below: Element): void;
   setDescription(index: number, text: string): void;
   save(): Promise<void>;
 }
@@ -37,7 +40,7 @@ export function AgentHeader({ document }: { document: OpenAgent }): JSX.Element 
   const [showsSettings, setShowsSettings] = useState(false);
   const [isRewriting, setRewriting] = useState(false);
   const [problem, setProblem] = useState<string | null>(null);
-  useEffect(() => document.labelCells(report?.header_cells ?? []), [document, report]);
+  useEffect(() => report && document.decorateCells(report), [document, report]);
 
   const agent = report?.agent;
   const folder = state.path.slice(0, Math.max(0, state.path.lastIndexOf('/@')));
@@ -65,6 +68,14 @@ export function AgentHeader({ document }: { document: OpenAgent }): JSX.Element 
       <div className="orion-Bar">
         {agent && <AgentIcon name={agent.name} icon={agent.icon} />}
         <h2>{agent ? `/${agent.name}` : 'Sub-agent'}</h2>
+        <button
+          className="orion-Button"
+          aria-haspopup="menu"
+          disabled={state.isReadOnly}
+          onClick={({ currentTarget }) => document.openTagMenu(currentTarget)}
+        >
+          Tag cell
+        </button>
         <button
           className="orion-Button"
           aria-expanded={showsSettings}
