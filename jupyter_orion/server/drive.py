@@ -1,20 +1,25 @@
 """Serves the agent folders through Jupyter's contents API, since the main contents manager hides dot folders."""
 
+import asyncio
 import os
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from jupyter_server.auth.decorator import authorized
+from jupyter_server.extension.handler import ExtensionHandlerMixin
+from jupyter_server.nbconvert.handlers import NbconvertFileHandler
 from jupyter_server.services.contents.filemanager import AsyncFileContentsManager
 from jupyter_server.services.contents.handlers import CheckpointsHandler, ContentsHandler, ModifyCheckpointsHandler
 from tornado import web
 
 from jupyter_orion.definitions.catalog import name_of_file, scan
-from jupyter_orion.definitions.edits import changed_links
+from jupyter_orion.definitions.definition import SUFFIX
+from jupyter_orion.definitions.edits import changed_links, links_in
 from jupyter_orion.errors import Conflict, NotFound, WrongCall
 from jupyter_orion.server.base import AGENTS, RUNS, OrionHandler
-from jupyter_orion.server.paths import DriveFile
+from jupyter_orion.server.paths import DRIVE_NAME, DriveFile, PathResolver
 
 
 @lru_cache(maxsize=64)
@@ -23,12 +28,16 @@ def _manager(folder: Path, server_contents: Any) -> AsyncFileContentsManager:
     return AsyncFileContentsManager(root_dir=str(folder), notary=server_contents.notary, preferred_dir="")
 
 
+def _resource_of(drive_path: str) -> str:
+    return RUNS if drive_path.rpartition("@")[2].partition("/")[2].startswith("tmp/") else AGENTS
+
+
 class _DriveHandler(OrionHandler):
     file: DriveFile
 
     @property
     def auth_resource(self) -> str:
-        return RUNS if self.path_args[0].rpartition("@")[2].partition("/")[2].startswith("tmp/") else AGENTS
+        return _resource_of(self.path_args[0])
 
     @property
     def contents_manager(self) -> AsyncFileContentsManager:
@@ -56,9 +65,9 @@ class _DriveHandler(OrionHandler):
 
 
 class DriveContentsHandler(_DriveHandler, ContentsHandler):
-    """Reads, saves, renames and deletes the notebooks in an agent folder."""
+    """Reads, saves, duplicates, renames and deletes the notebooks in an agent folder."""
 
-    SUPPORTED_METHODS = ("GET", "PUT", "PATCH", "DELETE", "OPTIONS")
+    SUPPORTED_METHODS = ("GET", "PUT", "POST", "PATCH", "DELETE", "OPTIONS")
 
     @web.authenticated
     @authorized
@@ -81,6 +90,27 @@ class DriveContentsHandler(_DriveHandler, ContentsHandler):
             saved = await self.contents_manager.save(model, name)
         self.set_status(200 if existed else 201)
         self._finish_model(saved)
+
+    @web.authenticated
+    @authorized
+    async def post(self, path: str = "") -> None:
+        """Duplicate a notebook. An agent's copy gets a name of its own, and a built-in's goes to the workspace."""
+        source = str((self.get_json_body() or {}).get("copy_from", "")).strip("/")
+        if source.rpartition("/")[0] != path.strip("/"):
+            raise WrongCall("A notebook can be duplicated here, but none can be made or copied to another folder.")
+        name = self.open_file(source)
+        if not (agent := name_of_file(name)):
+            copy = await self.contents_manager.copy(name)
+        else:
+            original, catalog = await self.contents_manager.get(name), scan(self.file.workspace)
+            taken = {*catalog.agents, *(problem.name for problem in catalog.problems)}
+            unused = next(one for n in count(1) if (one := f"{agent}-copy{f'-{n}' * (n > 1)}") not in taken)
+            await self.require_write_on(unused, *links_in(original["content"]))
+            self.file = self.paths.drive_file(f"{self.file.prefix.replace('@built-in/', '@agents/')}{unused}{SUFFIX}")
+            self.file.folder.mkdir(parents=True, exist_ok=True)
+            copy = await self.contents_manager.save(original, self.file.name)
+        self.set_status(201)
+        self._finish_model(copy)
 
     @web.authenticated
     @authorized
@@ -134,6 +164,42 @@ class DriveCheckpointHandler(_DriveHandler, ModifyCheckpointsHandler):
         await super().delete(await self.open_to_write(path), checkpoint_id)
 
 
+class DriveDownloadHandler(_DriveHandler):
+    @web.authenticated
+    @authorized
+    async def get(self, path: str) -> None:
+        self.open_file(path)
+        if not self.file.path.is_file():
+            raise NotFound(f"There is no file {self.file.path}.")
+        self.set_attachment_header(self.file.path.name)
+        self.finish(await asyncio.to_thread(self.file.path.read_bytes), set_content_type="application/x-ipynb+json")
+
+
+class DriveExportHandler(ExtensionHandlerMixin, NbconvertFileHandler):
+    """Serves JupyterLab's Save and Export, which asks Jupyter's own nbconvert address for a path on this drive."""
+
+    @property
+    def auth_resource(self) -> str:
+        return _resource_of(self.path_args[1])
+
+    @property
+    def contents_manager(self) -> AsyncFileContentsManager:
+        return _manager(self._file().folder, self.settings["contents_manager"])
+
+    @web.authenticated
+    @authorized
+    async def get(self, format: str, path: str) -> None:
+        await super().get(format, self._file().name)
+
+    def _file(self) -> DriveFile:
+        extension: Any = self.extensionapp
+        paths: PathResolver = extension.paths
+        try:
+            return paths.drive_file(self.path_args[1])
+        except NotFound as error:
+            raise web.HTTPError(404, "%s", error) from None
+
+
 class LocateHandler(OrionHandler):
     """Returns the drive path of a definition or a run notebook."""
 
@@ -151,7 +217,9 @@ class LocateHandler(OrionHandler):
 
 ROUTES = [
     ("locate", LocateHandler),
+    ("download/(.+)", DriveDownloadHandler),
     ("contents/(.+)/checkpoints", DriveCheckpointsHandler),
     (r"contents/(.+)/checkpoints/([\w-]+)", DriveCheckpointHandler),
     ("contents/(.+)", DriveContentsHandler),
 ]
+EXPORT_ROUTE = (rf"/nbconvert/(\w+)/{DRIVE_NAME}(?::|%3A)(.+)", DriveExportHandler)

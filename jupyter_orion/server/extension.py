@@ -113,7 +113,7 @@ class OrionExtension(ExtensionApp):
         contents.get_kernel_path = get_kernel_path
 
     def initialize_handlers(self) -> None:
-        self.handlers = [(f"/orion/api/{pattern}", handler) for pattern, handler in ROUTES]
+        self.handlers = [*((f"/orion/api/{pattern}", handler) for pattern, handler in ROUTES), drive.EXPORT_ROUTE]
 
     def current_activity(self) -> list[str]:
         """The ids of the runs at work. One that waits for its user must not keep the server from being culled."""

@@ -8,6 +8,7 @@ import { JSONExt, type ReadonlyPartialJSONValue } from '@lumino/coreutils';
 import type { Client } from '../api/client';
 import type { AgentDocuments } from '../components/services';
 import { asList, settingsIn, withSettings } from '../state/agentSettings';
+import { tagsOf } from './cellTags';
 
 export const DRIVE = 'orion';
 const WATCH_MS = 1000;
@@ -29,7 +30,15 @@ export function agentDocuments(
   client: Client
 ): AgentDocuments {
   const { contents, serverSettings } = app.serviceManager;
-  contents.addDrive(new Drive({ name: DRIVE, apiEndpoint: 'orion/api/contents', serverSettings }));
+  const drive = new Drive({ name: DRIVE, apiEndpoint: 'orion/api/contents', serverSettings });
+  drive.getDownloadUrl = path => Promise.resolve(client.downloadUrl(path));
+  contents.addDrive(drive);
+  // No file browser shows this drive, so a duplicate would seem not to have been made.
+  drive.fileChanged.connect((_, { type, newValue }) => {
+    if (type === 'new') {
+      manager.openOrReveal(`${DRIVE}:${newValue!.path}`);
+    }
+  });
   const onDrive = async (workspace: string, path: string) =>
     `${DRIVE}:${await client.locate(workspace, path)}`;
   const find = async (workspace: string, file: string) => {
@@ -109,7 +118,7 @@ export function agentDocuments(
 }
 
 /**
- * Update a renamed collaborator in an open agent. One with unsaved edits is changed in place, since
+ * Update a renamed collaborator or step in an open agent. One with unsaved edits is changed in place, since
  * reloading it would lose them.
  */
 function relink(
@@ -119,11 +128,29 @@ function relink(
 ): void {
   const orion: unknown = context.model.getMetadata('orion');
   const names = asList(settingsIn(orion).collaborators);
-  if (names.includes(from) && context.model.dirty) {
+  const line = new RegExp(`^([ \\t]*)(\\w+ *= *)?/${RegExp.escape(from)}(?!\\S)`, 'gm');
+  const delegating = [...context.model.cells].filter(
+    cell => tagsOf(cell).includes('delegate') && cell.sharedModel.getSource().match(line)
+  );
+  if (!names.includes(from) && !delegating.length) {
+    return;
+  }
+  if (!context.model.dirty) {
+    void context.revert();
+    return;
+  }
+  if (names.includes(from)) {
     const collaborators = names.map(name => (name === from ? to : name));
     context.model.setMetadata('orion', withSettings(orion, { collaborators }));
-  } else if (names.includes(from)) {
-    void context.revert();
+  }
+  // The agent's code goes on using the old name for the step's outputs.
+  const alias = `${from.replaceAll('-', '_')} = `;
+  for (const { sharedModel } of delegating) {
+    sharedModel.setSource(
+      sharedModel
+        .getSource()
+        .replace(line, (_, indent: string, own?: string) => `${indent}${own ?? alias}/${to}`)
+    );
   }
 }
 
