@@ -92,7 +92,7 @@ def test_a_full_disk_under_the_store(root, home, cli, with_mounts):
 def test_a_cell_that_was_running_at_a_kill_stays_on_record(root, model):
     model.script(call("insert_cell", source="print('began', flush=True)\n" + sleeper()))
     with JupyterServer(root, os.environ | {"JUPYTER_ORION_MODEL": "m"}) as server:
-        waiting = server.run(text="Go")
+        waiting = server.run(text="Go", full_access=True)
         run = f"runs/{waiting['run_id']}"
         server.call("POST", f"{run}/answer", {"question_id": waiting["question"]["id"], "decision": "once"})
         eventually((root / "pid").exists)
