@@ -1,6 +1,7 @@
 """The manual's examples run, and its tables are complete."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -31,7 +32,7 @@ def test_the_readme_commands(root, penguins_csv, cli):
     shutil.copytree(CHECKOUT / "example", root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("tmp", "my-agent*"))
     shutil.copy(penguins_csv, root)
     commands = re.findall(r"^jupyter orion (.*)", page("README.md"), re.MULTILINE)
-    assert [cli(*shlex.split(command)).returncode for command in commands] == [0] * 6
+    assert [cli(*shlex.split(command)).returncode for command in commands] == [0] * 7
 
 
 @pytest.mark.slow
@@ -39,6 +40,34 @@ def test_the_python_examples(root, penguins_csv):
     shutil.copy(penguins_csv, root)
     printed = subprocess.check_output([sys.executable, "-c", "\n".join(examples("docs/api.md"))], cwd=root, text=True)
     assert re.fullmatch(r"done \.agents/.*\n\['data-profiler'\]\ndone\n", printed)
+
+
+@pytest.mark.slow
+def test_the_crontab_line(root, penguins_csv, cli):
+    shutil.copytree(
+        CHECKOUT / "example/.agents", root / ".agents", dirs_exist_ok=True, ignore=shutil.ignore_patterns("tmp")
+    )
+    (line,) = examples("docs/teams.md", "crontab")
+    assert not re.search(r"(?<!\\)%", line)
+    command = line.split(maxsplit=5)[5].replace(r"\%", "%")
+    command = command.replace("/path/to/.venv", sys.prefix).replace("/path/to/project", str(root))
+    # cron gives a shell next to no environment, and starts it in the home folder.
+    bare = {"PATH": "/usr/bin:/bin", **{name: os.environ[name] for name in ("HOME", "JUPYTER_DATA_DIR")}}
+
+    def job():
+        ended = subprocess.run(["/bin/sh", "-c", command], env=bare, cwd=bare["HOME"], capture_output=True, check=False)
+        (report,) = (root / "reports").iterdir()
+        return ended.returncode, report.read_text()
+
+    rows = penguins_csv.read_text().splitlines(keepends=True)
+    (root / "penguins.csv").write_text("".join(rows))
+    untrusted = job()
+    assert cli(*re.findall("`jupyter orion (trust .*)`", page("docs/teams.md"))[0].split()).returncode == 0
+    passed = job()
+    (root / "penguins.csv").write_text("".join(rows[:150]))
+    expected = [(1, "is not trusted"), (0, "119 penguins"), (1, "Check failed")]
+    for (status, report), (wanted, text) in zip([untrusted, passed, job()], expected, strict=True):
+        assert (status, text in report) == (wanted, True)
 
 
 def test_the_settings_examples(home):

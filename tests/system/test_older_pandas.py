@@ -20,7 +20,9 @@ SHOW = "print('got', df.n.sum(), df.s.isna().sum(), df.k.dtype, tables['only'].i
 def test_variables_cross_in_both_directions(server, project, model):
     venv.create(project / ".venv", with_pip=True, symlinks=True)
     python = project / ".venv/bin/python"
-    subprocess.run([python, "-m", "pip", "install", "--quiet", "--only-binary=:all:", "ipykernel", "pandas<3"], check=True)
+    subprocess.run(
+        [python, "-m", "pip", "install", "--quiet", "--only-binary=:all:", "ipykernel", "pandas<3"], check=True
+    )
     install_kernel(server.log.parent, "older", str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}")
     write_agent(project, "show", SHOW)
 
