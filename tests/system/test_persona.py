@@ -15,6 +15,9 @@ def test_slash_commands_approval_and_stop_in_jupyter_ais_chat(lab, model):
     box = chat.get_by_role("combobox")
     expect(chat.get_by_role("button", name="Orion")).to_be_visible()
 
+    # Jupyter AI passes over a message that arrives before a new chat has first been saved.
+    eventually(lambda: "OrionPersona" in (lab.project / "talk.chat").read_text())
+
     def send(text):
         box.fill(text)
         chat.get_by_role("button", name="Send message").click()
