@@ -1,12 +1,16 @@
 /** Completes agents' names, their parameters and `{references}` in a delegate cell. */
 import {
+  acceptCompletion,
   autocompletion,
+  moveCompletionSelection,
   type Completion,
   type CompletionContext,
   type CompletionResult
 } from '@codemirror/autocomplete';
-import { tooltips } from '@codemirror/view';
+import { Prec } from '@codemirror/state';
+import { type Command, EditorView, tooltips } from '@codemirror/view';
 import type { Cell } from '@jupyterlab/cells';
+import { Notebook } from '@jupyterlab/notebook';
 
 import type { Definition } from '../api/types';
 import { GENERAL } from '../state/completions';
@@ -19,21 +23,41 @@ export interface KnownAgents {
 }
 
 const AGENT = /^\s*(?:\w+ *= *)?\/([\w-]*)/;
+const ASSIGNED = /^([A-Za-z]\w*) *(?:=(?!=)|<-)/gm;
+const KEYS: Record<string, Command | undefined> = {
+  ArrowDown: moveCompletionSelection(true),
+  ArrowUp: moveCompletionSelection(false),
+  Tab: acceptCompletion
+};
 
 export async function completeSteps(cell: Cell, known: () => KnownAgents): Promise<void> {
   await cell.ready;
   const source = (context: CompletionContext) =>
-    tagsOf(cell.model).includes('delegate') ? completions(context, known()) : null;
+    tagsOf(cell.model).includes('delegate')
+      ? completions(context, known(), variablesAbove(cell))
+      : null;
   cell.editor?.injectExtension([
     autocompletion({ override: [source], icons: false, tooltipClass: () => 'orion-Completions' }),
+    // JupyterLab would take these keys before the open list does.
+    Prec.highest(EditorView.domEventHandlers({ keydown: ({ key }, view) => KEYS[key]?.(view) })),
     // A cell would cut off the list.
     tooltips({ parent: document.body })
   ]);
 }
 
+function variablesAbove(cell: Cell): string[] {
+  const cells = cell.parent instanceof Notebook ? cell.parent.widgets : [];
+  return cells
+    .slice(0, cells.indexOf(cell))
+    .filter(({ model }) => model.type === 'code')
+    .flatMap(({ model }) => [...model.sharedModel.getSource().matchAll(ASSIGNED)])
+    .map(([, name]) => name);
+}
+
 function completions(
   { state, pos, explicit }: CompletionContext,
-  { agent, others }: KnownAgents
+  { agent, others }: KnownAgents,
+  variables: string[]
 ): CompletionResult | null {
   const line = state.doc.lineAt(pos);
   const typed = line.text.slice(0, pos - line.from);
@@ -54,7 +78,7 @@ function completions(
       (named(step.agent)?.outputs ?? []).map(output => `${step.variable}.${output}`)
     );
     const closing = line.text[typed.length] === '}' ? '' : '}';
-    const labels = new Set([...agent.parameters.map(parameter => parameter.name), ...outputs]);
+    const labels = new Set([...variables, ...outputs]);
     return offer(
       reference,
       [...labels].map(label => ({ label, apply: label + closing }))
