@@ -59,11 +59,13 @@ def test_a_step_is_written_with_the_menu_and_completions(plain_lab):
     page.get_by_role("menuitemcheckbox", name="Delegate").click()
     expect(cells.nth(4)).to_have_attribute("data-orion-part", "Delegate: each line runs an agent")
     cells.nth(4).locator(".cm-content").click()
-    for typed, first in (("/lo", "load-sales"), ("w", "week"), ("{nu", "number")):
+    steps = ("/lo", "load-sales", ["ArrowDown", "ArrowUp", "Tab"]), ("w", "week", ["Enter"]), ("{nu", "number", ["Tab"])
+    for typed, first, keys in steps:
         page.keyboard.type(typed)
         expect(options.first).to_contain_text(first)
         page.wait_for_timeout(150)  # The list ignores keys for a moment after it opens.
-        page.keyboard.press("Enter")
+        for key in keys:
+            page.keyboard.press(key)
     cells.nth(5).click(button="right", position={"x": 40, "y": 12})
     page.locator(".lm-Menu-item", has_text="Tag cell").click()
     page.get_by_role("menuitemcheckbox", name="Outputs:").click()
@@ -92,3 +94,10 @@ def test_download_export_and_duplicate_work_on_the_drive(plain_lab):
         assert text in page.request.get(address).text()
         lab.command("docmanager:duplicate")
         expect(page.locator(".lm-TabBar-tab.jp-mod-current")).to_contain_text(name)
+
+
+def test_a_message_right_after_a_reload_goes_to_the_file_browsers_folder(plain_lab):
+    write_agent(plain_lab.project, "top", "print(6 * 7)")
+    plain_lab.reload()
+    plain_lab.send("/top")
+    expect(plain_lab.reply).to_contain_text("42")

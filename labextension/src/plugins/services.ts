@@ -20,6 +20,16 @@ import { answerNotebookRequests } from './notebookRequests';
 import { OpenNotebooks } from './openNotebooks';
 import { commandId, IOrion } from './shared';
 
+const RESTORE_MILLISECONDS = 10_000;
+
+/** The model's own `restored` resolves too early where the page's address names a folder. */
+async function restored(browser: IDefaultFileBrowser | null): Promise<void> {
+  const deadline = Date.now() + RESTORE_MILLISECONDS;
+  while (browser?.hasClass('jp-mod-restoring') && Date.now() < deadline) {
+    await new Promise(resolve => setTimeout(resolve, 50));
+  }
+}
+
 export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
   id: 'jupyter-orion:services',
   description: 'The chat, and the drive on which agent notebooks open.',
@@ -67,6 +77,7 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
       isDocumentPage,
       recall: () => localStorage.getItem(chatKey),
       remember: id => localStorage.setItem(chatKey, id),
+      browserRestored: () => restored(isDocumentPage ? null : browser),
       notebook,
       tab,
       onRunStatusChanged

@@ -34,6 +34,8 @@ export interface ChatOptions {
   /** Return the chat id saved before a reload: '' for a new chat, or null if none was saved. */
   recall(): string | null;
   remember(chatId: string): void;
+  /** Resolves once the file browser has returned to its folder after a reload. */
+  browserRestored(): Promise<void>;
   notebook: ActiveNotebook;
   /** Tells this browser tab from others. */
   tab: string;
@@ -180,7 +182,7 @@ export class ChatModel extends Observable<ChatState> {
     if (this.state.isSending || !canSend(this.draft.state)) {
       return;
     }
-    await this.restored;
+    await Promise.all([this.restored, this.options.browserRestored()]);
     const steered = asNewRun ? undefined : this.steeredTurn();
     const { request, giveBack } = this.draft.take(this.state.folder);
     if (!(await this.start(request, steered))) {
