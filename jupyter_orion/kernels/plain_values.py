@@ -20,7 +20,8 @@ def read_variables(names: list[str]) -> dict[str, Any]:
         try:
             values[name] = _plain(variables[name])
         except TypeError as error:
-            raise TypeError(f"{name} holds a {error}, which is not a JSON value") from None
+            advice = "Save a table to a file, and use its path."
+            raise TypeError(f"{name} holds a {error}, which is not a JSON value. {advice}") from None
     return values
 
 
@@ -50,7 +51,10 @@ def _plain(value: Any) -> Any:
 def _unwrapped(value: Any) -> Any:
     """An array, a series or a NumPy number in built-in types. A series with labels becomes a dict."""
     labels = getattr(value, "index", None) if type(value).__name__ == "Series" else None
-    if labels is not None and labels.is_unique and list(labels) != list(range(len(labels))):
+    # Row numbers are told from labels by their type, so that the shape does not vary with the data.
+    if labels is not None and (labels.name is not None or labels.dtype.kind not in "iu"):
+        if not labels.is_unique:
+            raise TypeError("Series with repeated labels")
         return value.to_dict()
     if type(value).__module__ == "numpy" and getattr(getattr(value, "dtype", None), "kind", "") in ("M", "m"):
         return value.astype(str).tolist()  # Nanoseconds would come out as whole numbers.

@@ -16,19 +16,25 @@ if TYPE_CHECKING:
 
 _SECONDS = 60
 # IRkernel itself depends on jsonlite.
-_R = """cat(jsonlite::toJSON(mget(intersect(c({names}), ls(globalenv())), globalenv()),
-    auto_unbox = TRUE, digits = I(17), null = "null", na = "null"))"""
-# A line for each variable: its attributes and its items, in base64, as a terminal would change some characters.
+_R = """local({{
+    plain <- function(x) if (!is.data.frame(x) && (is.list(x) || !is.null(names(x)))) lapply(x, plain) else x
+    values <- plain(mget(intersect(c({names}), ls(globalenv())), globalenv()))
+    cat(jsonlite::toJSON(values, auto_unbox = TRUE, digits = I(17), null = "null", na = "null"))
+}})"""
+# A line for each variable: its attributes, keys and items, in base64, as a terminal would change some characters.
 _BASH = (
-    r"""{{ printf '%s\0' "$(declare -p {name} 2>/dev/null | head -1 | cut -d' ' -f2)" "${{{name}[@]}}"; }}"""
-    r""" | base64 | tr -d '\n'; echo"""
+    r"""{{ printf '%s\0' "$(declare -p {name} 2>/dev/null | head -1 | cut -d' ' -f2)" """
+    r""" "${{!{name}[@]}}" "${{{name}[@]}}"; }} | base64 | tr -d '\n'; echo"""
 )
 
 
 async def read_variables(kernel: Kernel, names: Sequence[str]) -> dict[str, Any]:
     """The values of those of `names` that are set. Raises KernelError if one is no JSON value, or is too large."""
     if kernel.process.spec.is_python:
-        values = await kernel.process.call(plain_values.read_variables, list(names))
+        try:
+            values = await kernel.process.call(plain_values.read_variables, list(names))
+        except KernelError as error:
+            raise KernelError(str(error).removeprefix("TypeError: ")) from None
     elif kernel.process.spec.language == "r":
         values = json.loads(await _printed(kernel, _R.format(names=", ".join(map(json.dumps, names)))))
     else:
@@ -50,7 +56,8 @@ async def _printed(kernel: Kernel, source: str) -> str:
 
 
 def _from_bash(line: str) -> Any:
-    attributes, *items, _ = base64.b64decode(line).decode(errors="replace").split("\0")
+    attributes, *words, _ = base64.b64decode(line).decode(errors="replace").split("\0")
+    keys, items = words[: len(words) // 2], words[len(words) // 2 :]
     if "a" in attributes.lower():
-        return items
+        return dict(zip(keys, items, strict=True)) if "A" in attributes else items
     return next((int(item) if "i" in attributes else item for item in items), None)

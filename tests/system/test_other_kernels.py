@@ -50,13 +50,13 @@ async def test_a_bash_kernel_is_sandboxed(root, home, orion):
 
 async def test_bash_gives_and_takes_outputs(home, orion):
     spec = install_kernel(home, "bash", sys.executable, "-m", "bash_kernel", "-f", "{connection_file}", language="bash")
-    gives = code("said=\"$text\"\nitems=(a 'b c')\ndeclare -i count=3\n_private=1", "outputs")
+    gives = code("said=\"$text\"\nitems=(a 'b c')\ndeclare -i count=3\ndeclare -A by=([k]=v)\n_private=1", "outputs")
     write_agent(home, "give", parameters("text=''"), code('[ -n "$text" ]', "check"), gives, kernelspec=spec)
     uses = code('again="${give[said]}"\ntwice=$((give[count] * 2))', "outputs")
     write_agent(home, "top", parameters("word=''"), delegate("/give text={word}"), uses, kernelspec=spec)
     text = "it's\t$(touch ran) é\n!!"
     result = await orion.run("top", parameters={"word": text})
-    assert result.children[0].outputs == {"said": text, "items": ["a", "b c"], "count": 3}
+    assert result.children[0].outputs == {"said": text, "items": ["a", "b c"], "count": 3, "by": {"k": "v"}}
     assert result.outputs == {"again": text, "twice": "6"}
     assert (await orion.run("top")).error.startswith("The check in cell 5 of /give failed")
 
@@ -66,8 +66,8 @@ async def test_r_gives_and_takes_outputs(home, orion, cli):
     spec = install_kernel(
         home, "ir", shutil.which("R"), "--slave", "-e", "IRkernel::main()", "--args", "{connection_file}", language="R"
     )
-    gives = code("third <- n / 3\nnames.seen <- c('a', 'é')\nby_kind = list(a = 1L, b = NA)", "outputs")
-    write_agent(home, "give", parameters("n <- 1"), code("stopifnot(n > 0)", "check"), gives, kernelspec=spec)
+    gives = code("third <- n / 3\nnames.seen <- c('a', 'é')\nby_kind = c(a = 1L, b = NA)", "outputs")
+    write_agent(home, "give", parameters("n <- 1"), code("n > 0", "check"), gives, kernelspec=spec)
     uses = code("back <- give$third * 3", "outputs")
     write_agent(home, "top", parameters("m <- 1"), "my.n <- m", delegate("/give n={my.n}"), uses, kernelspec=spec)
     result = await orion.run("top", "m=10")
