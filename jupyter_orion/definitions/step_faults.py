@@ -9,11 +9,13 @@ from jupyter_orion.definitions.steps import WorkflowStep, references_in
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.utils.text import did_you_mean
 
+_EXPRESSION = re.compile(r"(?<!\{)\{([^\W\d]\w*)[\w.]* *[-+*/%\[(:!][^{}]*\}")
+
 
 def step_faults(definition: Definition, catalog: Catalog) -> Iterator[str]:
     for step in definition.steps:
         earlier = {other.variable: other.agent for other in definition.steps if other.cell < step.cell}
-        faults = [*_call_faults(step, catalog), *_name_faults(step, definition)]
+        faults = [*_expression_faults(step, definition), *_call_faults(step, catalog), *_name_faults(step, definition)]
         faults += filter(None, (_reference_fault(name, step, definition, earlier, catalog) for name in step.references))
         yield from (f"In cell {step.cell}, /{step.agent} cannot run. {fault}" for fault in faults)
 
@@ -45,8 +47,16 @@ def _call_faults(step: WorkflowStep, catalog: Catalog) -> Iterator[str]:
 def _name_faults(step: WorkflowStep, definition: Definition) -> Iterator[str]:
     beside = (other for other in definition.steps if other.cell == step.cell and other.agent != step.agent)
     taken = {*(parameter.name for parameter in definition.parameters), *(other.variable for other in beside)}
-    if step.variable in taken:
+    in_use = rf"(?<![\w.$]){step.variable}\(|^(?:from \S+ )?import (?:.*(?: as|,) )?{step.variable}(?! as)\b"
+    if step.variable in taken or (definition.language == "python" and re.search(in_use, definition.code(), re.M)):
         yield f"Its outputs would replace {step.variable}. Name them, as in `{step.variable}_outputs = /{step.agent}`."
+
+
+def _expression_faults(step: WorkflowStep, definition: Definition) -> Iterator[str]:
+    known = {*re.findall(r"\w+", definition.code()), *(other.variable for other in definition.steps)}
+    for found in (found for word in step.words for found in _EXPRESSION.finditer(word.text) if found[1] in known):
+        if not references_in(found[0]):
+            yield f"Braces take a name alone, not {found[0]}. Work the value out in a code cell above."
 
 
 def _reference_fault(
