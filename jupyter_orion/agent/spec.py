@@ -50,6 +50,7 @@ class RunSpec:
     """The workspace's kernel, if the agent runs on that in place of its own."""
     model_values: frozenset[str] = frozenset()
     """The parameters whose values a model chose, or may have had a hand in."""
+    outputs_name: str | None = None
     is_step_of_named: bool = False
     """It is a step of a workflow that a person ran by name."""
 

@@ -107,6 +107,8 @@ class Result(BaseSchema):
     """The values of the names that its cells tagged `outputs` assign."""
 
     title: str
+    outputs_name: str | None = None
+    """If it is a step of a team, the name under which the team gets its outputs."""
     icon: str
     message: str
     attachments: list[str] = []

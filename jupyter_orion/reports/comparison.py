@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from jupyter_orion.errors import NotFound
-from jupyter_orion.events import BaseSchema, DiffPart, Result
+from jupyter_orion.events import BaseSchema, DiffPart, Result, root_id
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.notebook.run_folder import own_files, without_folders
-from jupyter_orion.reports.record import RunRecord, load_record
+from jupyter_orion.reports.record import RunRecord, alias_of, load_record
 from jupyter_orion.store.store import Store
 from jupyter_orion.utils.redaction import with_strings
 from jupyter_orion.utils.text import as_text, shorten
@@ -33,6 +33,8 @@ class Change(BaseSchema):
     """One difference between two runs of an agent."""
 
     agent: str
+    alias: str = ""
+    """The name that a delegate line gave the step."""
     kind: Literal["status", "parameter", "output", "printed", "plot", "file"]
     name: str
     """The parameter, the output, the file or the cell."""
@@ -61,7 +63,8 @@ class Comparison(BaseSchema):
             for mark, run in (("-", self.before), ("+", self.after))
         ]
         for previous, change in zip([None, *self.changes], self.changes, strict=False):
-            lines += ["", f"/{change.agent}"] if not previous or previous.agent != change.agent else []
+            if not previous or (previous.agent, previous.alias) != (change.agent, change.alias):
+                lines += ["", f"{change.alias} = " * bool(change.alias) + f"/{change.agent}"]
             lines.append(f"  {change.kind} {change.name}".rstrip() + f": {change.text}".rstrip())
             lines += [f"    {_MARKS[part.change]} {part.text}" for part in change.lines]
         return "\n".join(lines if self.changes else [*lines, "", "Nothing differs."])
@@ -76,7 +79,9 @@ async def compare_runs(store: Store, earlier: Result | None, later: Result) -> C
 async def _previous_run(store: Store, run: Result) -> Result:
     """The latest earlier run of the same agent that is done, or failing that, the latest one that has ended."""
     found = await store.runs_of_agent(Path(run.workspace), run.agent, _RECENT_RUNS, run.started)
-    earlier = [other for other in found if other.started < run.started and not other.live]
+    found = [other for other in found if other.started < run.started]
+    earlier = [other for other in found if root_id(other.run_id) != root_id(run.run_id) and not other.live]
+    earlier = [other for other in earlier if other.outputs_name == run.outputs_name] or earlier
     if not earlier:
         raise NotFound(f"/{run.agent} has no earlier run in this workspace to compare with.")
     return next((other for other in earlier if other.status == "done"), earlier[0])
@@ -84,28 +89,21 @@ async def _previous_run(store: Store, run: Result) -> Result:
 
 def _compare(before: RunRecord, after: RunRecord) -> Comparison:
     olds, news = ([*record.run.tree()][1:] for record in (before, after))
+    # A team's steps pair by their lines, and a model's delegations by their values.
+    pairs = _paired(
+        olds, news, [lambda run: (run.agent, run.outputs_name or as_text(run.parameters)), lambda run: run.agent]
+    )
     changes: list[Change] = []
-    for old, new in [
-        (before.run, after.run),
-        *_paired(olds, news, [lambda run: (run.agent, as_text(run.parameters)), lambda run: run.agent]),
-    ]:
-        statuses = [run.status if run else "not run" for run in (old, new)]
-        agent = next(run.agent for run in (new, old) if run)
-        if statuses[0] != statuses[1]:
-            changes.append(
-                Change(
-                    agent=agent,
-                    kind="status",
-                    name="",
-                    before=statuses[0],
-                    after=statuses[1],
-                    text=" → ".join(statuses),
-                )
-            )
+    for old, new in [(before.run, after.run), *pairs]:
+        run, found = next(filter(None, (new, old))), []
+        was, now = (one.status if one else "not run" for one in (old, new))
+        if was != now:
+            found.append(Change(agent=run.agent, kind="status", name="", before=was, after=now, text=f"{was} → {now}"))
         if old and new:
-            changes += _value_changes(old, new)
-            changes += _cell_changes(old, before.cells[old.run_id], new, after.cells[new.run_id])
-            changes += _file_changes(old, new)
+            found += _value_changes(old, new)
+            found += _cell_changes(old, before.cells[old.run_id], new, after.cells[new.run_id])
+            found += _file_changes(old, new)
+        changes += [change.model_copy(update={"alias": alias_of(run)}) for change in found]
     first, second = (
         ComparedRun(run_id=run.run_id, agent=run.agent, started=run.started) for run in (before.run, after.run)
     )

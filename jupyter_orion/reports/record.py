@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jupyter_orion.definitions.header import read_header
+from jupyter_orion.definitions.names import variable_name
 from jupyter_orion.errors import DefinitionError
 from jupyter_orion.events import CellView, Result, root_id
 from jupyter_orion.notebook.cell import Cell, cells_from_json
@@ -41,15 +42,19 @@ def _cells_of(run: Result, views: list[CellView]) -> list[Cell]:
         return [Cell(v.source, v.author, id=v.id, heading=v.label, state=v.state, outputs=v.outputs) for v in views]
     cells: list[Cell] = []
     text: list[Cell] = []
+    is_after_own = False
     for cell in in_notebook:
-        if cell.kind == "markdown":
-            text = [] if SUMMARY in cell.tags else text if NOTE in cell.tags else [*text, cell]
+        if SUMMARY in cell.tags:
+            cells += text if is_after_own else []
+            text, is_after_own = [], False
+        elif cell.kind == "markdown":
+            text += [] if NOTE in cell.tags else [cell]
         elif cell.id in labels:
-            cell.heading = labels[cell.id]
+            cell.heading, is_after_own = labels[cell.id], cell.state == "ok"
             cells += [*text, cell] if not cell.retired else []
             text = text if cell.retired else []
-        elif cell.runnable and not cell.retired:
-            text = []
+        elif (cell.runnable and not cell.retired) or (cell.is_delegate and cell.state != "ok"):
+            text, is_after_own = [], False
     return cells
 
 
@@ -58,3 +63,8 @@ def _workflow(run: Result) -> list[Cell]:
         if run.notebook and (notebook := read_unedited(Path(run.workspace, run.notebook))):
             return cells_from_json(notebook["cells"][read_header(notebook["cells"]).cells[-1] + 1 :])
     return []
+
+
+def alias_of(run: Result) -> str:
+    """The name that a delegate line gave a step, as in `last = /ingest`, if it gave one."""
+    return run.outputs_name or "" if run.outputs_name != variable_name(run.agent) else ""

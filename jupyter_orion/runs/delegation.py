@@ -16,6 +16,7 @@ from jupyter_orion.definitions.step_faults import step_faults
 from jupyter_orion.definitions.steps import WorkflowStep, filled, references_in
 from jupyter_orion.errors import DelegationError, StepFailed, ToolError, WrongCall
 from jupyter_orion.utils.text import as_text
+from jupyter_orion.workspace import Workspace
 
 Callers = Sequence[RunSpec]
 """The runs from the one that the message reached down to the one that delegates."""
@@ -43,7 +44,10 @@ def delegated_spec(
     made: Sequence[str],
 ) -> RunSpec:
     """The spec of a new run of `name`, or of a follow-up to `conversation`. `made` are the files it may be handed."""
-    caller, attachments = callers[-1], [*callers[0].binding.attachments, *_handed(made, [task, values])]
+    caller, attachments = (
+        callers[-1],
+        [*callers[0].binding.attachments, *_handed(callers[-1].workspace, made, [task, values])],
+    )
     catalog = scan(caller.workspace)
     definition = catalog.get(name)
     if name == caller.definition.name == GENERAL:
@@ -94,7 +98,7 @@ def step_spec(
     words = [as_text(filled(word, references)) for word in step.words if not word.name]
     if "task" in given and all(parameter.name != "task" for parameter in definition.parameters):
         words.append(as_text(given.pop("task")))
-    binding = bind_step(definition, caller.workspace, words, given, _handed(made, [words, given]))
+    binding = bind_step(definition, caller.workspace, words, given, _handed(caller.workspace, made, [words, given]))
     written = {word.name for word in step.words if not references_in(word.text)}
     return RunSpec(
         definition,
@@ -105,6 +109,7 @@ def step_spec(
         caller.request,
         caller.workspace,
         model_values=frozenset(binding.values.keys() - written if after_model and step.references else ()),
+        outputs_name=step.variable,
         is_step_of_named=caller.is_by_name or caller.is_step_of_named,
     )
 
@@ -122,12 +127,12 @@ def require_sound_team(spec: RunSpec) -> list[Definition]:
     return team[1:]
 
 
-def _handed(made: Sequence[str], told: object) -> list[str]:
+def _handed(workspace: Workspace, made: Sequence[str], told: object) -> list[str]:
     """The files in runs' own folders that a caller hands on, by naming them in the task or in a value."""
     text = json.dumps(told, ensure_ascii=False, default=str)
     by_path = [path for path in made if path in text]
-    # Of several files with one name, the latest is meant.
-    by_name = {Path(path).name: path for path in made}
+    # A bare name means the workspace's own file, or else the latest one of that name.
+    by_name = {Path(path).name: workspace.seen_by_model([]).find_file(Path(path).name) or path for path in made}
     named = (path for name, path in by_name.items() if re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w-])", text))
     return list(dict.fromkeys([*by_path, *named]))
 

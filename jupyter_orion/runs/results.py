@@ -24,6 +24,7 @@ def new_result(spec: RunSpec, message: str) -> Result:
         icon=definition.icon,
         definition=definition.path,
         route=spec.route,
+        outputs_name=spec.outputs_name,
         message=message,
         attachments=spec.binding.attachments,
         follows=spec.conversation.id if spec.conversation else None,

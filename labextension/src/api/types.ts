@@ -142,6 +142,7 @@ export interface CellEdit {
  */
 export interface Change {
   agent: string;
+  alias: string;
   kind: 'status' | 'parameter' | 'output' | 'printed' | 'plot' | 'file';
   name: string;
   before: unknown;
@@ -192,6 +193,7 @@ export interface Result {
     [k: string]: unknown;
   };
   title: string;
+  outputs_name: string | null;
   icon: string;
   message: string;
   attachments: string[];

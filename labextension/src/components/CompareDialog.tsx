@@ -34,9 +34,14 @@ export function CompareDialog({ run, onClose }: { run: Result; onClose: () => vo
         </p>
       )}
       {value?.changes.length === 0 && <p>Nothing differs.</p>}
-      {[...Map.groupBy(value?.changes ?? [], ({ agent }) => agent)].map(([agent, changes]) => (
-        <section key={agent} aria-label={`/${agent}`}>
-          <h3>/{agent}</h3>
+      {[
+        ...Map.groupBy(
+          value?.changes ?? [],
+          ({ agent, alias }) => `${alias && `${alias} = `}/${agent}`
+        )
+      ].map(([step, changes]) => (
+        <section key={step} aria-label={step}>
+          <h3>{step}</h3>
           {changes.map((change, index) => (
             <ChangeView key={index} change={change} />
           ))}
