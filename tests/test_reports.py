@@ -159,3 +159,21 @@ async def test_the_parent_says_what_changed_since_an_earlier_run(root, home, ope
         True,
         [],
     )
+
+
+async def test_steps_are_compared_line_by_line(home, orion):
+    write_agent(home, "load", parameters("week = 0"), code("rows = 100 * week", "outputs"))
+    lines = delegate("/load week={week}\nlast = /load week={before}")
+    write_agent(home, "top", parameters("week = 0"), "before = week - 1", lines)
+    old, new = [await orion.run("top", f"week={week}") for week in (2, 3)]
+    changes = [(one.alias, one.text) for one in (await orion.diff(new.run_id)).changes if one.kind == "output"]
+    assert changes == [("", "200 → 300 (+100)"), ("last", "100 → 200 (+100)")]
+    assert (await orion.diff(new.children[1].run_id)).before.run_id == old.children[1].run_id
+
+
+async def test_a_report_has_the_closing_text_and_no_check_that_half_passed(root, orion):
+    check = code("# Enough rows\nshare = n / 3\nassert n", "check", "outputs")
+    write_agent(root, "a", parameters("n = 1"), check, markdown("Unaudited"))
+    passed, failed = [Page(await orion.export((await orion.run("a", f"n={n}")).run_id)).text for n in (1, 0)]
+    assert [text in passed for text in ("Check passed", "Unaudited", "0.3333", "0.33333")] == [True, True, True, False]
+    assert [text in failed for text in ("Check passed", "Unaudited", "Check failed")] == [False, False, True]

@@ -1,5 +1,6 @@
 """Renders the cells of a run through nbconvert: outputs in view, and code folded."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from jupyter_orion.utils.text import head_and_tail
 
 TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_TEXT = 50_000
+_PORTRAIT_CHARACTERS = 130
 
 
 def anchor(run_id: str, cell_id: str | None = None) -> str:
@@ -33,7 +35,7 @@ def cells_html(run_id: str, cells: Sequence[Cell], language: str, *, shows_summa
         quiet.append(cell)
         is_repeated = "summary" in cell.tags and not shows_summary
         shown = [one for one in cell.outputs if one.get("name") != "stderr" and (not is_repeated or _adds_to_text(one))]
-        if shown or CHECK in cell.tags:
+        if shown or _is_check(cell):
             saved.append(_code(run_id, quiet, shown))
             quiet = []
     if quiet:
@@ -53,13 +55,18 @@ def _code(run_id: str, cells: Sequence[Cell], shown: Sequence[Output]) -> dict[s
     metadata = {
         "anchors": [anchor(run_id, cell.id) for cell in cells],
         "label": last.label,
-        "check": last.state if CHECK in last.tags else "",
+        "check": last.state if _is_check(last) else "",
         "is_by_model": any(cell.author == "model" for cell in cells),
         "warnings": head_and_tail(warnings, _LONGEST_TEXT),
     }
     outputs = [one | {"text": head_and_tail(one["text"], _LONGEST_TEXT)} if "text" in one else one for one in shown]
     source = "\n\n".join(cell.source for cell in cells)
     return {"cell_type": "code", "source": source, "metadata": metadata, "outputs": outputs}
+
+
+def _is_check(cell: Cell) -> bool:
+    """The statements of a check that ran before it failed are a cell of their own, which is no check that passed."""
+    return CHECK in cell.tags and not cell.is_head
 
 
 def _adds_to_text(output: Output) -> bool:
@@ -74,11 +81,21 @@ def _text_html(cell: Cell) -> str:
     return markdown_html(cell.source, attachment, allows_html=True)
 
 
+def _fitted(shown: str) -> str:
+    """Wrap an output, with the width in characters of its widest table, by which the page scales that for print."""
+    rows = [re.findall(r"<t[hd](?: [^>]*)?>(.*?)</t[hd]>", row, re.DOTALL) for row in shown.split("<tr")[1:]]
+    count = max(map(len, rows), default=0)
+    columns = zip(*(row for row in rows if len(row) == count), strict=True)
+    words = (re.sub("<[^>]*>", " ", " ".join(column)).split() for column in columns)
+    width = sum(2 + max(map(len, column), default=0) for column in words)
+    return f'<div class="output{" wide" * (width > _PORTRAIT_CHARACTERS)}" style="--width: {width or 1}">{shown}</div>'
+
+
 @cache
 def _exporter() -> TemplateExporter:
     return TemplateExporter(
         raw_template=(TEMPLATES / "cells.html.j2").read_text(),
         template_name="base",
         default_preprocessors=[],
-        filters={"output_html": output_html},
+        filters={"output_html": output_html, "fitted": _fitted},
     )

@@ -3,6 +3,7 @@
 import base64
 import html
 import mimetypes
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -19,7 +20,7 @@ from jupyter_orion.notebook.run_folder import own_files, without_folders
 from jupyter_orion.notebook.summary import LABEL
 from jupyter_orion.reports.cells import TEMPLATES, anchor, cells_html
 from jupyter_orion.reports.inert import summary_html
-from jupyter_orion.reports.record import RunRecord
+from jupyter_orion.reports.record import RunRecord, alias_of
 from jupyter_orion.utils.redaction import redacted
 from jupyter_orion.utils.text import as_text, shorten
 
@@ -33,6 +34,7 @@ class _Part:
 
     run: Result
     anchor: str
+    alias: str
     question: str
     parameters: dict[str, str]
     outputs: dict[str, str]
@@ -55,10 +57,13 @@ def report_html(records: Sequence[RunRecord], secrets: Sequence[str], chat_title
         for node in reversed([*run.tree()]):  # A name means the run's own file, or else the latest earlier one.
             files.update((Path(name).name, path) for name, path in own_files(node).items())
         is_digest = run.summary.endswith(LABEL)
-        # A digest only repeats what cells printed, so a step shows its cells instead.
-        summary = run.summary.removesuffix(LABEL) if is_top or not is_digest else ""
+        # A digest only repeats what cells printed, so a step or an unfinished run shows its cells instead.
+        leads = is_top and run.status == "done"
+        summary = run.summary.removesuffix(LABEL) if leads or not is_digest else ""
         cells = [
-            replace(cell, source=redacted(cell.source, secrets), outputs=redacted(cell.outputs, secrets))
+            replace(
+                cell, source=_relative(redacted(cell.source, secrets), run), outputs=redacted(cell.outputs, secrets)
+            )
             for cell in record.cells[run.run_id]
         ]
         language = record.languages.get(run.run_id, "text")
@@ -66,14 +71,15 @@ def report_html(records: Sequence[RunRecord], secrets: Sequence[str], chat_title
         return _Part(
             run,
             anchor(run.run_id),
+            alias_of(run),
             "\n".join([run.message, *run.steering]) if is_asked else "",
             _shown(
                 {name: value for name, value in run.parameters.items() if name != "task" and value not in ("", None)},
                 run,
             ),
-            _shown(run.outputs, run),
+            _shown(_rounded(run.outputs), run),
             Markup(summary_html(summary, run.evidence, _linked, find_image)),
-            Markup(cells_html(run.run_id, cells, language, shows_summary=not (is_top and is_digest))),
+            Markup(cells_html(run.run_id, cells, language, shows_summary=not (leads and is_digest))),
         )
 
     turns = [
@@ -97,6 +103,21 @@ def _linked(figure: Figure) -> str:
 
 def _shown(values: dict[str, Any], run: Result) -> dict[str, str]:
     return {name: shorten(without_folders(_readable(value), run), _LONGEST_VALUE) for name, value in values.items()}
+
+
+def _relative(source: str, run: Result) -> str:
+    return source.replace(run.workspace + os.sep, "") if Path(run.workspace).name else source
+
+
+def _rounded(value: Any) -> Any:
+    """An output for reading: a fraction has four significant digits or two decimals, whichever is more."""
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_rounded(item) for item in value]
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 100 else f"{value:,.2f}".removesuffix(".00").replace(",", "\u202f")
+    return "none" if value is None else value
 
 
 def _readable(value: Any) -> str:
