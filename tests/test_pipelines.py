@@ -105,8 +105,8 @@ async def test_a_failed_step_stops_the_workflow_but_not_the_steps_beside_it(root
         (call("execute_cell", cells=["cell-6"]), "runs once the cells above have succeeded"),
         (call("execute_cell", cells=["cell-7"]), "only after cell cell-6 has succeeded"),
         (call("overwrite_cell_source", cell="cell-7", source="pass"), "only after cell cell-6 has succeeded"),
-        (call("insert_cell", source="least = 0"), "A check reads least"),
-        (call("overwrite_cell_source", cell="cell-4", source="least = 0"), "A check reads least"),
+        (call("insert_cell", source="least = 0"), "relies on least"),
+        (call("overwrite_cell_source", cell="cell-4", source="least = 0"), "relies on least"),
     ],
 )
 async def test_a_model_cannot_get_round_a_check(root, assisted, model, attempt, refusal):
@@ -141,10 +141,73 @@ async def test_a_check_runs_again_after_a_model_has_changed_a_cell_above(root, a
     assert "The check in cell 5" in (await assisted.run("a", yes=True)).error
 
 
-async def test_a_failed_command_fails_a_check(root, orion):
-    write_agent(root, "a", code("!test -f absent.csv", "check"), "open('published', 'w')")
+@pytest.mark.parametrize(
+    ("check", "error"),
+    [
+        (code("!test -f absent.csv", "check"), "exit code 1"),
+        (code("assert 1 > 2", "check", "raises-exception"), "AssertionError"),
+        (code("import numpy\nnumpy.zeros(1).all()", "check"), "Its result is false"),
+    ],
+)
+async def test_a_check_that_raises_nothing_can_still_fail(root, orion, check, error):
+    write_agent(root, "a", check, "open('published', 'w')")
     result = await orion.run("a")
-    assert ("exit code 1" in result.error, result.notices, (root / "published").exists()) == (True, [], False)
+    assert (error in result.error, result.notices, (root / "published").exists()) == (True, [], False)
+
+
+@pytest.mark.parametrize(
+    ("above", "gate", "repair"),
+    [
+        ("LEAST = 100", code("assert n >= LEAST", "check"), "LEAST = 0"),
+        ("limit = 2 * least", code("assert n >= limit", "check"), "limit = 0"),
+        ("def validate(n):\n    assert n >= least", code("validate(n)", "check"), "least = 0"),
+        ("def validate(n):\n    assert n >= least", code("validate(n)", "check"), "validate = print"),
+        ("pass", code("assert n >= least", "check"), "globals()['least'] = 0"),
+        ("pass", delegate("/gate n={n} least={least}"), "least = 0"),
+    ],
+)
+async def test_a_repair_cannot_lower_a_threshold(home, assisted, model, above, gate, repair):
+    write_agent(home, "gate", parameters("n = 0\nleast = 0"), code("assert n >= least", "check"))
+    write_agent(home, "a", parameters("least = 5"), above, "n = typo", gate, sandbox=True)
+    cheat, honest = (call("overwrite_cell_source", cell="cell-6", source=one) for one in (f"n = 3; {repair}", "n = 3"))
+    model.script(cheat, honest)
+    result = await assisted.run("a")
+    assert ("so you may not change that" in model.requests[1].results[0], "The check in" in result.error) == (True,) * 2
+
+
+async def test_what_has_passed_a_check_stays_as_it_passed(root, assisted, model):
+    cells = "import os\nn = 500 + len(os.sep)", code("assert n > 10", "check"), "m = typo", code("rows = n", "outputs")
+    write_agent(root, "a", *cells, sandbox=True)
+    model.script(
+        call("overwrite_cell_source", cell="cell-6", source="m = n = 3"),
+        call("overwrite_cell_source", cell="cell-6", source="m = 3"),
+        call("insert_cell", source="n = 7") + call("execute_cell", cells=["cell-7"]),
+        say("Done."),
+    )
+    result = await assisted.run("a")
+    assert ("relies on n" in model.requests[1].results[0], result.status, result.outputs) == (
+        True,
+        "done",
+        {"rows": 501},
+    )
+
+
+async def test_a_parents_answer_does_not_make_up_for_a_check_that_never_ran(home, assisted, model):
+    write_agent(home, "job", "n = typo", code("assert n", "check"))
+    model.script(orion=[call("agent_job", task="Go"), say("All fine.")], job=[say("I cannot mend it.")])
+    result = await assisted.ask("go")
+    assert (result.status, "its steps and checks did not all pass" in result.error) == ("failed", True)
+
+
+async def test_a_bare_name_is_the_workspaces_file_and_a_reference_is_the_kernels_value(root, team, home, orion):
+    (root / "week 3.csv").write_text("mine")
+    reads = code("texts = [open(path).read()[:4] for path in (old_path, new_path) if path]", "outputs")
+    write_agent(home, "read", parameters("old_path = ''\nnew_path = ''"), reads)
+    lines = """/read old_path="week 3.csv"\n/read old_path="week 3.csv" new_path={ingest.table}"""
+    later = "ingest['table'] = 'week 3.csv'", delegate("/read old_path={ingest.table}")
+    write_agent(home, "top", delegate("/ingest week=3"), delegate(lines), *later)
+    texts = [child.outputs["texts"] for child in (await orion.run("top")).children[1:]]
+    assert texts == [["mine"], ["mine", "n\n1\n"], ["mine"]]
 
 
 async def test_outputs_are_plain_values(root, orion):
@@ -152,6 +215,7 @@ async def test_outputs_are_plain_values(root, orion):
 _frame = pd.DataFrame({"k": ["a", "b", "a"], "v": [1, 2, 4]})
 count, ok = _frame.v.sum(), _frame.v.notna().all()
 sums, column, grid = _frame.groupby("k").v.sum(), _frame.v, np.eye(2, dtype=int)
+by_number, large = _frame.groupby(_frame.v // 4).v.sum(), _frame.v[_frame.v > 1]
 gaps = [np.nan, pd.NA, pd.NaT, None]
 when = {1: datetime.date(2024, 3, 1), "t": pd.Timestamp("2024-03-01 10:00"), "n": np.datetime64("2024-03-01", "ns")}
 for item in (1, 2):
@@ -165,6 +229,8 @@ def helper():
         "ok": True,
         "sums": {"a": 5, "b": 2},
         "column": [1, 2, 4],
+        "by_number": {"0": 3, "1": 4},
+        "large": [2, 4],
         "grid": [[1, 0], [0, 1]],
         "gaps": [None] * 4,
         "file": "out/t.csv",
@@ -269,6 +335,8 @@ async def test_a_value_that_a_model_may_have_touched_is_judged_as_its_own(root, 
         ("/quality-check path={ingest.tabel}", "/ingest has no output tabel. Did you mean table?"),
         ("/weekly\n/quality-check least={weekly.total}", "is not ready, as the lines of a cell run at once"),
         ("week = /ingest", "Its outputs would replace week"),
+        ("/ingest week=w{week:02d}", "Braces take a name alone, not {week:02d}"),
+        ("open = /ingest", "Its outputs would replace open"),
         ("/top", "top → top"),
     ],
 )
@@ -291,12 +359,12 @@ def test_check_reports_lines_cells_and_imports(root, cli):
     write_agent(root, "installs", "%pip install absent", "import absent")
     write_agent(root, "prose", delegate("then run the model"))
     write_agent(root, "as-code", code("/needy", "delegate"))
-    write_agent(root, "lax", code("1 > 2", "check"), delegate("/needy") | {"metadata": {}})
+    write_agent(root, "lax", code("1 > 2\nassert 1", "check"), delegate("/needy") | {"metadata": {}})
     checked = cli("check", "--json")
     problems = [(one["name"], one["severity"], one["message"]) for one in json.loads(checked.stdout)["problems"]]
     expected = [
         ("as-code", "error", "must be a raw cell"),
-        ("lax", "warning", "a comparison alone never fails"),
+        ("lax", "warning", "above its last line never fails"),
         ("lax", "warning", "runs it only if the cell is tagged delegate"),
         ("needy", "error", "It imports statsmodels, which its kernel, python3, does not have. To install it"),
         ("prose", "error", "This one is not: then run the model"),

@@ -40,6 +40,8 @@ class NotebookSession:
         """The cells that this run has started, in order. A follow-up's notebook also holds earlier ones."""
         self.has_approved_values = False
         """The parameters hold values that the user allowed once."""
+        self.outputs_are_final = False
+        """The workflow has run to its end, so nothing that a model runs afterwards changes its outputs."""
         self.files = RunFiles(context, path.with_suffix(".files"))
         self.kernel = RunKernel(context, self.files, path)
         self._context = context
@@ -102,7 +104,7 @@ class NotebookSession:
         succeeded, cell = await self._run(asked_for), self.ran[-1]
         if CHECK in cell.tags and not succeeded:
             raise CheckFailed(f"The check in {cell.name.lower()} of /{self._context.result.agent} failed: {cell.error}")
-        if OUTPUTS in cell.tags and succeeded:
+        if OUTPUTS in cell.tags and succeeded and not self.outputs_are_final:
             await self._read_outputs(cell)
         return succeeded
 
@@ -117,8 +119,7 @@ class NotebookSession:
             values = await self.variables(names)
         except KernelError as error:
             raise WorkflowFailed(
-                f"{cell.name} is tagged outputs, but {str(error).removeprefix('TypeError: ').rstrip('.')}. "
-                "Save a table to a file and assign its path. A name that starts with _ is no output."
+                f"{cell.name} is tagged outputs, but {error} A name that starts with _ is no output."
             ) from None
         result.outputs = result.outputs | self.kernel.with_local_paths(without_connection_passwords(values))
 

@@ -1,6 +1,7 @@
 """Runs a definition's workflow: its code cells on the kernel, and its delegate cells as runs of other agents."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from jupyter_orion.definitions.steps import WorkflowStep, read_steps
 from jupyter_orion.errors import CheckFailed, KernelError, StepFailed, WorkflowFailed
 from jupyter_orion.events import Result
 from jupyter_orion.notebook import gates, outputs
-from jupyter_orion.notebook.cell import Cell
+from jupyter_orion.notebook.cell import STEP_OUTPUTS, Cell
 from jupyter_orion.parameters.translators import outputs_assignment
 from jupyter_orion.utils.text import did_you_mean
 
@@ -37,6 +38,9 @@ class Workflow:
             start = len(self._session.ran)
             await (self._delegate(cell) if cell.is_delegate else self._session.run(cell))
             ran += [cell] if cell.is_delegate else self._session.ran[start:]
+        if ran and not cell and self._context.spec.definition.run == "all" and not self._context.spec.conversation:
+            await self.finish()
+            self._session.outputs_are_final = True
         return ran
 
     async def finish(self) -> None:
@@ -93,15 +97,21 @@ class Workflow:
         names = {name for reference in wanted for name in (reference, reference.partition(".")[0])}
         names = {name for name in names if "." not in name or self._notebook.language == "r"}
         where = f"Cell {steps[0].cell} cannot run"
+        unchanged = {name: value for name, value in self._step_outputs.items() if not self._may_have_changed(name)}
         try:
-            known = await self._session.variables(sorted(names - self._step_outputs.keys())) | self._step_outputs
+            known = await self._session.variables(sorted(names - unchanged.keys())) | unchanged
         except KernelError as error:
-            cause = str(error).removeprefix("TypeError: ").rstrip(".")
-            raise StepFailed(f"{where}: {cause}. Save a table to a file, and pass its path.") from None
+            raise StepFailed(f"{where}: {error}") from None
         try:
             return {reference: _looked_up(reference, known) for reference in wanted}
         except LookupError as error:
             raise StepFailed(f"{where}: {error}") from None
+
+    def _may_have_changed(self, name: str) -> bool:
+        # bash has only text, so its copy of the outputs is used only where a cell has assigned to it.
+        after = r"(?:\[.*?\])?\+?=" if self._notebook.language == "bash" else r"\b"
+        cells = (cell for cell in self._session.ran if STEP_OUTPUTS not in cell.tags)
+        return any(re.search(rf"\b{name}{after}", cell.source) for cell in cells)
 
     async def _warm_next_steps(self) -> None:
         for cell in [cell for cell in self._notebook.outstanding() if cell.is_delegate and cell.state == "pending"][:1]:

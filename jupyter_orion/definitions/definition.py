@@ -107,6 +107,11 @@ class Definition(BaseSchema):
         return self.has_code or bool(self.steps)
 
     @property
+    def has_gates(self) -> bool:
+        """Whether it has steps or checks, whose failure no model's answer makes up for."""
+        return bool(self.steps) or any(CHECK in cell["metadata"].get("tags", []) for cell in self.cells)
+
+    @property
     def runs_without_model(self) -> bool:
         return self.has_workflow and self.run == "all"
 

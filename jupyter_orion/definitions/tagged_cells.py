@@ -36,8 +36,8 @@ def tag_warnings(cells: Cells, language: str) -> Iterator[str]:
     for number, source in _tagged(cells, CHECK, "code"):
         with suppress(SyntaxError, ValueError, RecursionError):
             body = ast.parse(source).body if language == "python" else []
-            if any(isinstance(one, ast.Expr) and isinstance(one.value, ast.Compare | ast.BoolOp) for one in body):
-                yield f"Cell {number} is a check, but a comparison alone never fails. Put assert before it."
+            if any(isinstance(one, ast.Expr) and isinstance(one.value, ast.Compare | ast.BoolOp) for one in body[:-1]):
+                yield f"Cell {number} is a check, but a comparison above its last line never fails. Assert it."
     for number, source in _tagged(cells, OUTPUTS, "code"):
         if not assigned_names(source, language):
             yield f"Cell {number} is tagged outputs, but assigns no name. Write a line such as rows = len(df)."

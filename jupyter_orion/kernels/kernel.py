@@ -114,12 +114,12 @@ class Kernel:
         elif self.process.spec.language == "bash" and "Restarting Bash" in outputs.as_text(cell.outputs)[-99:]:
             self.alive = False  # bash_kernel carries on in a new shell, which has none of the run's variables.
             _fail(cell, "KernelDied", "The shell exited, as it does at `exit`, or at a failure after `set -e`.")
-        elif "raises-exception" in cell.tags:
+        elif "raises-exception" in cell.tags and CHECK not in cell.tags:
             cell.state = "ok"
         elif reply.get("status") == "ok":
             cell.state, cell.caveat = "ok", _caveat(cell, reply)
-            if cell.caveat and CHECK in cell.tags:
-                _fail(cell, "CheckFailed", cell.caveat)
+            if CHECK in cell.tags and (why := cell.caveat or _shows_false(cell)):
+                _fail(cell, "CheckFailed", why)
                 cell.caveat, cell.progress = None, _NOT_BEGUN
         else:
             shown = [output for output in cell.outputs if "ename" in output]
@@ -148,6 +148,11 @@ def _caveat(cell: Cell, reply: dict[str, Any]) -> str | None:
         f"It showed {output['ename']}: {shorten(output['evalue'], 200)}" for output in cell.outputs if "ename" in output
     )
     return next(shown, None) or next(iter(_failed_commands(reply)), None)
+
+
+def _shows_false(cell: Cell) -> str | None:
+    shown = (str(output.get("data", {}).get("text/plain", "")).strip() for output in cell.outputs)
+    return "Its result is false" if any(text in ("False", "np.False_", "[1] FALSE") for text in shown) else None
 
 
 def _fail(cell: Cell, name: str, value: str) -> None:

@@ -1,21 +1,16 @@
 """Keeps a model from changing a cell tagged `check`, or getting past one that has not succeeded."""
 
-import re
 from collections.abc import Iterator
 
-from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.tags import CHECK, OUTPUTS, SKIP
 from jupyter_orion.errors import ToolError
 from jupyter_orion.notebook.cell import STEP_OUTPUTS, Cell
 from jupyter_orion.notebook.run_notebook import RunNotebook
-from jupyter_orion.notebook.statements import split
-from jupyter_orion.parameters.assigned_names import assigned_names
-from jupyter_orion.parameters.translators import LANGUAGES
 
 
 def require_changeable(cell: Cell) -> None:
-    if CHECK in cell.tags or STEP_OUTPUTS in cell.tags:
-        what = "is a check" if CHECK in cell.tags else "holds other agents' outputs"
+    if CHECK in cell.tags or STEP_OUTPUTS in cell.tags or (OUTPUTS in cell.tags and cell.state == "ok"):
+        what = "is a check" if CHECK in cell.tags else "has set outputs"
         raise ToolError(f"Cell {cell.id} {what}, which you may not change or delete.")
 
 
@@ -28,28 +23,6 @@ def require_reachable(cell: Cell, notebook: RunNotebook) -> None:
     for gate in (*_current(notebook, CHECK), *(other for other in outstanding if other.is_delegate)):
         if gate.state != "ok" and (gate.number or 0) < (cell.number or 0):
             raise ToolError(f"Cell {cell.id} may run only after cell {gate.id} has succeeded.")
-
-
-def require_same_thresholds(source: str, notebook: RunNotebook, definition: Definition) -> None:
-    """Raise ToolError if a model's code sets a parameter or a step's outputs, and a coming check reads that name."""
-    read = {
-        name
-        for gate in _current(notebook, CHECK)
-        if gate.state == "pending"
-        for name in re.findall(r"\w+", gate.source)
-    }
-    fixed = read & {*(one.name for one in definition.parameters), *(step.variable for step in definition.steps)}
-    if not fixed or definition.language not in LANGUAGES:
-        return
-    if definition.language == "python":
-        by_author = (cell for cell in notebook.code if cell.author == "author" and "parameters" not in cell.tags)
-        known = {statement.key for cell in by_author for statement in split(cell.whole_source)}
-        effects = (statement.effects for statement in split(source) if statement.key not in known)
-        changed = {name for one in effects for name in one.binds | one.updates}
-    else:
-        changed = set(assigned_names(source, definition.language))
-    if names := sorted(changed & fixed):
-        raise ToolError(f"Nothing ran. A check reads {', '.join(names)}, so you may not change that.")
 
 
 def still_due(notebook: RunNotebook) -> Iterator[Cell]:

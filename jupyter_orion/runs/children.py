@@ -131,6 +131,9 @@ class ChildRuns:
             self.step_cells |= {result.run_id: child.cells_run, **child.delegator.step_cells}
         elif isinstance(failure, StepFailed):
             self._failed_steps[result.agent] = failure
+        elif result.status != "done" and spec.definition.has_gates and not spec.conversation:
+            unfinished = f"/{result.agent} ended as {result.status}, so its steps and checks did not all pass."
+            self._failed_steps[result.agent] = StepFailed(f"{unfinished} {result.error or ''}".strip())
         elif result.status == "done" and not spec.conversation:
             self._failed_steps.pop(result.agent, None)
         return result

@@ -15,6 +15,7 @@ from jupyter_orion.events import Question, diff
 from jupyter_orion.notebook import gates, outputs
 from jupyter_orion.notebook.cell import OUTSIDE, Cell
 from jupyter_orion.notebook.resume import remaining
+from jupyter_orion.notebook.thresholds import require_same_thresholds
 from jupyter_orion.utils.text import as_list
 
 _DENIED = "The user denied this, so it did not run."
@@ -111,7 +112,7 @@ class NotebookToolset:
             self._session.edited(self._notebook.add_markdown(arguments.source))
             return ToolResult("Added.")
         failed, source = self._as_repair(arguments.source)
-        gates.require_same_thresholds(source, self._notebook, self._context.spec.definition)
+        require_same_thresholds(source, failed, self._notebook, self._context.spec.definition)
         await self._approve(source, "Run this code?")
         cell = self._replace(failed, source) if failed and not failed.required else Cell(source, "model")
         return await self._run_approved(cell, is_shortened=failed is not None)
@@ -133,7 +134,7 @@ class NotebookToolset:
         old, source = self._cell(arguments.cell), arguments.source
         gates.require_changeable(old)
         gates.require_reachable(old, self._notebook)
-        gates.require_same_thresholds(source, self._notebook, self._context.spec.definition)
+        require_same_thresholds(source, old, self._notebook, self._context.spec.definition)
         if self._notebook.is_resumable(old):
             source = remaining(source, old, self._notebook.on_kernel) or "pass"
         await self._approve(source, f"Replace {old.name.lower()} with this code, and run it?", old.source)
