@@ -57,8 +57,9 @@ def report_html(records: Sequence[RunRecord], secrets: Sequence[str], chat_title
         for node in reversed([*run.tree()]):  # A name means the run's own file, or else the latest earlier one.
             files.update((Path(name).name, path) for name, path in own_files(node).items())
         is_digest = run.summary.endswith(LABEL)
-        # A digest only repeats what cells printed, so a step or an unfinished run shows its cells instead.
-        leads = is_top and run.status == "done"
+        # A digest only repeats what cells printed, so it leads only if its author chose it, or it comes from steps.
+        printing = [cell for cell in record.cells[run.run_id] if cell.outputs]
+        leads = is_top and run.status == "done" and (not printing or any("summary" in cell.tags for cell in printing))
         summary = run.summary.removesuffix(LABEL) if leads or not is_digest else ""
         cells = [
             replace(
