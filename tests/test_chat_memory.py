@@ -191,6 +191,7 @@ async def test_a_run_with_no_model_cannot_be_steered(root, orion):
         await orion.steer(run_id, "hello")
 
 
+@pytest.mark.slow
 def test_a_chat_in_the_terminal(root, model, monkeypatch):
     monkeypatch.setenv("JUPYTER_ORION_MODEL", "scripted")
     hold = threading.Event()

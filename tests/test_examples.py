@@ -81,6 +81,7 @@ def test_each_file_gets_a_result_in_parallel_and_a_failure_stops_nothing(root, c
     assert (done.returncode, "[3/3]" in done.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_batch_that_would_ignore_its_files_is_refused(root, cli):
     write_inputs(root, "1", "2")
     write_agent(root, "a", parameters("path = ''"), "1")

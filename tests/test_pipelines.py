@@ -398,6 +398,7 @@ async def test_stop_ends_every_step(root, home, orion):
     assert read_run(result).cells[3].metadata.jupyter_orion.state == "stopped"
 
 
+@pytest.mark.slow
 async def test_a_team_survives_renaming_and_saving(root, team, orion, cli):
     assert cli("rename", "quality-check", "audit").returncode == 0
     assert nbformat.read(team, 4).cells[5].source == "quality_check = /audit path={ingest.table}"

@@ -113,6 +113,7 @@ async def test_a_file_of_the_run_is_handed_to_a_collaborator(home, assisted, mod
     assert "abab" in model.requests_of("a")[0].text
 
 
+@pytest.mark.slow
 async def test_a_saved_agent_stays_sandboxed_and_the_notebook_runs_again(root, assisted, model, cli):
     model.script(MAKE, say("Done."))
     result = await assisted.ask("go")

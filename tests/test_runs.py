@@ -151,6 +151,7 @@ async def test_floods_of_output_are_merged_and_capped(root, orion):
     assert len(head) + int(omitted.replace(",", "")) + len(tail) == 20_000_009
 
 
+@pytest.mark.slow
 async def test_an_endless_print_loop_meets_its_deadline(root, orion):
     write_agent(root, "a", "while True: print('x' * 10_000, flush=True)", limits={"cell-seconds": 1})
     result = await orion.run("a")

@@ -52,6 +52,7 @@ async def test_a_run_with_failed_attempts_executes_again(repaired):
     assert "".join(executed_again(repaired)) == "sevenseven kg\nextra\n"
 
 
+@pytest.mark.slow
 async def test_cells_that_a_model_ran_out_of_order_or_not_at_all_execute_again(root, assisted, model):
     write_agent(root, "a", "print(x)", "x = [1]", "print(x.pop())", "1 / 0", run="model")
     model.script(
@@ -72,6 +73,7 @@ async def test_a_run_is_saved_without_outputs_failures_or_values(root, repaired,
     assert "already exists" in cli("save", repaired.run_id, "general").stderr
 
 
+@pytest.mark.slow
 def test_an_ordinary_notebook_is_saved_and_keeps_its_folder(root, cli):
     shown = code("print(open(path).read())") | {"outputs": [{"output_type": "stream", "name": "stdout", "text": "x"}]}
     cells = [markdown("# Notes"), parameters("path = 'here.txt'"), code("n = 5", "injected-parameters"), shown]

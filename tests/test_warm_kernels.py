@@ -142,6 +142,7 @@ async def test_a_profiles_start_up_code_runs_before_any_import(root, home, warm)
     assert await output_of(warm) == "pdf"
 
 
+@pytest.mark.slow
 async def test_only_a_trusted_agent_is_warmed_and_idle_kernels_are_culled(root, open_orion):
     orion = await open_orion(waiting_kernels=1, waiting_seconds=4)
     write_agent(root, "a", "import json")

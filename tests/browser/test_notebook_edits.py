@@ -13,6 +13,7 @@ def edit(cell, source="", action="replace"):
     return call("edit_notebook", cell=cell, source=source, action=action)
 
 
+@pytest.mark.slow
 def test_fix_this_on_a_project_kernel(lab, model):
     kernelspec = lab.install_kernel(make_venv(lab.project / ".venv"))
     lab.open_notebook("import only_here", "only_here.ANSWR", kernelspec=kernelspec)
