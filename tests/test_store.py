@@ -151,3 +151,15 @@ async def test_clean_deletes_only_what_old_runs_wrote(root, assisted, model, mon
     assert all((root / path).exists() for path in kept)
     assert len(await assisted.store.runs_in_workspace(root, 9)) == 2
     assert await assisted.store.chats(root, 9) == []
+
+
+async def test_usage_that_cannot_be_saved_is_reported_and_kept(root, assisted, model):
+    write_agent(root, "a")
+    model.script(say("One."), say("Two."))
+    await assisted.usage()
+    with closing(sqlite3.connect(Path(assisted.settings.data_dir, "orion.sqlite3"))) as store:
+        store.execute("CREATE TRIGGER full BEFORE INSERT ON usage BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
+        assert ["disk is full" in notice for notice in (await assisted.run("a")).notices] == [True]
+        store.execute("DROP TRIGGER full")
+    await assisted.run("a")
+    assert sum(row.input_tokens for row in await assisted.usage()) == 200

@@ -203,7 +203,8 @@ class RunManager:
             if run.parent:
                 run.group.event_log.run_changed()
                 return
-            await self.store.usage.flush()
+            if failure := await self.store.usage.flush():
+                run.notice(failure)
             # A run that could not be stored stays here, so that its result can still be read.
             if await run.group.event_log.close():
                 del self._event_logs[result.run_id]

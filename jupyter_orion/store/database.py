@@ -12,7 +12,10 @@ from jupyter_orion.store.migrations import migrate
 
 
 class Database:
-    """Runs SQLite transactions on one worker thread. The database is opened and migrated on first use."""
+    """Runs SQLite transactions on one worker thread. The database is opened and migrated on first use.
+
+    Statements must work on SQLite 3.34, which RHEL 9 has: no RETURNING, and ON CONFLICT names its columns.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / "orion.sqlite3"
@@ -27,6 +30,10 @@ class Database:
 
     async def execute(self, sql: str, *values: Any) -> list[Any]:
         return await self.transact(lambda connection: connection.execute(sql, values).fetchall())
+
+    async def change(self, sql: str, *values: Any) -> int:
+        """Return the number of rows that a statement changed."""
+        return await self.transact(lambda connection: connection.execute(sql, values).rowcount)
 
     async def close(self) -> None:
         if self._connection:

@@ -27,8 +27,7 @@ class Permissions:
 
     async def revoke(self, workspace: str) -> int:
         """Withdraw the standing approvals of a workspace and of its chats, and count them."""
-        sql = "DELETE FROM approvals WHERE folder = ? RETURNING chat_id"
-        return len(await self._database.execute(sql, folder_id(workspace)))
+        return await self._database.change("DELETE FROM approvals WHERE folder = ?", folder_id(workspace))
 
     async def trust(self, definition: Definition) -> None:
         """Trust a workspace's agent as it is now. Built-ins and home agents always are."""

@@ -23,7 +23,7 @@ _LONGEST_TITLE = 80
 _CHATS = "SELECT id, title, workspace, updated, folder FROM chats"
 # A run keeps the folder that it started in, even if that is renamed meanwhile.
 _SAVE_RUN = """INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-               ON CONFLICT DO UPDATE SET owner = excluded.owner, seq = excluded.seq, result = excluded.result"""
+               ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, seq = excluded.seq, result = excluded.result"""
 
 
 class Store:
@@ -199,8 +199,8 @@ class Store:
     async def continue_conversation(self, conversation_id: str, after: str, run_id: str) -> bool:
         """Make `run_id` the latest run, unless another has followed `after` meanwhile."""
         sql = """INSERT INTO threads VALUES (?, ?, '[]')
-                 ON CONFLICT DO UPDATE SET latest_run = excluded.latest_run WHERE latest_run = ? RETURNING id"""
-        return bool(await self._database.execute(sql, conversation_id, run_id, after))
+                 ON CONFLICT (id) DO UPDATE SET latest_run = excluded.latest_run WHERE latest_run = ?"""
+        return bool(await self._database.change(sql, conversation_id, run_id, after))
 
     async def save_conversation(self, conversation_id: str, run_id: str, messages: str) -> None:
         await self._database.execute("REPLACE INTO threads VALUES (?, ?, ?)", conversation_id, run_id, messages)
@@ -251,8 +251,10 @@ def _delete_runs(connection: sqlite3.Connection, run_ids: Sequence[str]) -> set[
     rows = [(run_id,) for run_id in run_ids]
     connection.executemany("DELETE FROM cells WHERE run_id = ?", rows)
     connection.executemany("DELETE FROM threads WHERE id >= ?1 AND id < ?1 || '.'", rows)
-    sql = "DELETE FROM runs WHERE id = ? RETURNING chat_id"
-    return {chat for row in rows for (chat,) in connection.execute(sql, row).fetchall() if chat}
+    sql = "SELECT chat_id FROM runs WHERE id = ?"
+    chats = {chat for row in rows for (chat,) in connection.execute(sql, row).fetchall() if chat}
+    connection.executemany("DELETE FROM runs WHERE id = ?", rows)
+    return chats
 
 
 def _delete_chats(connection: sqlite3.Connection, chat_ids: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from jupyter_orion.utils.log import get_logger
 
 _COUNTS = ("model_calls", "tool_calls", "input_tokens", "output_tokens", "cost", "estimated")
 _ADD = """
-    INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+    INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (day, agent, model) DO UPDATE SET
         model_calls = model_calls + excluded.model_calls,
         tool_calls = tool_calls + excluded.tool_calls,
         input_tokens = input_tokens + excluded.input_tokens,
@@ -36,13 +36,19 @@ class UsageStore:
         self._is_saved = False
         self._debounced.changed()
 
-    async def flush(self) -> None:
-        if not self._is_saved:
-            await self._debounced.flush()
+    async def flush(self) -> str | None:
+        """Save now. If that fails, the usage is kept for the next try, and the cause is returned."""
+        try:
+            if not self._is_saved:
+                await self._debounced.flush()
+        except StorageError as error:
+            return f"Usage could not be recorded. {error}"
+        return None
 
     async def rows(self, days: int) -> list[UsageRow]:
         """Return the usage of the last `days` local calendar days, including today, newest first."""
-        await self.flush()
+        if failure := await self.flush():
+            raise StorageError(failure)
         first = date.today() - timedelta(days=min(days, 36_500) - 1)
         sql = (
             f"SELECT day, agent, model, {', '.join(_COUNTS)} FROM usage WHERE day >= ? ORDER BY day DESC, agent, model"
@@ -61,5 +67,8 @@ class UsageStore:
         try:
             await self._database.transact(lambda connection: connection.executemany(_ADD, rows).rowcount)
         except StorageError as error:
-            get_logger().error("Usage was not recorded. %s", error)
+            get_logger().error("Usage is not recorded yet. %s", error)
+            for key, usage in unsaved.items():
+                self._unsaved[key] += usage
+            raise
         self._is_saved = not self._unsaved
