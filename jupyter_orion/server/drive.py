@@ -22,10 +22,19 @@ from jupyter_orion.server.base import AGENTS, RUNS, OrionHandler
 from jupyter_orion.server.paths import DRIVE_NAME, DriveFile, PathResolver
 
 
-@lru_cache(maxsize=64)
 def _manager(folder: Path, server_contents: Any) -> AsyncFileContentsManager:
     """Return a contents manager whose root is inside the hidden folder, so that `allow_hidden` can stay off."""
-    return AsyncFileContentsManager(root_dir=str(folder), notary=server_contents.notary, preferred_dir="")
+    # The server's own manager is no cache key, as Jupytext's cannot be hashed.
+    return _cached_manager(
+        folder, server_contents.notary, server_contents.pre_save_hook, server_contents.post_save_hook
+    )
+
+
+@lru_cache(maxsize=64)
+def _cached_manager(folder: Path, notary: Any, pre_save_hook: Any, post_save_hook: Any) -> AsyncFileContentsManager:
+    hooks = {"pre_save_hook": pre_save_hook, "post_save_hook": post_save_hook}
+    given = {name: hook for name, hook in hooks.items() if hook}
+    return AsyncFileContentsManager(root_dir=str(folder), notary=notary, preferred_dir="", **given)
 
 
 def _resource_of(drive_path: str) -> str:

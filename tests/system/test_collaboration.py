@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 from support.model_server import call, say
+from support.notebooks import write_agent
 from support.processes import eventually
 
 
@@ -31,3 +32,11 @@ def test_an_edit_is_made_once_shows_in_both_tabs_and_keeps_what_either_types(lab
     eventually(
         lambda: "jupyter_orion_edit" not in (saved := (lab.project / "work.ipynb").read_text()) and "6 * 7" in saved
     )
+
+
+def test_an_agent_opens_and_saves_with_collaboration_and_jupytext(lab):
+    path = write_agent(lab.project, "a", "print(1)")
+    lab.command("docmanager:open", path=f"orion:{lab.project.name}/@agents/a.agent.ipynb")
+    lab.type_in(3, "\nprint(6 * 7)")
+    lab.command("docmanager:save")
+    eventually(lambda: "6 * 7" in path.read_text())

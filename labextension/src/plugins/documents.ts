@@ -32,6 +32,8 @@ export function agentDocuments(
   const { contents, serverSettings } = app.serviceManager;
   const drive = new Drive({ name: DRIVE, apiEndpoint: 'orion/api/contents', serverSettings });
   drive.getDownloadUrl = path => Promise.resolve(client.downloadUrl(path));
+  // jupyter-collaboration has every notebook ask for its provider, which serves only the main drive.
+  drive.contentProviderRegistry.getProvider = () => null;
   contents.addDrive(drive);
   // No file browser shows this drive, so a duplicate would seem not to have been made.
   drive.fileChanged.connect((_, { type, newValue }) => {
