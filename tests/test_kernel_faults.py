@@ -7,11 +7,13 @@ import sys
 
 import psutil
 import pytest
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.provisioning import KernelProvisionerFactory
 from support.model_server import call, say
 from support.notebooks import PYTHON, code_cells, printed, write_agent
 from support.processes import KEY, install_kernel, is_gone
 from support.runs import answer, pid_in, settled, start, until
+from traitlets.config import Config
 
 from jupyter_orion import limits
 
@@ -147,3 +149,17 @@ async def test_a_broken_kernelspec_is_named_in_the_result_and_the_log(root, home
         result = await orion.run("a")
     assert "cannot be loaded" in result.error
     assert f"run {result.run_id} of /a ended as failed" in caplog.text
+
+
+async def test_the_configured_kernelspec_manager_is_used(root, open_orion):
+    class Finder(KernelSpecManager):
+        def find_kernel_specs(self):
+            return {"conda-env-py": ""}
+
+        def get_kernel_spec(self, name):
+            argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+            return KernelSpec(argv=argv, display_name=name, language="python", env={"FOUND_BY": "finder"})
+
+    write_agent(root, "a", "import os; print(os.environ['FOUND_BY'])", kernelspec={"name": "conda-env-py"})
+    orion = await open_orion(config=Config({"ServerApp": {"kernel_spec_manager_class": Finder}}))
+    assert "finder" in (await orion.run("a")).summary

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +11,13 @@ from jupyter_client.kernelspec import KernelSpec
 
 _PROJECT_FOLDERS = (".venv", "venv", ".pixi/envs/default")
 _INTERPRETERS = ("bin/python", "Scripts/python.exe", "python.exe")
+
+_PROJECT_RUNNERS = ("uv", "pixi", "poetry", "pdm", "pipenv", "hatch")
+# As `python -m`, but a module in the current folder, such as a repository's ipykernel_launcher.py, is not found.
+_RUN_MODULE = (
+    "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
+    "runpy.run_module({!r}, run_name='__main__', alter_sys=True)"
+)
 
 
 def interpreter_in(environment: Path) -> Path | None:
@@ -34,6 +41,23 @@ def python_of(kernelspec: KernelSpec) -> Path | None:
     if str(program) in ("python", "python3", "python{}.{}".format(*sys.version_info)):
         return Path(sys.executable)  # As jupyter_client reads it.
     return program if program.is_absolute() and program.name.startswith("python") else None
+
+
+def runs_in_project(argv: Sequence[str]) -> bool:
+    """Whether a kernel's command finds its environment by the folder that it starts in, as `uv run` does."""
+    return bool(argv) and Path(argv[0]).stem in _PROJECT_RUNNERS
+
+
+def command_in(workspace: Path, argv: Sequence[str]) -> list[str]:
+    """A kernel's command with the meaning that it has in `workspace`, though it may start in another folder."""
+    command = list(argv)
+    if command and Path(command[0]).parent.name and not command[0].startswith(("~", "{")):
+        command[0] = str(workspace / command[0])
+    if runs_in_project(command) and "-m" in command[:-1]:
+        at = command.index("-m")
+        has_python = any(Path(word).name.startswith("python") for word in command[1:at])
+        command[at : at + 2] = [*(() if has_python else ["python"]), "-c", _RUN_MODULE.format(command[at + 1])]
+    return command
 
 
 def activated(variables: Mapping[str, str], python: Path) -> dict[str, str]:

@@ -19,6 +19,7 @@ from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 from jupyter_orion.errors import KernelError, SandboxError
 from jupyter_orion.kernels import in_kernel
+from jupyter_orion.kernels.environments import runs_in_project
 from jupyter_orion.kernels.evaluate import send_call
 from jupyter_orion.kernels.prewarm.forkserver import MARK, ForkServer
 from jupyter_orion.kernels.process import KernelProcess
@@ -125,10 +126,11 @@ class LocalProcess(KernelProcess):
         arguments = ["--HistoryManager.hist_file=:memory:"] if self.spec.is_plain_ipykernel else []
         if self.spec.language == "r" and not self.spec.imports_from_workspace:
             environment = {"R_PROFILE_USER": str(Path.home() / ".Rprofile"), **environment}  # Not the workspace's.
+        starts_apart = self.spec.is_python and not runs_in_project(self.spec.kernelspec().argv)
         with (self.folder / "stderr").open("ab") as stderr:
             try:
                 await self.manager.start_kernel(
-                    cwd=str(Path(self.manager.connection_file).parent if self.spec.is_python else self.spec.workspace),
+                    cwd=str(Path(self.manager.connection_file).parent if starts_apart else self.spec.workspace),
                     env=environment | {MARK: str(self.folder)},
                     extra_arguments=arguments,
                     stdout=subprocess.DEVNULL,

@@ -17,7 +17,14 @@ from jupyter_orion.kernels.in_kernel import INLINE_BACKEND
 from jupyter_orion.kernels.launch import start_kernel
 from jupyter_orion.kernels.prewarm.pool import WarmPool
 from jupyter_orion.kernels.sandbox import FAILED
-from jupyter_orion.kernels.specs import KernelLaunchSpec, list_kernelspecs, resolve_launch_spec, sandboxed, uses_gateway
+from jupyter_orion.kernels.specs import (
+    KernelLaunchSpec,
+    configured_manager,
+    list_kernelspecs,
+    resolve_launch_spec,
+    sandboxed,
+    uses_gateway,
+)
 from jupyter_orion.sandbox.support import why_unsupported
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.log import get_logger
@@ -48,7 +55,7 @@ class KernelPool:
         secrets: Sequence[str],
     ) -> None:
         self._settings = settings
-        self._kernel_specs = kernel_specs or KernelSpecManager(config=settings.config)
+        self._kernel_specs = kernel_specs or configured_manager(settings.config)
         self._key_variables = key_variables
         self._keys = keys
         self._secrets = secrets

@@ -13,10 +13,11 @@ from pathlib import Path
 from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpec, KernelSpecManager, NoSuchKernel
 from traitlets import TraitError
 from traitlets.config import Config
+from traitlets.utils.importstring import import_item
 
 from jupyter_orion.definitions.definition import GENERAL, Definition
-from jupyter_orion.errors import KernelError
-from jupyter_orion.kernels.environments import activated, prefix_of, python_of
+from jupyter_orion.errors import KernelError, WrongCall
+from jupyter_orion.kernels.environments import activated, command_in, prefix_of, python_of
 from jupyter_orion.kernels.prewarm.preload import Preloads, preloads_for
 from jupyter_orion.utils.log import get_logger
 from jupyter_orion.utils.secret_values import may_hold_secret
@@ -87,6 +88,17 @@ def sandboxed(spec: KernelLaunchSpec) -> KernelLaunchSpec:
     return replace(spec, is_sandboxed=True, environment=tuple(variables.items()), kernel_json=kernel_json)
 
 
+def configured_manager(config: Config) -> KernelSpecManager:
+    """The kernelspec manager that Jupyter Server would use with this config, such as nb_conda_kernels' own."""
+    named = (config.get(section, {}).get("kernel_spec_manager_class") for section in ("ServerApp", "JupyterApp"))
+    wanted = next(filter(None, named), KernelSpecManager)
+    try:
+        manager: KernelSpecManager = (import_item(wanted) if isinstance(wanted, str) else wanted)(config=config)
+    except ImportError as error:
+        raise WrongCall(f"Jupyter's kernel_spec_manager_class, {wanted}, cannot be imported: {error}") from None
+    return manager
+
+
 def has_gateway(config: Config) -> bool:
     return bool(config.get("GatewayClient", {}).get("url") or os.environ.get("JUPYTER_GATEWAY_URL"))
 
@@ -137,6 +149,8 @@ async def resolve_launch_spec(
         name, kernelspec, notice = next(same, NATIVE_KERNEL_NAME), kernelspec_for(workspace_kernel), None
     else:
         name, kernelspec, notice = _choose(*_load(manager, wanted.lower()), wanted, definition)
+    if not is_on_gateway and not kernelspec.metadata.get("kernel_provisioner"):
+        kernelspec.argv = command_in(workspace, kernelspec.argv)
     if workspace_kernel and (python := python_of(kernelspec)):
         environment = activated(environment, python)
     default = config.get("KernelProvisionerFactory", {}).get("default_provisioner_name")

@@ -2,7 +2,9 @@
 
 import re
 import shutil
+import subprocess
 import sys
+import sysconfig
 
 import pytest
 from support.model_server import say
@@ -76,3 +78,19 @@ async def test_r_gives_and_takes_outputs(home, orion, cli):
     assert (await orion.run("top", "m=0")).error.startswith("The check in cell 5 of /give failed")
     write_agent(home, "needy", "library(stats)\nlibrary(absentpkg)", kernelspec=spec)
     assert re.findall(r"It imports (\w+)", cli("check").stdout) == ["absentpkg"]
+
+
+@pytest.mark.parametrize(
+    "command", [("uv", "run", "python"), ("uv", "run"), (".venv/bin/python",)], ids=lambda words: " ".join(words)
+)
+async def test_a_kernelspec_that_depends_on_the_folder_gets_the_projects_environment(root, home, orion, command):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", root / ".venv"], check=True)
+    (packages,) = root.glob(".venv/lib/*/site-packages")
+    (packages / "server.pth").write_text(sysconfig.get_path("purelib"))
+    (root / "ipykernel_launcher.py").write_text("raise SystemExit('The repository took over.')")
+    program = shutil.which(command[0], path=sysconfig.get_path("scripts")) if command[0] == "uv" else command[0]
+    argv = (program, *command[1:], "-m", "ipykernel_launcher", "-f", "{connection_file}")
+    spec = install_kernel(home, "project", *argv, env={"UV_OFFLINE": "1", "VIRTUAL_ENV": ""})
+    write_agent(home, "a", code("import sys\nprefix = sys.prefix", "outputs"), kernelspec=spec)
+    result = await orion.run("a")
+    assert (result.error, result.outputs) == (None, {"prefix": str(root / ".venv")})
