@@ -11,6 +11,8 @@ from jupyter_orion.errors import ToolError
 from jupyter_orion.events import Question
 from jupyter_orion.utils.text import did_you_mean, shorten
 
+_LONGEST_DESCRIPTION = 1024  # What the Agent Skills specification allows.
+
 
 class AskUser(Arguments):
     """Ask the user, when you cannot go on without the answer."""
@@ -40,7 +42,9 @@ def _load_skill_tool(context: RunContext, skills: Mapping[str, Skill]) -> Tool:
         return ToolResult(prompts.skill(skills[arguments.name]))
 
     tool = typed_tool(LoadSkill, load_skill)
-    listing = "".join(f"\n- {name}: {shorten(skill.description, 400)}" for name, skill in skills.items())
+    listing = "".join(
+        f"\n- {name}: {shorten(skill.description, _LONGEST_DESCRIPTION)}" for name, skill in skills.items()
+    )
     return replace(tool, spec=replace(tool.spec, description=tool.spec.description + listing))
 
 
