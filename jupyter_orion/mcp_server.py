@@ -71,7 +71,7 @@ class AgentTools:
     async def _start(self, context: Context, call: types.CallToolRequestParams) -> str:
         names = {tool_name(name): name for name in scan(self._orion.workspace).agents}
         if call.name not in names:
-            raise NotFound(f"There is no tool {call.name}.{did_you_mean(call.name, names)}")
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {call.name}.{did_you_mean(call.name, names)}")
         task, values = split_arguments(call.arguments or {})
         request = Request(text=task, agent=names[call.name], parameters=values)
         can_ask = getattr(context.session.client_capabilities, "elicitation", None) is not None

@@ -80,3 +80,12 @@ async def test_a_server_that_cannot_be_had_fails_the_run(root, open_orion, model
     write_agent(root, "a", mcp_servers=["stock"])
     result = await (await open_orion(model="scripted", mcp_servers=servers)).run("a")
     assert (result.status, error in result.error, model.requests) == ("failed", True, [])
+
+
+async def test_a_server_that_speaks_only_the_newest_protocol(root, open_orion, model):
+    pytest.importorskip("mcp.server.mcpserver", reason="Version 1 of the SDK does not speak it.")
+    write_agent(root, "a", mcp_servers="stock")
+    model.script(call("mcp_stock_count", item="bolts"), say("Done."))
+    newest = {"command": sys.executable, "args": [str(Path(SCRIPT).with_name("no_handshake.py")), SCRIPT]}
+    result = await (await open_orion(model="scripted", mcp_servers={"stock": newest})).run("a", yes=True)
+    assert (result.error, model.requests[-1].results[0][:11]) == (None, "bolts: 8125")

@@ -4,7 +4,7 @@ import asyncio
 import os
 
 import pytest
-from mcp import Client, StdioServerParameters, types
+from mcp import Client, MCPError, StdioServerParameters, types
 from support.model_server import call, say
 from support.notebooks import code, parameters, write_agent
 from support.processes import CLI, is_gone
@@ -39,10 +39,11 @@ async def test_agents_are_typed_tools_with_progress_and_cancellation(root, home,
             ("agent_a", {"n": "x"}, "takes a number"),
             ("agent_closed", {}, "not open to calls"),
             ("agent_cloned", {}, "not trusted"),
-            ("agent_slo", {}, "Did you mean agent_slow?"),
         ]:
             refused = await orion.call_tool(name, arguments)
             assert (refused.is_error, error in refused.content[0].text) == (True, True)
+        with pytest.raises(MCPError, match="Did you mean agent_slow"):
+            await orion.call_tool("agent_slo", {})
         calling = asyncio.create_task(orion.call_tool("agent_slow", {}))
         pid = await pid_in(root / "pid")
         calling.cancel()

@@ -60,7 +60,7 @@ class McpConnection:
             try:
                 async with self._streams(sdk, stderr) as streams, sdk.ClientSession(*streams[:2]) as session:
                     async with asyncio.timeout(self._settings.kernel_start_seconds):
-                        await session.initialize()
+                        await _begin(sdk, session)
                         await self._list_tools(sdk, session)
                     self._session = session
                     opened.set_result(None)
@@ -100,3 +100,16 @@ class McpConnection:
             error = error.exceptions[0]
         text = "it did not answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
         return shorten(sanitize_json(text, self._secrets), 400).rstrip(".") + "."
+
+
+async def _begin(sdk: Any, session: Any) -> None:
+    """Shake hands. A server that speaks only the protocol of 2026-07-28 refuses that, and is discovered instead."""
+    try:
+        await session.initialize()
+    except Exception as error:
+        if not hasattr(session, "discover") or not isinstance(error, sdk.MCPError):
+            raise
+        try:
+            await session.discover()
+        except sdk.MCPError:
+            raise error from None
