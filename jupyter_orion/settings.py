@@ -28,9 +28,14 @@ MCP_SERVER_KEYS: dict[str, Any] = {
 class OrionSettings(Configurable):
     model = Unicode(help="The default model: `provider/model`, or a bare id at OPENAI_BASE_URL.").tag(config=True)
     providers: "Dict[str, dict[str, Any]]" = Dict(
-        value_trait=Dict(), help="Providers by name, each with any of base_url, key_variable, api and local."
+        value_trait=Dict(),
+        help="Providers by name, each with any of base_url, key_variable, token_provider, api and local.",
     ).tag(config=True)
     model_timeout = Float(600, min=0, help="Seconds that a model server may stay silent.").tag(config=True)
+    reasoning_effort = Unicode(help="How much a model thinks, in its provider's words, such as low or high.").tag(
+        config=True
+    )
+    max_reply_tokens = Int(0, min=0, help="The longest reply; 0 for the provider's default.").tag(config=True)
     send_images = Bool(True, help="Show plots to the model, if it takes images.").tag(config=True)
     output_characters = Int(6000, min=200, help="How much of a cell's output the model reads.").tag(config=True)
 

@@ -106,6 +106,7 @@ def test_only_openai_itself_gets_the_responses_api_by_default():
         refuse(503, "Busy", Retry_After="0.01"),
         Status(422, {"message": {"detail": [{"loc": ["body", "stream_options"]}]}}),
         Raw([delta(content="Half a")], done=False),
+        Raw([delta(content="Half a"), {"error": {"message": "Overloaded"}}]),
         Raw([delta("stop")]),
         say('<tool_call>{"name": "bash"}</tool_call>'),
     ],
@@ -131,6 +132,14 @@ async def test_a_hiccup_is_tried_again(assisted, model, hiccup):
         (say('{"name": "bash", "arguments": {}}'), "tool call as plain text"),
         (refuse(401, f"Wrong key {KEY}"), "Wrong key [redacted] Check OPENAI_API_KEY"),
         (refuse(500, "Down", Retry_After="0.01"), "HTTP 500"),
+        (Status(400, [{"error": {"message": "Gemini says no"}}]), "(HTTP 400): Gemini says no"),
+        (
+            Status(400, {"error": {"message": "Failed", "metadata": {"raw": "Upstream's why"}}}),
+            "Failed: Upstream's why",
+        ),
+        (Raw([delta("content_filter")]), "content filter"),
+        (Raw([delta("length")]), "Raise max_reply_tokens"),
+        (refuse(429, "Come back tomorrow", Retry_After="86400"), "Come back tomorrow"),
         (Status(200, ["not", "a", "completion"]), "not in the OpenAI format"),
     ],
 )
@@ -187,12 +196,17 @@ async def test_an_overflow_shrinks_outputs_and_keeps_the_task(root, assisted, mo
 
 async def test_a_provider_gets_its_own_key_and_no_other(open_orion, model, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "anthropic-key")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "another-token")
     monkeypatch.setenv("OPENAI_ORG_ID", "my-org")
     for name in ("anthropic/claude", "ollama/qwen:7b", "meta/llama"):
         model.script(say("Hi."))
         await (await open_orion(model=name)).run("a")
         (request,) = model.requests
-        sent = request.body["model"], request.headers["authorization"], request.headers.get("openai-organization")
+        sent = (
+            request.body["model"],
+            request.headers["authorization"],
+            request.headers.get("openai-organization"),
+        )
         assert sent in [
             ("claude", "Bearer anthropic-key", None),
             ("qwen:7b", "Bearer none", None),

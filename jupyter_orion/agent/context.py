@@ -70,9 +70,6 @@ class RunContext(StreamHandler, Protocol):
     def readable(self) -> Workspace:
         """The workspace as the model sees it, with all that the user has attached or has active in this chat."""
 
-    def step(self, text: str) -> None:
-        """Say what the run is doing now."""
-
     def notice(self, text: str) -> None:
         """Add a remark to the result, unless it is there already."""
 

@@ -15,6 +15,10 @@ from jupyter_orion.models.providers import Endpoint
 
 _COMPACTIONS = 6
 _SMALLEST_CONTEXT = 2048
+_CUT_OFF = {
+    "length": " at its limit on tokens. Raise max_reply_tokens or the server's context, or lower reasoning_effort.",
+    "filter": "'s content filter.",
+}
 
 
 class ModelClient:
@@ -40,8 +44,13 @@ class ModelClient:
         finally:
             context.limiter.add_tokens(usage)
             context.add_usage(usage, self._endpoint.name)
+        if reply.notice:
+            context.notice(reply.notice)
         if reply.cut_off and not reply.message.calls:
-            context.notice("The model's reply was cut off by its provider.")
+            cut_off = f"The model's reply was cut off by its provider{_CUT_OFF[reply.cut_off]}"
+            if not reply.message.text_without_thinking.strip():
+                raise ModelError(cut_off)
+            context.notice(cut_off)
         if (sent := _least_tokens(messages)) > _SMALLEST_CONTEXT and 0 < reply.input_tokens < sent // 2:
             context.notice(
                 f"{self._endpoint.name} read far fewer tokens than were sent, so its server may have cut the prompt. "

@@ -6,6 +6,9 @@ from typing import Any, Literal, Protocol
 
 from jupyter_orion.events import BaseSchema
 
+CutOff = Literal["length", "filter"]
+"""Why a provider ended a reply early."""
+
 
 class ToolCall(BaseSchema):
     """A model's request to call a tool."""
@@ -66,7 +69,12 @@ class Reply:
     """0 if the provider did not report it."""
     output_tokens: int
     cached_tokens: int = 0
-    cut_off: bool = False
+    """Those of `input_tokens` that were read from the provider's cache."""
+    cut_off: CutOff | None = None
+    cache_write_tokens: int = 0
+    cost: float | None = None
+    """In US dollars, if the provider states it."""
+    notice: str | None = None
 
 
 class StreamHandler(Protocol):
@@ -77,6 +85,9 @@ class StreamHandler(Protocol):
 
     def text_added(self, text: str) -> None: ...
 
+    def step(self, text: str) -> None:
+        """Say what is happening now, such as a wait for a rate limit."""
+
 
 class NullStreamHandler:
     """A `StreamHandler` that ignores the text."""
@@ -85,6 +96,9 @@ class NullStreamHandler:
         pass
 
     def text_added(self, text: str) -> None:
+        pass
+
+    def step(self, text: str) -> None:
         pass
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from ipaddress import IPv4Address, IPv6Address
 from typing import Literal
@@ -13,6 +14,7 @@ from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.text import SHORTEST_SECRET, did_you_mean
 
 _OPENAI = "https://api.openai.com/v1"
+_OTHER_KEY_VARIABLES = {"GOOGLE_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS", "ANTHROPIC_AUTH_TOKEN"}
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,9 @@ class Provider:
     base_url: str = ""
     key_variable: str = ""
     local: bool = False
-    api: Literal["chat", "responses"] | None = None
+    api: Literal["chat", "responses", "messages"] | None = None
+    token_provider: Callable[[], str] | None = None
+    """Gives a current bearer token in place of a key, as for Entra ID."""
     saved_key: str = field(default="", repr=False)
 
     @property
@@ -71,7 +75,7 @@ def presets() -> list[Provider]:
     return [
         Provider("openai", os.environ.get("OPENAI_BASE_URL") or _OPENAI, "OPENAI_API_KEY"),
         Provider("azure", azure and f"{azure}/openai/v1", "AZURE_OPENAI_API_KEY"),
-        Provider("anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
+        Provider("anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", api="messages"),
         Provider("google", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
         Provider("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
         Provider("ollama", "http://127.0.0.1:11434/v1", local=True),
@@ -92,7 +96,7 @@ class ProviderRegistry:
     def __init__(self, settings: OrionSettings, saved: Connections) -> None:
         self._by_key = {_key(preset.name): preset for preset in presets()}
         self._other_secrets = settings.mcp_secrets()
-        known = ("base_url", "key_variable", "api", "local")
+        known = ("base_url", "key_variable", "api", "local", "token_provider")
         for name, changes in settings.providers.items():
             for unknown in changes.keys() - set(known):
                 raise WrongCall(f"The provider {name} has no setting {unknown}. It takes {', '.join(known)}.")
@@ -101,7 +105,7 @@ class ProviderRegistry:
         for name, connection in saved.providers.items():
             provider = replace(self._by_key.get(_key(name), Provider(name)), saved_key=connection.key)
             # The environment's key is for the provider's own address, and no other.
-            moved = replace(provider, base_url=connection.base_url, key_variable="")
+            moved = replace(provider, base_url=connection.base_url, key_variable="", token_provider=None)
             self._by_key[_key(name)] = moved if connection.base_url else provider
         self.configured = {self._by_key[_key(name)] for name in (*settings.providers, *saved.providers)}
 
@@ -134,7 +138,7 @@ class ProviderRegistry:
         return endpoint
 
     def key_variables(self) -> set[str]:
-        return self._key_variables - {""} | {"GOOGLE_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"}
+        return self._key_variables - {""} | _OTHER_KEY_VARIABLES
 
     def secrets(self) -> list[str]:
         values = {os.environ.get(name, "").strip() for name in self.key_variables()}

@@ -1,8 +1,10 @@
 """The registry that chooses models and keeps their clients open."""
 
 import asyncio
+from importlib import import_module
 from pathlib import Path
 
+from jupyter_orion.errors import ModelUnavailable
 from jupyter_orion.models.base import Model
 from jupyter_orion.models.choice import ModelChoice, choose_model
 from jupyter_orion.models.connections import Connections
@@ -59,8 +61,14 @@ class ModelRegistry:
             await model.close()
 
     def _connect(self, endpoint: Endpoint) -> Model:
-        """Create the client. Call this in a thread, since importing `openai` takes most of a second."""
-        from jupyter_orion.models.openai.model import OpenAIModel
+        """Create the client. Call this in a thread, since importing an SDK takes most of a second."""
+        from jupyter_orion.models.api_model import ApiModel
 
-        settings = self._settings
-        return OpenAIModel(endpoint, settings.model_timeout, self.secrets, send_images=settings.send_images)
+        package = "anthropic" if endpoint.provider.api == "messages" else "openai"
+        connect = import_module(f"jupyter_orion.models.{package}.client").connect
+        try:
+            return ApiModel(endpoint, connect(endpoint), self._settings, self.secrets)
+        except ImportError as error:
+            raise ModelUnavailable(
+                f"{endpoint.name} cannot be reached through the proxy that is set: {error}"
+            ) from None

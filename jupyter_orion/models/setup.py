@@ -1,5 +1,6 @@
 """Connecting a model: what the panel's dialog and `jupyter orion doctor` do."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,6 +13,7 @@ from jupyter_orion.models.providers import require_address
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.utils.text import shorten
 
+_TEST_SECONDS = 90
 _ADD = ToolSpec(
     "add", "Add two numbers.", object_schema({"a": {"type": "integer"}, "b": {"type": "integer"}}, ["a", "b"])
 )
@@ -47,8 +49,10 @@ class ModelSetup:
 
     async def model_ids(self, form: ModelForm) -> list[str]:
         async with self._trying(form) as models:
-            model = await models.get(models.providers.endpoint(f"{form.provider}/"))
-            return await model.list_models()
+            try:
+                return await (await models.get(models.providers.endpoint(f"{form.provider}/"))).list_models()
+            except ModelError as error:
+                raise WrongCall(str(error)) from None
 
     async def test(self, form: ModelForm | None = None) -> CheckResult:
         """Make a real tool call, with the form's values or else with the model in use."""
@@ -92,7 +96,13 @@ async def _tool_call(models: ModelRegistry, name: str) -> CheckResult:
     model = await models.get(models.providers.endpoint(name))
     start = time.monotonic()
     ask = Message(role="user", text="Use the add tool to add 2 and 3.")
-    reply = (await model.reply([ask], [_ADD], NullStreamHandler())).message
+    try:
+        async with asyncio.timeout(_TEST_SECONDS):
+            reply = (await model.reply([ask], [_ADD], NullStreamHandler())).message
+    except TimeoutError:
+        return CheckResult(
+            ok=False, message=f"{name} gave no answer in {_TEST_SECONDS} s. If it is still loading, try again."
+        )
     if any(call.name == _ADD.name and call.arguments for call in reply.calls):
         return CheckResult(ok=True, message=f"{name} made a tool call in {time.monotonic() - start:.1f} s.")
     said = shorten(reply.text, 120) or "nothing"

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 
 import httpx2
 
-from jupyter_orion.models.openai.wire import ErrorInStream
+from jupyter_orion.models.wire import ErrorInStream
 
 DONE = "[DONE]"
 _DRAIN_SECONDS = 0.25

@@ -1,4 +1,4 @@
-"""A scripted OpenAI-compatible server on loopback."""
+"""A scripted model server on loopback, for Chat Completions, Responses and Messages."""
 
 import json
 import threading
@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
+
+from support import messages_api
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
 _call_numbers = count(1)
@@ -105,6 +107,8 @@ class ModelServer(ThreadingHTTPServer):
     def next_reply(self, request):
         with self.lock:
             self.requests.append(request)
+            for fault in messages_api.faults(request) if request.path.endswith("/messages") else ():
+                return refuse(400, fault)
             system = str((request.body.get("messages") or request.body["input"])[0]["content"]).lower()
             replies = self.replies[max((key for key in self.replies if system.startswith(key)), key=len)]
             reply = replies.pop(0) if replies else refuse(400, "The script has run out.")
@@ -128,11 +132,11 @@ class _Handler(BaseHTTPRequestHandler):
                 self.wfile.write(json.dumps(reply.body).encode())
                 return
             self._start(200, {"Content-Type": "text/event-stream"})
-            is_responses = self.path.endswith("/responses")
-            chunks = reply.chunks if isinstance(reply, Raw) else _events(reply) if is_responses else _chunks(reply)
+            stream = {"responses": _events, "messages": _messages}.get(self.path.rpartition("/")[2], _chunks)
+            chunks = reply.chunks if isinstance(reply, Raw) else stream(reply)
             for chunk in chunks:
                 self.wfile.write(chunk if isinstance(chunk, bytes) else f"data: {json.dumps(chunk)}\n\n".encode())
-            if getattr(reply, "done", not is_responses):
+            if getattr(reply, "done", stream is _chunks):
                 self.wfile.write(b"data: [DONE]\n\n")
 
     def _start(self, code, headers):
@@ -162,6 +166,10 @@ def _chunks(turn):
             yield delta(tool_calls=[{"index": index, "function": {"arguments": part}}])
     yield delta("tool_calls" if turn.calls else "stop")
     yield {"choices": [], "usage": USAGE}
+
+
+def _messages(turn):
+    return messages_api.events(_words(turn), [(f"toolu_{next(_call_numbers)}", *one) for one in turn.calls])
 
 
 def _events(turn):

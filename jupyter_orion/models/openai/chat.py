@@ -4,28 +4,38 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from jupyter_orion.models.base import Message, Reply, ToolSpec
-from jupyter_orion.models.openai.wire import (
+from jupyter_orion.models.base import CutOff, Message, Reply, ToolSpec
+from jupyter_orion.models.wire import (
+    CACHE_MARK,
     ErrorInStream,
     Json,
     PartialCall,
+    ReplyOptions,
     arguments_text,
     token_count,
     well_formed_turns,
+    without_blanks,
 )
 
-_ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
+_CUT_OFF: dict[str, CutOff] = {"length": "length", "content_filter": "filter"}
+_ECHOED = ("reasoning", "reasoning_content", "reasoning_details", "extra_content")
 _FAILURES = ("error", "abort", "aborted", "insufficient_system_resource", "network_error")
 
 
 class ChatCompletions:
     path = "/chat/completions"
 
-    def request(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json:
-        body: Json = {
-            "messages": [_message(message) for message in well_formed_turns(messages)],
-            "stream_options": {"include_usage": True},
-        }
+    def __init__(self, *, marks_cache: bool = False) -> None:
+        self._marks_cache = marks_cache
+
+    def request(self, messages: Sequence[Message], tools: Sequence[ToolSpec], options: ReplyOptions) -> Json:
+        sent = [_message(message) for message in well_formed_turns(messages)]
+        for marked in (sent[0], sent[-1]) if self._marks_cache else ():
+            content = marked["content"]
+            *parts, last = content if isinstance(content, list) else [{"type": "text", "text": content}]
+            marked["content"] = [*parts, last | CACHE_MARK] if content else content
+        body: Json = {"messages": sent, "stream_options": {"include_usage": True}}
+        body |= without_blanks({"reasoning_effort": options.reasoning_effort, "max_tokens": options.max_tokens})
         if tools:
             body["tools"] = [{"type": "function", "function": vars(tool)} for tool in tools]
         return body
@@ -58,7 +68,7 @@ def _message(message: Message) -> Json:
 class _Reader:
     def __init__(self) -> None:
         self.finished = False
-        self._cut_off = False
+        self._cut_off: CutOff | None = None
         self._text: list[str] = []
         self._calls: list[PartialCall] = []
         self._echo: Json = {}
@@ -70,7 +80,7 @@ class _Reader:
         if choice.get("error") or choice.get("finish_reason") in _FAILURES:
             raise ErrorInStream(choice.get("error") or f"Its reply ended early: {choice['finish_reason']}.")
         if reason := choice.get("finish_reason"):
-            self.finished, self._cut_off = True, reason in ("length", "content_filter")
+            self.finished, self._cut_off = True, _CUT_OFF.get(reason)
         delta = choice.get("delta") or choice.get("message") or {}
         for part in delta.get("tool_calls") or []:
             self._read_call(part)
@@ -86,10 +96,17 @@ class _Reader:
         calls = [call.finish() for call in self._calls if call.arguments or not call.may_be_a_repeat]
         if self._cut_off and self._calls and calls and not self._calls[-1].arguments:
             calls[-1].arguments = None
+        if details := self._echo.get("reasoning_details"):
+            self._echo["reasoning_details"] = _joined(details)
+            self._echo.pop("reasoning", None)  # The same text, without its signature.
         message = Message(role="assistant", text="".join(self._text), calls=calls, model=model, echo=self._echo)
-        read, written = token_count(self._usage, "prompt_tokens"), token_count(self._usage, "completion_tokens")
-        cached = token_count(self._usage, "prompt_tokens_details", "cached_tokens")
-        return Reply(message, read, written, cached, self._cut_off)
+        usage = self._usage
+        read, written, total = (token_count(usage, f"{name}_tokens") for name in ("prompt", "completion", "total"))
+        cached, stored = (token_count(usage, "prompt_tokens_details", f"{n}_tokens") for n in ("cached", "cache_write"))
+        # Gemini counts its thinking only in the total.
+        written = max(written, total - read) if read else written
+        cost = usage.get("cost") if isinstance(usage.get("cost"), float) and 0 < usage["cost"] < 1e6 else None
+        return Reply(message, read, written, cached, self._cut_off, stored, cost)
 
     def _read_call(self, part: Json) -> None:
         function = part.get("function") or {}
@@ -118,6 +135,19 @@ class _Reader:
         by_id = (call for call in newest_first if part.get("id") and call.sent_id == part["id"])
         by_index = (call for call in newest_first if part.get("index") in (None, call.index))
         return next(by_id, None) or next(by_index, None)
+
+
+def _joined(fragments: list[Json]) -> list[Json]:
+    """OpenRouter streams a block of reasoning in pieces, the last of which has the signature of the whole."""
+    blocks: list[Json] = []
+    for piece in fragments:
+        last = blocks[-1] if blocks else {}
+        key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
+        if key and not last.get("signature") and all(last.get(name) == piece.get(name) for name in ("type", "index")):
+            last |= without_blanks(piece) | {key: (last.get(key) or "") + (piece.get(key) or "")}
+        else:
+            blocks.append(dict(piece))
+    return blocks
 
 
 def _text_of(content: Any) -> str:

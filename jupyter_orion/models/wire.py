@@ -1,15 +1,25 @@
-"""What the two OpenAI wire formats have in common."""
+"""What the providers' wire formats have in common."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from types import ModuleType
 from typing import Any, Protocol
 
 from jupyter_orion.events import new_id
 from jupyter_orion.models.base import Message, Reply, ToolCall, ToolSpec
 
 Json = dict[str, Any]
+
+CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+
+
+@dataclass(frozen=True)
+class ReplyOptions:
+    reasoning_effort: str = ""
+    max_tokens: int = 0
 
 
 class Reader(Protocol):
@@ -28,12 +38,28 @@ class Format(Protocol):
 
     path: str
 
-    def request(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json: ...
+    def request(self, messages: Sequence[Message], tools: Sequence[ToolSpec], options: ReplyOptions) -> Json: ...
     def reader(self) -> Reader: ...
+
+
+@dataclass
+class Api:
+    """A client from a provider's official SDK, and the format that it is called in."""
+
+    sdk: ModuleType
+    client: Any
+    format: Format
+    omitted_headers: Sequence[str]
+    """Those that the SDK fills from the environment, and that are not meant for this provider."""
+    models_path: str = "/models"
 
 
 class ErrorInStream(Exception):
     """The server reported an error in the body of a response whose HTTP status was 200."""
+
+
+class UnusableReply(Exception):
+    """The response is no reply, and asking again would not help."""
 
 
 @dataclass
@@ -73,6 +99,15 @@ def token_count(usage: Json, *keys: str) -> int:
 def arguments_text(call: ToolCall) -> str:
     """Return a call's arguments as JSON. Invalid ones become `{}`, as some servers would reject the whole request."""
     return json.dumps(call.arguments or {}, ensure_ascii=False)
+
+
+def custom_headers(variable: str) -> list[str]:
+    """The names of the headers that an SDK reads from this environment variable."""
+    return [name for line in os.environ.get(variable, "").splitlines() if (name := line.partition(":")[0].strip())]
+
+
+def without_blanks(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value}
 
 
 def well_formed_turns(messages: Sequence[Message]) -> Iterator[Message]:

@@ -1,0 +1,118 @@
+"""What particular providers need: caching, reasoning, prices and ways to sign in."""
+
+import pytest
+from support.messages_api import THINKING
+from support.model_server import Raw, call, delta, refuse, say
+from support.notebooks import write_agent
+from support.processes import free_port
+from support.runs import start, until
+from test_models import ONE, PLOT, part
+
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.models.failures import wait_before_retry
+from jupyter_orion.models.forms import ModelForm
+
+MARK = {"type": "ephemeral"}
+
+
+@pytest.fixture(autouse=True)
+def agent(root, monkeypatch):
+    for name in ("ANTHROPIC", "OPENROUTER", "GEMINI"):
+        monkeypatch.setenv(f"{name}_API_KEY", f"{name}-key")
+    (root / "one.txt").write_text("first")
+    write_agent(root, "a")
+
+
+async def test_claude_gets_cache_marks_its_thinking_back_and_plots_in_results(open_orion, model):
+    calls = say("Looking.") + call("insert_cell", source=PLOT) + call("restart_notebook")
+    model.script(calls, say("It is done."))
+    result = await (await open_orion(model="anthropic/claude-sonnet-4-5", reasoning_effort="low")).run("a", yes=True)
+    first, second = (request.body for request in model.requests)
+    _, made, answered = (turn["content"] for turn in second["messages"])
+    assert (result.summary, second["output_config"]) == ("It is done.", {"effort": "low"})
+    assert (first["system"], first["tools"]) == (second["system"], second["tools"])
+    assert (second["system"][-1]["cache_control"], answered[-1]["cache_control"]) == (MARK, MARK)
+    assert (made[0], [block.get("input") for block in made[2:]]) == (THINKING, [{"source": PLOT}, {}])
+    assert answered[0]["content"][-1]["source"]["media_type"] == "image/png"
+    dollars = 2 * (10 * 3 + 1000 * 0.3 + 200 * 3.75 + 50 * 15) / 1e6
+    assert (result.usage.input_tokens, result.usage.cost) == (2420, pytest.approx(dollars))
+
+
+async def test_a_chat_moves_to_claude_with_another_providers_calls(open_orion, assisted, model):
+    model.script(
+        Raw([part(ONE, id="functions.read:0")]), say("First."), refuse(400, "max_tokens: 32000 > 8192"), say("Yes.")
+    )
+    first = await assisted.run("a")
+    result = await (await open_orion(model="anthropic/claude")).follow_up(first.run_id, "Sure?")
+    assert (result.summary, model.requests[-1].body["max_tokens"]) == ("Yes.", 8192)
+
+
+async def test_openrouter_gets_whole_reasoning_and_cache_marks_and_states_the_cost(open_orion, model):
+    pieces = {"text": "I "}, {"text": "think"}, {"signature": "s"}
+    thoughts = [
+        delta(reasoning="x", reasoning_details=[{"type": "reasoning.text", "index": 0, **one}]) for one in pieces
+    ]
+    model.script(Raw([*thoughts, part(ONE, id="a")]), Raw([delta("stop", content="Hi") | {"usage": {"cost": 0.25}}]))
+    result = await (await open_orion(model="openrouter/anthropic/unlisted")).run("a")
+    system, _, made, answered = model.requests[1].messages
+    assert made["reasoning_details"] == [{"type": "reasoning.text", "index": 0, "text": "I think", "signature": "s"}]
+    assert [message["content"][-1]["cache_control"] for message in (system, answered)] == [MARK, MARK]
+    assert ("reasoning" in made, result.usage.cost) == (False, 0.25)
+
+
+async def test_reasoning_goes_back_unless_the_server_refuses_it(assisted, model):
+    model.script(Raw([delta(reasoning="Hm"), part(ONE, id="a")]), refuse(400, "reasoning is unsupported"), say("Done."))
+    assert (await assisted.run("a")).status == "done"
+    assert [request.messages[2].get("reasoning") for request in model.requests[1:]] == ["Hm", None]
+
+
+async def test_geminis_thinking_is_counted(assisted, model):
+    usage = {"prompt_tokens": 7, "completion_tokens": 40, "total_tokens": 109}
+    model.script(Raw([delta("stop", content="Hi") | {"usage": usage}]))
+    assert (await assisted.run("a")).usage.output_tokens == 102
+
+
+async def test_azure_moves_to_responses_when_told_and_takes_a_token(open_orion, model):
+    def said(*phases, calls=()):
+        items = [{"type": "message", "phase": phase, "content": [{"text": phase}]} for phase in phases]
+        return Raw([{"type": "response.completed", "response": {"output": [*items, *calls]}}])
+
+    reading = {"type": "function_call", "call_id": "c", "name": "read_file", "arguments": ONE}
+    refusal = refuse(400, "Function tools are not supported for this model. Please use /v1/responses instead.")
+    model.script(refusal, said("commentary", calls=[reading]), said("commentary", "final_answer"))
+    tokens = map("token-{}".format, range(9))
+    azure = {"base_url": model.url, "token_provider": lambda: next(tokens)}
+    result = await (await open_orion(model="azure/new", providers={"azure": azure})).run("a")
+    last = model.requests[-1]
+    assert (result.summary, result.notices, last.headers["authorization"]) == ("final_answer", [], "Bearer token-2")
+    assert last.body["input"][2] == {"role": "assistant", "content": "commentary", "phase": "commentary"}
+
+
+async def test_the_longest_reply_is_sent_under_the_name_that_the_server_takes(open_orion, model):
+    model.script(refuse(400, "Use 'max_completion_tokens' instead."), say("Hi."))
+    await (await open_orion(model="scripted", max_reply_tokens=99)).run("a")
+    sent = [{name: value for name, value in one.body.items() if "max" in name} for one in model.requests]
+    assert sent == [{"max_tokens": 99}, {"max_completion_tokens": 99}]
+
+
+@pytest.mark.parametrize(("refusal", "is_sent_again"), [("Credit is low", True), ("No support for images", False)])
+async def test_images_stay_off_only_where_the_model_takes_none(assisted, model, refusal, is_sent_again):
+    model.script(call("insert_cell", source=PLOT), refuse(400, refusal), call("read_file", path="one.txt"), say("Hi."))
+    result = await assisted.run("a", yes=True)
+    assert ("image_url" in model.requests[-1].text) == is_sent_again
+    assert [refusal in notice for notice in result.notices] == [True]
+
+
+async def test_a_rate_limit_is_waited_out_for_a_minute_in_view(assisted, model):
+    waits = [wait_before_retry(failures, 429, "", {}) for failures in range(1, 7)]
+    assert (sum(waits[:-1]), waits[-1]) == (60, None)
+    model.script(refuse(429, "Slow down", Retry_After="30"))
+    run = assisted.runs.live_results
+    run_id = await start(assisted, "/a")
+    await until(lambda: [one for one in run() if one.step.startswith("Waiting 30 s") and "Slow down" in one.step])
+    assert (await assisted.stop(run_id)).status == "stopped"
+
+
+async def test_a_mistyped_port_is_named(orion):
+    with pytest.raises(WrongCall, match=r"cannot be reached at .* Check the host and the port"):
+        await orion.model_setup.model_ids(ModelForm(provider="vllm", base_url=f"http://127.0.0.1:{free_port()}/v1"))
