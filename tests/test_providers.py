@@ -116,3 +116,20 @@ async def test_a_rate_limit_is_waited_out_for_a_minute_in_view(assisted, model):
 async def test_a_mistyped_port_is_named(orion):
     with pytest.raises(WrongCall, match=r"cannot be reached at .* Check the host and the port"):
         await orion.model_setup.model_ids(ModelForm(provider="vllm", base_url=f"http://127.0.0.1:{free_port()}/v1"))
+
+
+async def test_a_conversation_is_fitted_to_ollamas_context_or_fails(root, open_orion, model):
+    write_agent(root, "a", "print('1234567 ' * 700)")
+    orion = await open_orion(model="ollama/small")
+    model.script(say("It had lost the task."), say("Counted."))
+    assert (await orion.run("a", "Count them")).summary == "Counted."
+    assert (model.requests[1].text.count("1234567") < 400, "Count them" in model.requests[1].text) == (True, True)
+    assert "OLLAMA_CONTEXT_LENGTH=" in (await orion.run("a", "word " * 5000)).error
+    assert len(model.requests) == 2
+
+
+async def test_the_parent_fits_ollamas_default_context(open_orion, model, penguins_csv, root):
+    (root / "penguins.csv").write_bytes(penguins_csv.read_bytes())
+    model.script(call("read_file", path="one.txt"), say("Read."))
+    result = await (await open_orion(model="ollama/small")).ask("What is the mean mass in penguins.csv?")
+    assert (result.error, result.notices, len(model.requests)) == (None, [], 2)

@@ -1,15 +1,29 @@
 """Makes a conversation smaller while its prompt and task stay whole."""
 
-from jupyter_orion.models.base import Message
+import re
+from collections.abc import Sequence
+
+from jupyter_orion.models.base import Message, ToolSpec
 from jupyter_orion.utils.text import head_and_tail
 
 CHARACTERS_PER_TOKEN = 4
 _SHORTEST_TEXT = 300
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|[^\w\s]{1,3}|\S| {2,16}")
+_TOKENS_AROUND_A_MESSAGE = 5
 
 
 def size(messages: list[Message]) -> int:
     """The length of the messages, in characters."""
     return sum(len(message.text) + sum(len(str(call.arguments)) for call in message.calls) for message in messages)
+
+
+def estimated_tokens(messages: list[Message], tools: Sequence[ToolSpec]) -> int:
+    """A cautious count, in which each digit is a token, as it is for most local models."""
+    texts = [
+        *(f"{one.text} {[call.arguments for call in one.calls]}" for one in messages),
+        *(str(vars(t)) for t in tools),
+    ]
+    return sum(len(_TOKEN.findall(text)) + _TOKENS_AROUND_A_MESSAGE for text in texts)
 
 
 def compact(messages: list[Message], target: int) -> None:

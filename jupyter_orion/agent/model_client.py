@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jupyter_orion.agent.compaction import CHARACTERS_PER_TOKEN, compact, size
+from jupyter_orion.agent.compaction import CHARACTERS_PER_TOKEN, compact, estimated_tokens, size
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.limits import check_daily_tokens
 from jupyter_orion.definitions.links import named_collaborators
@@ -15,6 +15,7 @@ from jupyter_orion.models.providers import Endpoint
 
 _COMPACTIONS = 6
 _SMALLEST_CONTEXT = 2048
+_ROOM_FOR_A_REPLY = 500
 _CUT_OFF = {
     "length": " at its limit on tokens. Raise max_reply_tokens or the server's context, or lower reasoning_effort.",
     "filter": "'s content filter.",
@@ -63,7 +64,12 @@ class ModelClient:
         while True:
             model = await context.models.get(self._endpoint)
             try:
-                return model, await model.reply(messages, tools, context)
+                length = await model.context_length()
+                self._fit(messages, tools, length)
+                reply = await model.reply(messages, tools, context)
+                # Ollama tells a model's context only once it has loaded it. By then it may have dropped the task.
+                if length or not self._fit(messages, tools, await model.context_length()):
+                    return model, reply
             except ContextOverflow:
                 compactions += 1
                 if compactions > _COMPACTIONS or not self._compact(messages, size(messages) // 2):
@@ -81,6 +87,18 @@ class ModelClient:
                     raise ModelError(f"{cannot} Choose a model that can. {why}") from None
                 context.notice(f"{cannot} {why}")
                 tools = ()
+
+    def _fit(self, messages: list[Message], tools: Sequence[ToolSpec], length: int | None) -> bool:
+        """Shorten `messages` to leave room for a reply in `length` tokens. Returns whether they were too long."""
+        was_too_long = False
+        while length and (needed := estimated_tokens(messages, tools) + _ROOM_FOR_A_REPLY) > length:
+            was_too_long = True
+            if not self._compact(messages, size(messages) * 3 // 4):
+                raise ModelError(
+                    f"{self._endpoint.name} has a context of {length:,} tokens, and this task needs about {needed:,}. "
+                    f"Start Ollama with OLLAMA_CONTEXT_LENGTH={max(16_384, 2 * needed)}, or raise it in its settings."
+                )
+        return was_too_long
 
     def _compact(self, messages: list[Message], target: int) -> bool:
         """Shorten `messages` towards `target` characters. Returns whether they got any shorter."""

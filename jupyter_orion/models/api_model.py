@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -113,6 +113,18 @@ class ApiModel:
         except ValueError, LookupError, TypeError:
             why = "it answered with a web page or other data. Give the API's address, which often ends in /v1."
         raise ModelError(f"{provider.public_url} gave no list of models: {why}")
+
+    async def context_length(self) -> int | None:
+        provider, model_id = self._endpoint.provider, self._endpoint.model_id
+        if provider.name != "ollama":
+            return None
+        address = f"{provider.base_url.rstrip('/').removesuffix('/v1')}/api/ps"
+        with suppress(self._api.sdk.APIError, ValueError, LookupError, TypeError):
+            options = self._request_options(_LISTING_SECONDS)
+            loaded = (await self._api.client.get(address, cast_to=httpx2.Response, options=options)).json()["models"]
+            for model in (model for model in loaded if model["name"] in (model_id, f"{model_id}:latest")):
+                return int(model["context_length"]) or None
+        return None
 
     def price(self, reply: Reply) -> float | None:
         return price_of(self._endpoint, reply)

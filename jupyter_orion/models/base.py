@@ -118,6 +118,9 @@ class Model(Protocol):
     async def list_models(self) -> list[str]:
         """The ids of the models that its provider offers."""
 
+    async def context_length(self) -> int | None:
+        """Its context in tokens, if its server would drop messages rather than refuse more, and tells the length."""
+
     def price(self, reply: Reply) -> float | None: ...
 
     async def close(self) -> None:

@@ -120,7 +120,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self._start(200, {"Content-Type": "application/json"})
-        self.wfile.write(json.dumps({"data": [{"id": "small"}, {"id": "large"}]}).encode())
+        loaded = [{"name": "small:latest", "context_length": 4096}] if self.server.requests else []
+        listed = {"models": loaded} if self.path == "/api/ps" else {"data": [{"id": "small"}, {"id": "large"}]}
+        self.wfile.write(json.dumps(listed).encode())
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
