@@ -14,7 +14,9 @@ from jupyter_orion.notebook.statements import Statement, split
 from jupyter_orion.parameters.assigned_names import assigned_names
 from jupyter_orion.parameters.translators import LANGUAGES
 
-_SETS_ANY_NAME = re.compile(r"\b(?:globals|locals|vars|exec|assign)\(|\bglobal |\buser_ns\b|\bimport \*|<<-")
+_SETS_ANY_NAME = re.compile(
+    r"\b(?:globals|locals|vars|exec|assign)\(|\b(?:global|user_ns|__main__)\b|\bimport \*|<<-|%(?:time|capture|run)"
+)
 _SETS_A_NUMBER = re.compile(r"^([A-Za-z][\w.]*) *(?:<-|=) *-?[\d.]+L? *(?:#.*)?$", re.MULTILINE)
 _PURE = set(dir(builtins)) - {"open", "input", "eval", "exec", "__import__"}
 
