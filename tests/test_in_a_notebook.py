@@ -5,9 +5,8 @@ import sys
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
 from support.model_server import say
-from support.notebooks import parameters, write_agent
+from support.notebooks import parameters, plain_client, write_agent
 
 PLOT = "display({'image/png': 'iVBORw0KGgo='}, raw=True)"
 
@@ -24,7 +23,7 @@ def test_awaited_and_blocking_calls_display_as_rich_output(root, model, monkeypa
         "await orion.close()\nBlockingOrion().run('a')",
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-    NotebookClient(notebook, resources={"metadata": {"path": root}}).execute()
+    plain_client(notebook, root).execute()
     awaited, blocked = (cell.outputs[-1].data for cell in notebook.cells)
     html = awaited["text/html"]
     assert all(

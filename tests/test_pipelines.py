@@ -4,9 +4,8 @@ import json
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
 from support.model_server import call, say
-from support.notebooks import code, code_cells, delegate, parameters, printed, read_run, write_agent
+from support.notebooks import code, code_cells, delegate, parameters, plain_client, printed, read_run, write_agent
 from support.runs import answer, pid_in, settled, sleeper, start
 from test_delegation import meeting
 
@@ -54,7 +53,7 @@ async def test_a_team_runs_with_no_model_and_its_notebook_runs_again_alone(root,
         "markdown",
     ]
     team.unlink()
-    await NotebookClient(notebook, resources={"metadata": {"path": (root / result.notebook).parent}}).async_execute()
+    await plain_client(notebook, (root / result.notebook).parent).async_execute()
     assert printed(notebook.cells[-2]) == "total 40\n"
 
 
@@ -163,6 +162,7 @@ async def test_a_check_that_raises_nothing_can_still_fail(root, orion, check, er
         ("def validate(n):\n    assert n >= least", code("validate(n)", "check"), "least = 0"),
         ("def validate(n):\n    assert n >= least", code("validate(n)", "check"), "validate = print"),
         ("pass", code("assert n >= least", "check"), "globals()['least'] = 0"),
+        ("pass", code("assert n >= least", "check"), "\n%time least = 0"),
         ("pass", delegate("/gate n={n} least={least}"), "least = 0"),
     ],
 )
@@ -431,3 +431,15 @@ async def test_a_model_creates_a_linked_team(root, team, assisted, model):
     saved = nbformat.read(root / ".agents/subagents/made.agent.ipynb", 4)
     assert [cell.metadata.tags for cell in saved.cells[4:]] == [["delegate"], ["check"], ["outputs"], ["summary"]]
     assert (saved.metadata.orion.subagent.collaborators, (await assisted.run("made")).outputs) == (["weekly"], {"n": 2})
+
+
+async def test_a_repair_may_mend_the_data_that_a_check_reads(root, assisted, model):
+    (root / "t.csv").write_text("a;b\n1;2\n3;4\n")
+    loads = "import pandas as pd\nLEAST = 2\ndf = pd.read_csv(path)"
+    cells = parameters("path = 't.csv'"), loads, "total = df.b.sum()", code("assert total >= LEAST", "check")
+    write_agent(root, "a", *cells, code("out = total", "outputs"), sandbox=True)
+    mended = call("overwrite_cell_source", cell="cell-5", source=loads.replace("(path)", "(path, sep=';')"))
+    model.script(mended + call("execute_cell", cells=["cell-6"]), say("Six."))
+    result = await assisted.run("a")
+    assert (result.status, result.outputs, result.has_repairs) == ("done", {"out": 6}, True)
+    assert "A model changed its code" in await assisted.export(result.run_id)

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
 from support.model_server import call, say
-from support.notebooks import code, code_cells, parameters, printed, read_run, write_agent
+from support.notebooks import code, code_cells, parameters, plain_client, printed, read_run, write_agent
 from support.runs import answer, settled, start
 
 from jupyter_orion.errors import ToolError
@@ -24,7 +23,7 @@ def output_of(cells):
 
 async def executed_again(result):
     folder = Path(result.workspace, result.notebook).parent
-    notebook = await NotebookClient(read_run(result), resources={"metadata": {"path": folder}}).async_execute()
+    notebook = await plain_client(read_run(result), folder).async_execute()
     return output_of(cell for cell in notebook.cells if cell.cell_type == "code")
 
 

@@ -10,8 +10,7 @@ from pathlib import Path
 import nbformat
 import psutil
 import pytest
-from nbclient import NotebookClient
-from support.notebooks import code, code_cells, parameters, printed, write_agent
+from support.notebooks import code, code_cells, parameters, plain_client, printed, write_agent
 from support.processes import install_kernel, is_gone
 from support.runs import pid_in, sleeper, start, until
 from traitlets.config import Config
@@ -68,7 +67,7 @@ print(sorted(name for name in globals() if not name.startswith('_')), signal.get
 os.system('echo from a child')
 plt.plot([1, 2]);"""
     path = write_agent(root, "a", "import os, signal, sys\nimport pandas as pd\nimport matplotlib.pyplot as plt", probe)
-    cold = await NotebookClient(nbformat.read(path, 4), resources={"metadata": {"path": root}}).async_execute()
+    cold = await plain_client(nbformat.read(path, 4), root).async_execute()
     await warm.run("a")
     ours = code_cells(await warm.run("a"))[-1]
     assert sorted(printed(ours).splitlines()) == sorted(printed(cold.cells[-1]).splitlines())

@@ -182,7 +182,7 @@ def test_chats_are_paged_searched_renamed_exported_and_deleted(plain_lab):
     expect(chats).to_contain_text(["Better name"])
     with lab.page.expect_download() as download:
         lab.click("Export")
-    assert all(text in Path(download.value.path()).read_text() for text in ("# Better name", "question 0", "Über 24"))
+    assert all(text in Path(download.value.path()).read_text() for text in ("<h1>Better name", "question 0", "Über 24"))
     chats.get_by_role("button").first.click()
     expect(lab.panel.get_by_role("article")).to_have_count(20)
     lab.click("Show earlier messages")

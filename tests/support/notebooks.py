@@ -1,8 +1,13 @@
 """Builds definitions and reads run notebooks."""
 
 import json
+import tempfile
+from pathlib import Path
+from uuid import uuid4
 
 import nbformat
+from nbclient import NotebookClient
+from traitlets.config import Config
 
 PYTHON = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -58,3 +63,10 @@ def code_cells(result):
 
 def printed(cell):
     return "".join("".join(output.get("text", "")) for output in cell.outputs)
+
+
+def plain_client(notebook, folder):
+    """nbclient as anyone would run it, but on socket files: tests beside it can take a port that it has chosen."""
+    sockets = Path(tempfile.gettempdir(), f"nbclient-{uuid4().hex[:8]}")
+    config = Config({"KernelManager": {"transport": "ipc", "ip": str(sockets)}})
+    return NotebookClient(notebook, config=config, resources={"metadata": {"path": folder}})
