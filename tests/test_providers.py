@@ -133,3 +133,19 @@ async def test_the_parent_fits_ollamas_default_context(open_orion, model, pengui
     model.script(call("read_file", path="one.txt"), say("Read."))
     result = await (await open_orion(model="ollama/small")).ask("What is the mean mass in penguins.csv?")
     assert (result.error, result.notices, len(model.requests)) == (None, [], 2)
+
+
+async def test_a_conversation_goes_on_in_another_format(open_orion, model):
+    chat, responses = [await open_orion(model="m", providers={"openai": {"api": api}}) for api in ("chat", "responses")]
+    model.script(Raw([delta("stop", reasoning="Hm", content="One.")]), say("Two."), say("Three."))
+    first = await chat.run("a")
+    for orion in (responses, chat):
+        await orion.follow_up(first.run_id, "More")
+    assert all(isinstance(item, dict) for item in model.requests[1].body["input"])
+    assert "sealed" not in model.requests[2].text
+
+
+async def test_a_token_provider_that_fails_is_named(open_orion, model):
+    azure = {"base_url": model.url, "token_provider": lambda: {}["signed out"]}
+    result = await (await open_orion(model="azure/new", providers={"azure": azure})).run("a")
+    assert result.error == "The token_provider of azure failed: 'signed out'"

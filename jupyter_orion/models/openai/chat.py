@@ -45,7 +45,11 @@ class ChatCompletions:
 
 
 def _message(message: Message) -> Json:
-    sent: Json = {"role": message.role, "content": message.text, **message.echo}
+    # The same model may have been called in another format before, whose echo has other keys and a list of reasoning.
+    echo = {key: value for key, value in message.echo.items() if key in _ECHOED}
+    if isinstance(echo.get("reasoning"), list):
+        del echo["reasoning"]
+    sent: Json = {"role": message.role, "content": message.text, **echo}
     if message.role == "tool":
         sent["tool_call_id"] = message.call_id
     elif message.images:

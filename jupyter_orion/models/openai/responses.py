@@ -36,7 +36,8 @@ class Responses:
 
 
 def _items(message: Message) -> Iterator[Json]:
-    yield from message.echo.get("reasoning", [])
+    if isinstance(reasoning := message.echo.get("reasoning"), list):  # From Chat Completions it is text.
+        yield from reasoning
     if message.role == "tool":
         yield {"type": "function_call_output", "call_id": message.call_id, "output": message.text}
     elif message.images:
