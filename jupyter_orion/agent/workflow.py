@@ -93,7 +93,7 @@ class Workflow:
 
     async def _references(self, steps: Sequence[WorkflowStep]) -> dict[str, Any]:
         """The value of each `{reference}`, from an earlier step's outputs or from the kernel."""
-        wanted = {reference: step for step in steps for reference in step.references}
+        wanted = [reference for step in steps for reference in step.references]
         names = {name for reference in wanted for name in (reference, reference.partition(".")[0])}
         names = {name for name in names if "." not in name or self._notebook.language == "r"}
         where = f"Cell {steps[0].cell} cannot run"

@@ -21,7 +21,7 @@ def require_reachable(cell: Cell, notebook: RunNotebook) -> None:
         why = "It failed, and stays so" if cell.state == "failed" else "It runs once the cells above have succeeded"
         raise ToolError(f"Cell {cell.id} is a check. {why}.")
     for gate in (*_current(notebook, CHECK), *(other for other in outstanding if other.is_delegate)):
-        if gate.state != "ok" and (gate.number or 0) < (cell.number or 0):
+        if gate.state != "ok" and _number(gate) < _number(cell):
             raise ToolError(f"Cell {cell.id} may run only after cell {gate.id} has succeeded.")
 
 

@@ -29,7 +29,8 @@ def require_same_thresholds(source: str, replaced: Cell | None, notebook: RunNot
         return
     language = definition.language
     by_author = [cell for cell in notebook.code if cell.author == "author" and CHECK not in cell.tags]
-    statements = [one for cell in by_author if language == "python" for one in split(cell.source)]
+    parsed = {cell: split(cell.source) for cell in by_author if language == "python"}
+    statements = [one for ones in parsed.values() for one in ones]
     given = {*(one.name for one in definition.parameters), *(step.variable for step in definition.steps)}
     fixed = _read_by(gates, statements) & (given | _constants(by_author, given, language))
     # A check that has passed runs again only if a cell above it does.
@@ -38,7 +39,7 @@ def require_same_thresholds(source: str, replaced: Cell | None, notebook: RunNot
     to_mend = {name for cell in by_author if cell.state == "failed" for name in _set_by(cell.source, language)}
     fixed |= (_read_by(passed, []) & checked) - to_mend
 
-    unchanged = [one for cell in by_author if "parameters" not in cell.tags for one in split(cell.source)]
+    unchanged = [one for cell, ones in parsed.items() if "parameters" not in cell.tags for one in ones]
     new = _without(source, unchanged) if language == "python" else source
     if names := sorted(fixed if _SETS_ANY_NAME.search(new) else fixed & _set_by(new, language)):
         raise ToolError(
