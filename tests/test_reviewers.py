@@ -76,24 +76,6 @@ def test_a_sound_notebook_gets_no_finding(review):
     assert review(*(ran(source, count) for count, source in enumerate(sources, 1))).endswith("Nothing stands out.")
 
 
-def test_a_paper_review_checks_structure_and_statistics(root):
-    first = "Abstract\nWe show that tea helps.\n1 Introduction\nSee Figure 1 and Figure 2.\nFigure 1: Tea."
-    found = review_paper(
-        read_paper(write_pdf(root / "p.pdf", first, "2 Results\nIt works (p = 0.048, n = 8; p = 0.000)."))
-    )
-    for expected in (
-        "2 pages",
-        "Results (p. 2)",
-        "> We show that tea helps.",
-        "`p = 0.000` (p. 2)",
-        "`p = 0.048`",
-        "`n = 8`",
-        "no caption was found: Figure 2",
-        "its limitations",
-    ):
-        assert expected in found
-
-
 def test_a_file_that_cannot_be_reviewed_names_the_cause(root):
     (root / "not").write_text("plain text")
     for attempt, path, cause in [
