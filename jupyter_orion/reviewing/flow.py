@@ -6,14 +6,24 @@ import re
 from IPython.core.inputtransformer2 import TransformerManager
 from pyflakes import checker, messages
 
-GIVEN_BY_IPYTHON = ("get_ipython", "display", "In", "Out", "_", "__", "___", "exit", "quit")
-_TIMED_CELL = re.compile(r"\A\s*%%(?:time|timeit|prun|capture)\b[^\S\n]*(\w*).*")
-_TIMED_LINE = re.compile(r"^(\s*)%time\s+", re.MULTILINE)
+_GIVEN_BY_IPYTHON = ("get_ipython", "display", "In", "Out", "_", "__", "___", "exit", "quit", "__IPYTHON__")
+_TIMED_CELL = re.compile(r"\A\s*%%(time|timeit|prun|capture)\b(?: +-[nrp] *\d+| +--?[\w-]+)* *(.*)")
+_TIMED_LINE = re.compile(r"^([ \t]*(?:\w+ *= *)?)%time +(?![-!%])", re.MULTILINE)
+
+
+class NameChecker(checker.Checker):
+    """pyflakes for IPython code, which has more built-in names and may await outside a function."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        super().__init__(tree, builtins=_GIVEN_BY_IPYTHON)
+
+    def AWAIT(self, node: ast.Await) -> None:  # noqa: N802
+        self.handleChildren(node)
 
 
 def undefined_names(source: str) -> set[str]:
     try:
-        checked = checker.Checker(ast.parse(as_python(source)), builtins=GIVEN_BY_IPYTHON)
+        checked = NameChecker(ast.parse(as_python(source)))
     except SyntaxError, ValueError, RecursionError:
         return set(re.findall(r"\w+", source))
     return {found.message_args[0] for found in checked.messages if isinstance(found, messages.UndefinedName)}
@@ -22,7 +32,8 @@ def undefined_names(source: str) -> set[str]:
 def as_python(source: str) -> str:
     """Convert IPython code to Python. Timing and capture magics are removed, so that the code in them is checked."""
     if timed := _TIMED_CELL.match(source):
-        captured = f"{timed[1]} = None" if timed[1] and "capture" in timed[0] else ""
-        source = captured + source[timed.end() :]
+        magic, argument = timed.groups()
+        setup = {"timeit": argument, "capture": argument and f"{argument} = None"}.get(magic, "")
+        return f"{setup}\n{as_python(source[timed.end() :])}"
     python: str = TransformerManager().transform_cell(_TIMED_LINE.sub(r"\1", source))
     return python
