@@ -39,6 +39,7 @@ def test_a_structured_abstract_is_quoted_and_not_taken_for_the_sections(review, 
         (["# I. INTRODUCTION", "# II. WALLS\n# III. RESULTS"], "Introduction (p. 1), Walls (p. 2), Results (p. 2)"),
         (["# 1 Introduction\n2 Walls are tall", "# 2 Moss"], "Introduction (p. 1), Moss (p. 2)"),
         (["# 1 Introduction", "# 2 MOSS"], "Introduction (p. 1), Moss (p. 2)"),
+        (["# 1 Results for\n# Moss on Northern Walls"], "Results for Moss on Northern Walls (p. 1)"),
         (["# Conclusions and\n# Future Work"], "Conclusions and Future Work (p. 1)"),
         (["## 1. Introduction. Moss is", "## 2. Walls. They are"], "Introduction (p. 1), Walls (p. 2)"),
     ],
@@ -72,7 +73,12 @@ def test_a_statement_is_found_across_hyphens_and_lines(review, text, statement):
 
 @pytest.mark.parametrize(
     "text",
-    ["This study is supported by earlier results.", "Schools are funded by a tax.", "It logs to standard error."],
+    [
+        "This study is supported by earlier results.",
+        "Schools are funded by a tax.",
+        "It logs to standard error.",
+        "More in the Limitations section.",
+    ],
 )
 def test_the_same_words_in_another_sense_are_no_statement(review, text):
     assert "Where it speaks of" not in review(text)

@@ -84,10 +84,11 @@ def _heading(index: int, line: Line) -> _Heading | None:
 def _whole_title(heading: _Heading, lines: list[Line]) -> str:
     """Return a heading's title, with the rest of it if it runs over to a second line."""
     title = heading.title
-    is_cut = len(title) > 25 or title.lower().endswith((" and", " &", " of"))
+    is_unfinished = title.lower().endswith((" and", " &", " of", " for", " in", " with", " the", " to"))
     for line in lines[heading.index + 1 : heading.index + 2]:
         is_alike = (line.size, line.font, line.text.isupper()) == heading.style
-        if is_cut and is_alike and len(line.text) <= len(title) and line.text[0].isalpha():
+        is_rest = is_unfinished or line.text[0].islower() or len(title) > max(25, len(line.text))
+        if is_alike and is_rest and line.text[0].isalpha():
             title += f" {line.text}"
     return title
 

@@ -24,7 +24,7 @@ _STATEMENTS = {
     "Limitations": (
         r"(?:study|work|analysis|approach|trial) (?:also )?ha[sd] (?:\w+ ){0,3}limitations?|threats to validity"
         r"|limitations? (?:of|to|in) (?:this|our|the (?:present|current)) \w+|(?:study|strengths and) limitations",
-        r"(?-i:Limitations\b)|\b(?:one|another|main|first) limitation\b"
+        r"(?-i:(?<![Tt]he )(?<![Ss]ee )Limitations\b)|\b(?:one|another|main|first) limitation\b"
         r"|(?:\b(?:are|were) (?:also |several |some |a few )+|(?:context|light) of (?:its|their|some) )limitations",
     ),
     "Uncertainty": (
