@@ -146,6 +146,10 @@ def test_python_is_checked_however_it_is_spelt(root, language):
     assert "uses `gone`" in review_notebook(str(path))
 
 
+def test_a_guess_at_the_language_is_named_first(review):
+    assert "names no language" in review("1").splitlines()[0]
+
+
 def test_cells_of_the_wrong_shape_do_not_stop_a_review(review):
     assert "uses `gone`" in review({"cell_type": "code", "source": [1], "outputs": [None]}, "gone")
 

@@ -51,7 +51,7 @@ def _code_cell(number: int, cell: dict[str, Any]) -> CodeCell:
 
 
 def language_of(metadata: dict[str, Any]) -> str | None:
-    """Return the language that a notebook's metadata names, or None for Python 3 or no language."""
+    """Return the language that a notebook's metadata names, with "Python 3" for any spelling of it."""
     kernel, info = as_object(metadata.get("kernelspec")), as_object(metadata.get("language_info"))
     # A kernel's name comes first because Sage and Python 2 give their language as Python.
     language = str(
@@ -59,9 +59,9 @@ def language_of(metadata: dict[str, Any]) -> str | None:
         or kernel.get("language")
         or info.get("name")
         or metadata.get("language")
-        or "python"
+        or ("python" if kernel.get("name") == "python3" else "")
     )
     if not _PYTHON.search(language):
-        return language
+        return language or None
     version = str(info.get("version") or language.removeprefix("Python "))
-    return "Python 2" if version.startswith("2") else None
+    return "Python 2" if version.startswith("2") else "Python 3"

@@ -14,6 +14,11 @@ from jupyter_orion.reviewing.names import name_findings
 from jupyter_orion.reviewing.secrets import secret_findings, without_secrets
 from jupyter_orion.utils.text import as_object, listed, plural
 
+# What the opening says of each language whose names are checked.
+_SCOPES = {
+    "Python 3": "",
+    None: " It names no language, so it is read as Python 3. If it is not, save it with its kernel.",
+}
 _ROOTS = r"/(?:home|Users|mnt|media|data|content|Volumes|root|scratch|opt|srv|var)/|~/(?!\.)"
 _DRIVE = r"[C-Zc-f]:(?:/(?!/)|\\(?![nt](?![a-z])))"  # Not the end of a label, as in "x:\n".
 _ABSOLUTE_PATH = re.compile(rf"""(?<=["'\s])(?:{_ROOTS}|{_DRIVE})(?:[^"'\s]*[^"'\s.,:;)])?""")
@@ -37,9 +42,9 @@ def review_notebook(path: str) -> str:
         *_order(all_code),
         *_errors(cells),
         *_paths(cells),
-        *(name_findings([cell for cell in cells if cell.is_python]) if language is None else []),
+        *(name_findings([cell for cell in cells if cell.is_python]) if language in _SCOPES else []),
     ]
-    scope = "" if language is None else f" Its names are not checked, as it is in {code(language)}."
+    scope = _SCOPES.get(language, f" Its names are not checked, as it is in {code(language)}.")
     size = f"{plural(len(everything), 'cell')}, {len(cells):,} of them code"
     opening = f"{code(Path(path).name, 100)} has {size}. None was run.{scope}"
     return f"{opening}\n\n### Findings\n\n{ranked(found, most=40)}"
