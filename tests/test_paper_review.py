@@ -59,6 +59,7 @@ def test_the_line_numbers_of_a_manuscript_are_left_out(review, numbered):
     ("text", "statement"),
     [
         ("It has a 95% confi-\ndence\ninterval of 3 to 5.", "Uncertainty: `confidence interval` (p. 1)"),
+        ("The mean was 4 (SD 1).", "Uncertainty: `SD 1`"),
         ("One limi-\ntation is the site.", "Limitations: `One limitation`"),
         ("Data are avail-\nable on request.", "Data or code: `Data are available on request`"),
         ("Data, Materials, and Software Availability. See the archive.", "Data or code: `Software Availability`"),
@@ -77,6 +78,7 @@ def test_a_statement_is_found_across_hyphens_and_lines(review, text, statement):
         "This study is supported by earlier results.",
         "Schools are funded by a tax.",
         "It logs to standard error.",
+        "Model SD 2 fits best.",
         "More in the Limitations section.",
     ],
 )

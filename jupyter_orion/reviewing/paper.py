@@ -30,7 +30,7 @@ _STATEMENTS = {
     "Uncertainty": (
         r"(?:confidence|credible) intervals?|\b9\d ?% (?-i:CI)|standard deviations?|error bars?"
         r"|standard error(?:s\b|(?= of | \())",
-        r"(?-i:\b(?:SD|SEM|IQR))[ =:,]+\d[\d.]*|\d[\d.]* ?± ?\d[\d.]*",
+        r"(?:(?<=[(\[])|(?<=[,;] ))(?-i:SD|SEM|IQR)[ =:,]+\d[\d.]*|\d[\d.]* ?± ?\d[\d.]*",
     ),
     "Data or code": (
         r"availability of (?:data|code)"
