@@ -26,7 +26,8 @@ def agent(root, monkeypatch):
 async def test_claude_gets_cache_marks_its_thinking_back_and_plots_in_results(open_orion, model):
     calls = say("Looking.") + call("insert_cell", source=PLOT) + call("restart_notebook")
     model.script(calls, say("It is done."))
-    result = await (await open_orion(model="anthropic/claude-sonnet-4-5", reasoning_effort="low")).run("a", yes=True)
+    orion = await open_orion(model="anthropic/claude-sonnet-4-5", reasoning_effort="low")
+    result = await orion.run("a", yes=True)
     first, second = (request.body for request in model.requests)
     _, made, answered = (turn["content"] for turn in second["messages"])
     assert (result.summary, second["output_config"]) == ("It is done.", {"effort": "low"})
@@ -35,7 +36,9 @@ async def test_claude_gets_cache_marks_its_thinking_back_and_plots_in_results(op
     assert (made[0], [block.get("input") for block in made[2:]]) == (THINKING, [{"source": PLOT}, {}])
     assert answered[0]["content"][-1]["source"]["media_type"] == "image/png"
     dollars = 2 * (10 * 3 + 1000 * 0.3 + 200 * 3.75 + 50 * 15) / 1e6
-    assert (result.usage.input_tokens, result.usage.cost) == (2420, pytest.approx(dollars))
+    for usage in (result.usage, *await orion.usage()):
+        assert (usage.input_tokens, usage.cached_tokens) == (2420, 2000)
+        assert (usage.cost, usage.cache_saving) == pytest.approx((dollars, 2 * (1210 * 3 + 50 * 15) / 1e6 - dollars))
 
 
 async def test_a_chat_moves_to_claude_with_another_providers_calls(open_orion, assisted, model):

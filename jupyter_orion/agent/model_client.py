@@ -118,5 +118,21 @@ def usage_of(model: Model, reply: Reply, sent: int) -> Usage:
     """What one call took. Tokens that the provider did not report are estimated, from `sent` characters."""
     read = reply.input_tokens or sent // CHARACTERS_PER_TOKEN
     written = reply.output_tokens or size([reply.message]) // CHARACTERS_PER_TOKEN
-    cost = model.price(replace(reply, input_tokens=read, output_tokens=written))
-    return Usage(model_calls=1, input_tokens=read, output_tokens=written, cost=cost, estimated=not reply.input_tokens)
+    counted = replace(reply, input_tokens=read, output_tokens=written)
+    return Usage(
+        model_calls=1,
+        input_tokens=read,
+        output_tokens=written,
+        cached_tokens=reply.cached_tokens,
+        cost=model.price(counted),
+        cache_saving=_cache_saving(model, counted),
+        estimated=not reply.input_tokens,
+    )
+
+
+def _cache_saving(model: Model, reply: Reply) -> float:
+    """Both prices are from the table, since a cost that the provider states may include its fee."""
+    if not (reply.cached_tokens or reply.cache_write_tokens):
+        return 0
+    listed = replace(reply, cost=None)
+    return (model.price(replace(listed, cached_tokens=0, cache_write_tokens=0)) or 0) - (model.price(listed) or 0)

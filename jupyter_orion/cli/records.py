@@ -76,9 +76,11 @@ async def usage(workspace: Workspace, as_json: bool, days: int, by: tuple[str, .
         grouped = [{**dict(zip(keys, group, strict=True)), **used.model_dump()} for group, used in groups.items()]
         print_json({"usage": grouped, "total": total})
         return
-    table = [(*map(str.upper, keys), "MODEL CALLS", "TOOL CALLS", "TOKENS IN", "TOKENS OUT", "COST")]
+    table = [(*map(str.upper, keys), "MODEL CALLS", "TOOL CALLS", "TOKENS IN", "CACHED", "TOKENS OUT", "COST")]
     for group, used in [*groups.items(), (("total", *[""] * (len(keys) - 1)), total)]:
-        tokens = (f"{'~' * used.estimated}{count:,}" for count in (used.input_tokens, used.output_tokens))
+        tokens = (
+            f"{'~' * used.estimated}{count:,}" for count in (used.input_tokens, used.cached_tokens, used.output_tokens)
+        )
         table.append((*group, f"{used.model_calls:,}", f"{used.tool_calls:,}", *tokens, cost_text(used) or "unknown"))
     print_table(table)
 

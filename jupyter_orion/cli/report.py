@@ -22,7 +22,8 @@ def print_result(result: Result, *, as_json: bool) -> None:
 
 
 def cost_text(usage: Usage) -> str:
-    return "" if usage.cost is None else f"${usage.cost:.4f}"
+    saving = f" (${usage.cache_saving:.4f} saved by caching)" if usage.cache_saving > 0 else ""
+    return "" if usage.cost is None else f"${usage.cost:.4f}{saving}"
 
 
 def _account(run: Result) -> list[str]:
@@ -35,6 +36,7 @@ def _account(run: Result) -> list[str]:
         usage.model_calls and plural(usage.model_calls, f"{run.model} call"),
         usage.tool_calls and plural(usage.tool_calls, "tool call"),
         usage.input_tokens and "about " * usage.estimated + plural(usage.input_tokens + usage.output_tokens, "token"),
+        usage.cached_tokens and f"{usage.cached_tokens:,} of them cached",
         cost_text(usage),
     ]
     who = f"delegated to /{run.agent}" if run.route == "delegated" else f"/{run.agent} ({run.route})"

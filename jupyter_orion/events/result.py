@@ -31,8 +31,12 @@ class Usage(BaseSchema):
     tool_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of `input_tokens` that the provider read from its cache."""
     cost: float | None = None
     """In US dollars, where the model's price is known."""
+    cache_saving: float = 0
+    """How much more it would have cost with no cache. It is negative until reads have paid for the writes."""
     estimated: bool = False
     """True if the provider did not report tokens, so that they were estimated from the text."""
 
@@ -43,7 +47,9 @@ class Usage(BaseSchema):
             tool_calls=self.tool_calls + other.tool_calls,
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
             cost=sum(costs) if costs else None,
+            cache_saving=self.cache_saving + other.cache_saving,
             estimated=self.estimated or other.estimated,
         )
 

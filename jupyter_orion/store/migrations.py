@@ -57,6 +57,10 @@ MIGRATIONS = (
     DROP TABLE approvals;
     ALTER TABLE grants RENAME TO approvals
     """,
+    """
+    ALTER TABLE usage ADD COLUMN cached_tokens INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE usage ADD COLUMN cache_saving REAL NOT NULL DEFAULT 0
+    """,
 )
 
 

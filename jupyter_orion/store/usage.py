@@ -9,15 +9,26 @@ from jupyter_orion.store.database import Database
 from jupyter_orion.utils.debounce import DebouncedWriter
 from jupyter_orion.utils.log import get_logger
 
-_COUNTS = ("model_calls", "tool_calls", "input_tokens", "output_tokens", "cost", "estimated")
+_COUNTS = (
+    "model_calls",
+    "tool_calls",
+    "input_tokens",
+    "output_tokens",
+    "cost",
+    "estimated",
+    "cached_tokens",
+    "cache_saving",
+)
 _ADD = """
-    INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (day, agent, model) DO UPDATE SET
+    INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (day, agent, model) DO UPDATE SET
         model_calls = model_calls + excluded.model_calls,
         tool_calls = tool_calls + excluded.tool_calls,
         input_tokens = input_tokens + excluded.input_tokens,
         output_tokens = output_tokens + excluded.output_tokens,
         cost = coalesce(cost + excluded.cost, cost, excluded.cost),
-        estimated = estimated OR excluded.estimated
+        estimated = estimated OR excluded.estimated,
+        cached_tokens = cached_tokens + excluded.cached_tokens,
+        cache_saving = cache_saving + excluded.cache_saving
 """
 
 

@@ -87,5 +87,5 @@ def fill_store(folder, workspace, count):
             connection.execute("INSERT INTO runs VALUES (?, ?, ?, ?, 'gone', 1, ?, ?)", row)
             connection.execute("REPLACE INTO chats VALUES (?, 'A chat', ?, ?, ?)", (*row[1:4], row[5]))
             usage = (started.date().isoformat(), f"agent-{number % 20}")
-            connection.execute("REPLACE INTO usage VALUES (?, ?, 'm', 1, 1, 100, 10, 0.01, 0)", usage)
+            connection.execute("REPLACE INTO usage VALUES (?, ?, 'm', 1, 1, 100, 10, 0.01, 0, 0, 0)", usage)
         connection.commit()

@@ -23,13 +23,17 @@ export function work({ cells_run, cells_failed, usage, route, model }: Result): 
   ].filter(fact => fact !== false);
 }
 
+const dollars = (amount: number): string => `$${amount.toFixed(amount < 0.1 ? 4 : 2)}`;
+
 export function usageFacts(usage: Usage): string[] {
   const tokens = plural(usage.input_tokens + usage.output_tokens, 'token');
   return [
     plural(usage.model_calls, 'call'),
     usage.estimated ? `about ${tokens}` : tokens,
-    ...(usage.cost ? [`$${usage.cost.toFixed(usage.cost < 0.1 ? 4 : 2)}`] : [])
-  ];
+    usage.cached_tokens > 0 && `${usage.cached_tokens.toLocaleString()} cached`,
+    !!usage.cost && dollars(usage.cost),
+    usage.cache_saving > 0 && `${dollars(usage.cache_saving)} saved by caching`
+  ].filter(fact => fact !== false);
 }
 
 /** Shorten the path of an upload or of a run's file to its name, and a variable copy's path to the variable's name. */
