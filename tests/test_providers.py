@@ -152,3 +152,14 @@ async def test_a_token_provider_that_fails_is_named(open_orion, model):
     azure = {"base_url": model.url, "token_provider": lambda: {}["signed out"]}
     result = await (await open_orion(model="azure/new", providers={"azure": azure})).run("a")
     assert result.error == "The token_provider of azure failed: 'signed out'"
+
+
+async def test_an_agent_sets_its_effort_and_can_only_shorten_replies(root, open_orion, model):
+    write_agent(root, "brief", reasoning_effort="High", limits={"reply-tokens": 50})
+    write_agent(root, "long", limits={"reply-tokens": 500})
+    orion = await open_orion(model="scripted", reasoning_effort="low", max_reply_tokens=99)
+    model.script(refuse(400, "Unsupported parameter: 'reasoning_effort'"), say("Hi."), say("Hi."))
+    brief, long = [await orion.run(name) for name in ("brief", "long")]
+    sent = [(one.body.get("reasoning_effort"), one.body["max_tokens"]) for one in model.requests]
+    assert sent == [("high", 50), (None, 50), ("low", 99)]
+    assert ("no reasoning effort" in brief.notices[0], long.notices) == (True, [])

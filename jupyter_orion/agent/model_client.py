@@ -9,7 +9,7 @@ from jupyter_orion.agent.limits import check_daily_tokens
 from jupyter_orion.definitions.links import named_collaborators
 from jupyter_orion.errors import ContextOverflow, ModelError, ModelUnavailable, ToolsRefused
 from jupyter_orion.events import Usage
-from jupyter_orion.models.base import Message, Model, Reply, ToolSpec
+from jupyter_orion.models.base import Message, Model, Reply, ReplyOptions, ToolSpec
 from jupyter_orion.models.choice import replaced
 from jupyter_orion.models.providers import Endpoint
 
@@ -17,7 +17,8 @@ _COMPACTIONS = 6
 _SMALLEST_CONTEXT = 2048
 _ROOM_FOR_A_REPLY = 500
 _CUT_OFF = {
-    "length": " at its limit on tokens. Raise max_reply_tokens or the server's context, or lower reasoning_effort.",
+    "length": " at its limit on tokens. Raise max_reply_tokens, the agent's reply-tokens or the server's context, "
+    "or lower the reasoning effort.",
     "filter": "'s content filter.",
 }
 
@@ -29,6 +30,8 @@ class ModelClient:
         self._context = context
         self._endpoint = endpoint
         self._fallback = fallback
+        options = context.spec.definition.options
+        self._options = ReplyOptions(options.reasoning_effort or "", options.limits.reply_tokens or 0)
 
     async def reply(self, messages: list[Message], tools: Sequence[ToolSpec]) -> Message:
         """The model's next message. `messages` is shortened in place if it does not fit."""
@@ -45,8 +48,8 @@ class ModelClient:
         finally:
             context.limiter.add_tokens(usage)
             context.add_usage(usage, self._endpoint.name)
-        if reply.notice:
-            context.notice(reply.notice)
+        for notice in reply.notices:
+            context.notice(notice)
         if reply.cut_off and not reply.message.calls:
             cut_off = f"The model's reply was cut off by its provider{_CUT_OFF[reply.cut_off]}"
             if not reply.message.text_without_thinking.strip():
@@ -66,7 +69,7 @@ class ModelClient:
             try:
                 length = await model.context_length()
                 self._fit(messages, tools, length)
-                reply = await model.reply(messages, tools, context)
+                reply = await model.reply(messages, tools, context, self._options)
                 # Ollama tells a model's context only once it has loaded it. By then it may have dropped the task.
                 if length or not self._fit(messages, tools, await model.context_length()):
                     return model, reply

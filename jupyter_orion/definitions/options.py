@@ -52,6 +52,7 @@ class Limits(_Hyphenated):
     model_calls: PositiveInt | None = None
     tool_calls: Annotated[int, Field(ge=0)] | None = None
     tokens: PositiveInt | None = None
+    reply_tokens: PositiveInt | None = None
     seconds: PositiveFloat | None = None
     cell_seconds: PositiveFloat | None = None
 
@@ -60,6 +61,7 @@ class Options(_Hyphenated):
     """An agent's settings. In the notebook's metadata, their names have hyphens in place of underscores."""
 
     model: str | None = None
+    reasoning_effort: Annotated[str, BeforeValidator(_lower)] | None = None
     disable_model_invocation: Switch = False
     user_invocable: Switch = True
     keywords: Names = Field(default_factory=list)

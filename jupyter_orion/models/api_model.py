@@ -13,14 +13,14 @@ import httpx2
 
 from jupyter_orion import limits
 from jupyter_orion.errors import ModelError, ModelUnavailable, ToolsRefused
-from jupyter_orion.models.base import Message, Reply, StreamHandler, ToolSpec
+from jupyter_orion.models.base import Message, Reply, ReplyOptions, StreamHandler, ToolSpec
 from jupyter_orion.models.failures import OVERFLOW, explained, path_hint, said_in, wait_before_retry, why_unreachable
 from jupyter_orion.models.openai.chat import ChatCompletions
 from jupyter_orion.models.openai.responses import Responses
 from jupyter_orion.models.prices import price_of
 from jupyter_orion.models.providers import Endpoint
 from jupyter_orion.models.streaming import DONE, payloads
-from jupyter_orion.models.wire import Api, ErrorInStream, Json, ReplyOptions, UnusableReply
+from jupyter_orion.models.wire import Api, ErrorInStream, Json, UnusableReply
 from jupyter_orion.settings import OrionSettings
 from jupyter_orion.utils.redaction import redacted
 from jupyter_orion.utils.text import sanitize_json, shorten
@@ -30,6 +30,7 @@ _NO_TOOLS = re.compile(
     re.I,
 )
 _NO_IMAGES = re.compile(r"vision|modal|support.*image|image.*support", re.I)
+_NO_EFFORT = re.compile(r"effort|adaptive|not support (thinking|reasoning)", re.I)
 _MOST_TOKENS = re.compile(r"max_tokens: \d+ > (\d+)")
 _OPTIONAL_FIELDS = ("stream_options", "include", "temperature")
 _LISTING_SECONDS = 20
@@ -45,7 +46,8 @@ class ApiModel:
         self._secrets = secrets
         self._timeout = settings.model_timeout
         self._sends_images = settings.send_images
-        self._options = ReplyOptions(settings.reasoning_effort, settings.max_reply_tokens)
+        self._effort = settings.reasoning_effort
+        self._most_tokens = settings.max_reply_tokens
         self._refused: set[str] = set()
         self._why_no_tools = ""
         self._why_no_images = ""
@@ -55,16 +57,16 @@ class ApiModel:
         messages: Sequence[Message],
         tools: Sequence[ToolSpec],
         handler: StreamHandler,
-        *,
-        temperature: float | None = None,
+        options: ReplyOptions = ReplyOptions(),
     ) -> Reply:
         has_images = self._sends_images and any(message.images for message in messages)
         why_no_images, has_echo, failures = self._why_no_images, True, count(1)
+        options, notices = replace(options, reasoning_effort=options.reasoning_effort or self._effort), []
         while True:
             if tools and self._why_no_tools:
                 raise ToolsRefused(self._why_no_tools)
             sendable = [self._sendable(one, has_images and not why_no_images, has_echo) for one in messages]
-            body = self._body(sendable, tools, temperature)
+            body = self._body(sendable, tools, options)
             try:
                 reply = await self._stream(body, handler)
                 break
@@ -84,7 +86,10 @@ class ApiModel:
             is_refusal = status in (400, 404, 415, 422, 500, 501) and not OVERFLOW.search(said)
             if is_refusal and self._adapt(said, body):
                 continue
-            if is_refusal and has_echo and re.search("signature|thinking|reasoning", said):
+            if is_refusal and options.reasoning_effort and _NO_EFFORT.search(said):
+                notices.append(f"{self.name} was given no reasoning effort. Its server said: {said}")
+                options = replace(options, reasoning_effort="")
+            elif is_refusal and has_echo and re.search("signature|thinking|reasoning", said):
                 has_echo = False  # Blanking a secret in it, for one, breaks its signature.
             elif is_refusal and has_images and not why_no_images and _may_be_about_images(status, said):
                 why_no_images = said
@@ -96,8 +101,9 @@ class ApiModel:
                 handler.step("Thinking")
         # Any other refusal may have been about this one image, so the next request has its images again.
         self._why_no_images = why_no_images if _NO_IMAGES.search(why_no_images) else ""
-        notice = f"{self.name} was not shown the images. Its server said: {why_no_images}"
-        return replace(reply, notice=notice if has_images and why_no_images else None)
+        if has_images and why_no_images:
+            notices.append(f"{self.name} was not shown the images. Its server said: {why_no_images}")
+        return replace(reply, notices=notices)
 
     async def list_models(self) -> list[str]:
         provider, sdk = self._endpoint.provider, self._api.sdk
@@ -132,11 +138,12 @@ class ApiModel:
     async def close(self) -> None:
         await self._api.client.close()
 
-    def _body(self, messages: list[Message], tools: Sequence[ToolSpec], temperature: float | None) -> Json:
+    def _body(self, messages: list[Message], tools: Sequence[ToolSpec], options: ReplyOptions) -> Json:
         specs = [ToolSpec(**redacted(vars(tool), self._secrets)) for tool in tools]
-        request = self._api.format.request(redacted(messages, self._secrets), specs, self._options)
-        if temperature is not None:
-            request["temperature"] = temperature
+        options = replace(options, max_tokens=min(filter(None, (options.max_tokens, self._most_tokens)), default=0))
+        request = self._api.format.request(redacted(messages, self._secrets), specs, options)
+        if options.temperature is not None:
+            request["temperature"] = options.temperature
         if "max_tokens" in request.keys() & self._refused:
             request["max_completion_tokens"] = request["max_tokens"]
         allowed = {key: value for key, value in request.items() if key not in self._refused}
@@ -196,7 +203,7 @@ class ApiModel:
         elif is_chat and "max_tokens" in body and "max_completion_tokens" in said:
             self._refused.add("max_tokens")
         elif (most := _MOST_TOKENS.search(said)) and 0 < int(most[1]) < body.get("max_tokens", 0):
-            self._options = replace(self._options, max_tokens=int(most[1]))
+            self._most_tokens = int(most[1])
         elif "tools" in body and _NO_TOOLS.search(said):
             self._why_no_tools = f"Its server said: {said}"
         else:

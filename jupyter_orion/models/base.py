@@ -61,6 +61,15 @@ def object_schema(properties: dict[str, Any], required: list[str]) -> dict[str, 
 
 
 @dataclass(frozen=True)
+class ReplyOptions:
+    """How a model should reply. What is left blank is up to the user's settings, or else to the provider."""
+
+    reasoning_effort: str = ""
+    max_tokens: int = 0
+    temperature: float | None = None
+
+
+@dataclass(frozen=True)
 class Reply:
     """A model's message, with the tokens that it used."""
 
@@ -74,7 +83,7 @@ class Reply:
     cache_write_tokens: int = 0
     cost: float | None = None
     """In US dollars, if the provider states it."""
-    notice: str | None = None
+    notices: Sequence[str] = ()
 
 
 class StreamHandler(Protocol):
@@ -110,10 +119,9 @@ class Model(Protocol):
         messages: Sequence[Message],
         tools: Sequence[ToolSpec],
         handler: StreamHandler,
-        *,
-        temperature: float | None = None,
+        options: ReplyOptions = ReplyOptions(),
     ) -> Reply:
-        """Ask for one reply, streaming its text to `handler`. `temperature` is left out if the server refuses it."""
+        """Ask for one reply, streaming its text to `handler`. Options that the server refuses are left out."""
 
     async def list_models(self) -> list[str]:
         """The ids of the models that its provider offers."""

@@ -9,17 +9,11 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from jupyter_orion.events import new_id
-from jupyter_orion.models.base import Message, Reply, ToolCall, ToolSpec
+from jupyter_orion.models.base import Message, Reply, ReplyOptions, ToolCall, ToolSpec
 
 Json = dict[str, Any]
 
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
-
-
-@dataclass(frozen=True)
-class ReplyOptions:
-    reasoning_effort: str = ""
-    max_tokens: int = 0
 
 
 class Reader(Protocol):

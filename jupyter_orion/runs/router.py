@@ -16,7 +16,7 @@ from jupyter_orion.definitions.names import agent_name
 from jupyter_orion.definitions.search import shortlist
 from jupyter_orion.errors import LimitReached, ModelError
 from jupyter_orion.events import Route, Usage
-from jupyter_orion.models.base import Message, NullStreamHandler
+from jupyter_orion.models.base import Message, NullStreamHandler, ReplyOptions
 from jupyter_orion.models.providers import Endpoint
 from jupyter_orion.runs.manager import RunManager
 from jupyter_orion.utils.text import head_and_tail, shorten
@@ -72,7 +72,7 @@ async def _ask_router(agents: Sequence[Definition], text: str, runs: RunManager)
     model, usage = await runs.models.get(endpoint), Usage(model_calls=1)
     try:
         async with asyncio.timeout(_MOST_SECONDS):
-            reply = await model.reply(messages, [], NullStreamHandler(), temperature=0)
+            reply = await model.reply(messages, [], NullStreamHandler(), ReplyOptions(temperature=0))
         usage = usage_of(model, reply, size(messages))
     except (ModelError, TimeoutError) as error:
         cause = str(error) or f"It did not reply within {_MOST_SECONDS} seconds."

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from jupyter_orion.models.base import CutOff, Message, Reply, ToolSpec
-from jupyter_orion.models.wire import CACHE_MARK, Json, PartialCall, ReplyOptions, token_count, without_blanks
+from jupyter_orion.models.base import CutOff, Message, Reply, ReplyOptions, ToolSpec
+from jupyter_orion.models.wire import CACHE_MARK, Json, PartialCall, token_count, without_blanks
 
 _MAX_TOKENS = 32_000  # The API has no default.
 _THINKING = ("thinking", "redacted_thinking")

@@ -4,13 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from jupyter_orion.models.base import CutOff, Message, Reply, ToolSpec
+from jupyter_orion.models.base import CutOff, Message, Reply, ReplyOptions, ToolSpec
 from jupyter_orion.models.wire import (
     CACHE_MARK,
     ErrorInStream,
     Json,
     PartialCall,
-    ReplyOptions,
     arguments_text,
     token_count,
     well_formed_turns,

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from jupyter_orion.models.base import CutOff, Message, Reply, ToolSpec
+from jupyter_orion.models.base import CutOff, Message, Reply, ReplyOptions, ToolSpec
 from jupyter_orion.models.wire import (
     ErrorInStream,
     Json,
     PartialCall,
-    ReplyOptions,
     arguments_text,
     token_count,
     well_formed_turns,

@@ -8,6 +8,7 @@ const LIMITS = {
   'model-calls': 'Model calls',
   'tool-calls': 'Tool calls',
   tokens: 'Tokens',
+  'reply-tokens': 'Tokens a reply',
   seconds: 'Seconds',
   'cell-seconds': 'Seconds a cell'
 };
@@ -41,6 +42,14 @@ export function SettingsForm({
         placeholder="The default model"
         value={text(settings.model)}
         onChange={({ target }) => onChange({ model: target.value.trim() })}
+      />
+      <label htmlFor={`${id}effort`}>Reasoning effort</label>
+      <input
+        id={`${id}effort`}
+        className="orion-Field"
+        placeholder="The user's setting; or low, medium or high"
+        value={text(settings['reasoning-effort'])}
+        onChange={({ target }) => onChange({ 'reasoning-effort': target.value.trim() })}
       />
       <label htmlFor={`${id}keywords`}>Keywords</label>
       <ListField
