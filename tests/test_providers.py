@@ -3,7 +3,7 @@
 import pytest
 from support.messages_api import THINKING
 from support.model_server import Raw, call, delta, refuse, say
-from support.notebooks import write_agent
+from support.notebooks import parameters, write_agent
 from support.processes import free_port
 from support.runs import start, until
 from test_models import ONE, PLOT, part
@@ -163,3 +163,18 @@ async def test_an_agent_sets_its_effort_and_can_only_shorten_replies(root, open_
     sent = [(one.body.get("reasoning_effort"), one.body["max_tokens"]) for one in model.requests]
     assert sent == [("high", 50), (None, 50), ("low", 99)]
     assert ("no reasoning effort" in brief.notices[0], long.notices) == (True, [])
+
+
+async def test_any_parameter_name_and_long_skill_descriptions_reach_a_strict_provider(root, home, assisted, model):
+    def delegate(request):
+        properties = request.tools["agent_sales"]["parameters"]["properties"]
+        (name,) = (name for name, one in properties.items() if one["description"].startswith("地域"))
+        return call("agent_sales", task="Go", **{name: 7})
+
+    write_agent(home, "sales", parameters("地域 = 1"), "print(地域 * 6)", never_inferred=["地域"])
+    about = "Long words. " * 80 + "The end."
+    (root / ".agents/skills/long").mkdir(parents=True)
+    (root / ".agents/skills/long/SKILL.md").write_text(f"---\nname: long\ndescription: {about}\n---\nDo it.")
+    model.script(delegate, say("Done."), sales=[say("Printed.")])
+    result = await assisted.ask("Go", yes=True)
+    assert (result.children[0].parameters["地域"], about in model.requests[0].text) == (7, True)

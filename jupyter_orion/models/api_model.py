@@ -17,6 +17,7 @@ from jupyter_orion.models.base import Message, Reply, ReplyOptions, StreamHandle
 from jupyter_orion.models.failures import OVERFLOW, explained, path_hint, said_in, wait_before_retry, why_unreachable
 from jupyter_orion.models.openai.chat import ChatCompletions
 from jupyter_orion.models.openai.responses import Responses
+from jupyter_orion.models.portable import portable_tool, with_own_arguments, with_portable_arguments
 from jupyter_orion.models.prices import price_of
 from jupyter_orion.models.providers import Endpoint
 from jupyter_orion.models.streaming import DONE, payloads
@@ -103,7 +104,7 @@ class ApiModel:
         self._why_no_images = why_no_images if _NO_IMAGES.search(why_no_images) else ""
         if has_images and why_no_images:
             notices.append(f"{self.name} was not shown the images. Its server said: {why_no_images}")
-        return replace(reply, notices=notices)
+        return replace(reply, message=with_own_arguments(reply.message, tools), notices=notices)
 
     async def list_models(self) -> list[str]:
         provider, sdk = self._endpoint.provider, self._api.sdk
@@ -139,7 +140,7 @@ class ApiModel:
         await self._api.client.close()
 
     def _body(self, messages: list[Message], tools: Sequence[ToolSpec], options: ReplyOptions) -> Json:
-        specs = [ToolSpec(**redacted(vars(tool), self._secrets)) for tool in tools]
+        specs = [ToolSpec(**redacted(vars(portable_tool(tool)), self._secrets)) for tool in tools]
         options = replace(options, max_tokens=min(filter(None, (options.max_tokens, self._most_tokens)), default=0))
         request = self._api.format.request(redacted(messages, self._secrets), specs, options)
         if options.temperature is not None:
@@ -155,7 +156,7 @@ class ApiModel:
         if message.model and not (has_echo and message.model == self.name):
             calls = [call.model_copy(update={"echo": {}}) for call in message.calls]
             message = message.model_copy(update={"echo": {}, "calls": calls})
-        return message
+        return with_portable_arguments(message)
 
     def _request_options(self, seconds: float) -> Any:
         omitted = {name: self._api.sdk.Omit() for name in self._api.omitted_headers}

@@ -1,6 +1,7 @@
 """A scripted model server on loopback, for Chat Completions, Responses and Messages."""
 
 import json
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -109,6 +110,8 @@ class ModelServer(ThreadingHTTPServer):
             self.requests.append(request)
             for fault in messages_api.faults(request) if request.path.endswith("/messages") else ():
                 return refuse(400, fault)
+            for fault in _tool_faults(request.body.get("tools", [])):
+                return refuse(400, fault)
             system = str((request.body.get("messages") or request.body["input"])[0]["content"]).lower()
             replies = self.replies[max((key for key in self.replies if system.startswith(key)), key=len)]
             reply = replies.pop(0) if replies else refuse(400, "The script has run out.")
@@ -149,6 +152,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def _tool_faults(tools):
+    """What the strictest providers refuse: Azure a long description, and Anthropic an unusual name."""
+    for tool in (tool.get("function", tool) for tool in tools):
+        if len(tool["description"]) > 1024:
+            yield f"The description of {tool['name']} is too long"
+        for name in (tool["name"], *(tool.get("parameters") or tool["input_schema"])["properties"]):
+            if not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII):
+                yield f"{name} does not match the pattern"
 
 
 def _words(turn):

@@ -1,8 +1,6 @@
 """Declares tools, and carries out a model's calls to them."""
 
 import asyncio
-import hashlib
-import re
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -70,13 +68,6 @@ def _spec(shape: type[Arguments]) -> ToolSpec:
         for name, described in schema["properties"].items()
     }
     return ToolSpec(shape.tool_name, schema["description"], object_schema(properties, schema.get("required", [])))
-
-
-def portable_name(name: str) -> str:
-    """A name that every provider takes, and that stays distinct."""
-    if re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
-        return name
-    return f"{re.sub('[^A-Za-z0-9_]', '', name)[:55]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def page(text: str, offset: int, length: int) -> str:

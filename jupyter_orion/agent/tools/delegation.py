@@ -7,13 +7,14 @@ from pydantic import Field
 from jupyter_orion.agent import prompts
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.session import NotebookSession
-from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, portable_name, typed_tool
+from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, typed_tool
 from jupyter_orion.agent.values import parameter_schemas
 from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.search import rank, shortlist
 from jupyter_orion.events import Result
 from jupyter_orion.models.base import ToolSpec, object_schema
+from jupyter_orion.models.portable import portable_name
 from jupyter_orion.utils.text import head_and_tail, shorten
 
 SHORTLIST = 24

@@ -7,10 +7,11 @@ from typing import Any
 
 from jupyter_orion.agent.context import RunContext
 from jupyter_orion.agent.session import NotebookSession
-from jupyter_orion.agent.tools.base import Tool, ToolResult, portable_name
+from jupyter_orion.agent.tools.base import Tool, ToolResult
 from jupyter_orion.agent.tools.mcp_connection import McpConnection
 from jupyter_orion.events import Question
 from jupyter_orion.models.base import ToolSpec
+from jupyter_orion.models.portable import portable_name
 from jupyter_orion.utils.rendering import IMAGE_TYPES
 from jupyter_orion.utils.text import escape_markdown, fenced, head_and_tail, shorten
 

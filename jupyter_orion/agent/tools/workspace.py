@@ -9,6 +9,7 @@ from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, typed_to
 from jupyter_orion.definitions.skills import Skill
 from jupyter_orion.errors import ToolError
 from jupyter_orion.events import Question
+from jupyter_orion.models.base import object_schema
 from jupyter_orion.utils.text import did_you_mean, shorten
 
 _LONGEST_DESCRIPTION = 1024  # What the Agent Skills specification allows.
@@ -45,7 +46,9 @@ def _load_skill_tool(context: RunContext, skills: Mapping[str, Skill]) -> Tool:
     listing = "".join(
         f"\n- {name}: {shorten(skill.description, _LONGEST_DESCRIPTION)}" for name, skill in skills.items()
     )
-    return replace(tool, spec=replace(tool.spec, description=tool.spec.description + listing))
+    # Some providers take only 1,024 characters in the description of the tool itself.
+    name = {"type": "string", "description": f"One of these skills:{listing}"}
+    return replace(tool, spec=replace(tool.spec, parameters=object_schema({"name": name}, ["name"])))
 
 
 def _ask_user_tool(context: RunContext) -> Tool:

@@ -1,0 +1,45 @@
+"""Names of tools and of their parameters that every provider takes."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from jupyter_orion.models.base import Message, ToolSpec
+from jupyter_orion.utils.text import as_object
+
+
+def portable_name(name: str) -> str:
+    """A name that every provider takes, and that stays distinct."""
+    if re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
+        return name
+    return f"{re.sub('[^A-Za-z0-9_]', '', name)[:55]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def portable_tool(tool: ToolSpec) -> ToolSpec:
+    """The tool with portable parameter names. One that is renamed has its own name in its description."""
+    properties = {}
+    for name, schema in tool.parameters["properties"].items():
+        if (portable := portable_name(name)) != name:
+            schema = as_object(schema) | {"description": f"{name}: {as_object(schema).get('description', '')}"}
+        properties[portable] = schema
+    required = [portable_name(name) for name in tool.parameters.get("required", [])]
+    return replace(tool, parameters=tool.parameters | {"properties": properties, "required": required})
+
+
+def with_portable_arguments(message: Message) -> Message:
+    return _renamed(message, portable_name)
+
+
+def with_own_arguments(message: Message, tools: Sequence[ToolSpec]) -> Message:
+    """A model's message, with its calls' arguments under the names that the tools know."""
+    own = {portable_name(name): name for tool in tools for name in tool.parameters["properties"]}
+    return _renamed(message, lambda name: own.get(name, name))
+
+
+def _renamed(message: Message, rename: Callable[[str], str]) -> Message:
+    calls = [
+        call.model_copy(update={"arguments": call.arguments and {rename(k): v for k, v in call.arguments.items()}})
+        for call in message.calls
+    ]
+    return message.model_copy(update={"calls": calls}) if calls else message
