@@ -178,3 +178,46 @@ async def test_any_parameter_name_and_long_skill_descriptions_reach_a_strict_pro
     model.script(delegate, say("Done."), sales=[say("Printed.")])
     result = await assisted.ask("Go", yes=True)
     assert (result.children[0].parameters["地域"], about in model.requests[0].text) == (7, True)
+
+
+async def test_claudes_models_are_listed_from_every_page(orion):
+    assert await orion.model_setup.model_ids(ModelForm(provider="anthropic")) == ["large", "small"]
+
+
+async def test_bedrock_takes_a_key_or_signs_with_aws_credentials(open_orion, model, monkeypatch):
+    async def run(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        return await (await open_orion(model="bedrock/anthropic.claude")).run("a")
+
+    model.script(say("Signed."), say("Keyed."))
+    assert "could not sign in" in (await run(AWS_REGION="eu-west-1")).error
+    await run(AWS_ACCESS_KEY_ID="AKIDTEST", AWS_SECRET_ACCESS_KEY="not-a-real-secret")
+    assert (await run(AWS_BEARER_TOKEN_BEDROCK="bedrock-key")).summary == "Keyed."
+    signed, keyed = (request.headers["authorization"] for request in model.requests)
+    assert (signed.startswith("AWS4-HMAC-SHA256 Credential=AKIDTEST/"), keyed) == (True, "Bearer bedrock-key")
+
+
+async def test_vertex_names_what_it_lacks_and_gets_the_model_in_its_address(open_orion, model, monkeypatch):
+    async def run():
+        return await (await open_orion(model="vertex/claude-sonnet-4-5@20250929")).run("a")
+
+    assert "ANTHROPIC_VERTEX_PROJECT_ID" in (await run()).error
+    monkeypatch.setenv("ANTHROPIC_VERTEX_PROJECT_ID", "mine")
+    assert "no-google-account.json was not found" in (await run()).error
+    monkeypatch.setenv("VERTEX_ACCESS_TOKEN", "vertex-token")
+    model.script(call("read_file", path="one.txt"), say("Read."))
+    result, last = await run(), model.requests[-1]
+    assert (result.summary, result.usage.cost > 0, last.headers["authorization"]) == (
+        "Read.",
+        True,
+        "Bearer vertex-token",
+    )
+    assert last.path.startswith("/v1/projects/mine/locations/global/publishers/anthropic/models/claude-sonnet-4-5")
+
+
+async def test_a_clouds_credentials_do_not_follow_a_change_of_address(orion, model, monkeypatch):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_BEARER_TOKEN_BEDROCK"):
+        monkeypatch.setenv(name, "not-a-real-secret")
+    await orion.model_setup.test(ModelForm(provider="bedrock", model_id="m", base_url=f"{model.url}/elsewhere"))
+    assert [request.headers["authorization"] for request in model.requests] == ["Bearer none"]

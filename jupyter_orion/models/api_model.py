@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
 from itertools import count
@@ -35,6 +35,7 @@ _NO_EFFORT = re.compile(r"effort|adaptive|not support (thinking|reasoning)", re.
 _MOST_TOKENS = re.compile(r"max_tokens: \d+ > (\d+)")
 _OPTIONAL_FIELDS = ("stream_options", "include", "temperature")
 _LISTING_SECONDS = 20
+_MOST_PAGES = 50
 
 
 class ApiModel:
@@ -108,10 +109,10 @@ class ApiModel:
 
     async def list_models(self) -> list[str]:
         provider, sdk = self._endpoint.provider, self._api.sdk
+        if not self._api.models_path:
+            raise ModelError(f"{provider.name} does not list its models. Type the id that its console shows.")
         try:
-            options = self._request_options(_LISTING_SECONDS)
-            listed = await self._api.client.get(self._api.models_path, cast_to=httpx2.Response, options=options)
-            return sorted(str(model["id"]).removeprefix("models/") for model in listed.json()["data"])
+            return sorted([str(model["id"]).removeprefix("models/") async for model in self._listed_models()])
         except sdk.APIConnectionError as error:
             raise self._unreachable(error) from None
         except sdk.APIStatusError as error:
@@ -139,6 +140,16 @@ class ApiModel:
     async def close(self) -> None:
         await self._api.client.close()
 
+    async def _listed_models(self) -> AsyncIterator[Json]:
+        options = self._request_options(_LISTING_SECONDS)
+        for _ in range(_MOST_PAGES):
+            page = (await self._api.client.get(self._api.models_path, cast_to=httpx2.Response, options=options)).json()
+            for model in page["data"]:
+                yield model
+            if not page.get("has_more"):
+                return
+            options["params"] = {"after_id": page["last_id"]}
+
     def _body(self, messages: list[Message], tools: Sequence[ToolSpec], options: ReplyOptions) -> Json:
         specs = [ToolSpec(**redacted(vars(portable_tool(tool)), self._secrets)) for tool in tools]
         options = replace(options, max_tokens=min(filter(None, (options.max_tokens, self._most_tokens)), default=0))
@@ -165,13 +176,23 @@ class ApiModel:
             "timeout": httpx2.Timeout(seconds, connect=10),
         }
 
-    async def _stream(self, body: Json, handler: StreamHandler) -> Reply:
+    async def _post(self, body: Json) -> httpx2.Response:
         # Plain JSON both ways: the client's typed layer is slow, and strict where servers are not.
-        options, content, wire = self._request_options(self._timeout), json.dumps(body).encode(), self._api.format
-        response = await self._api.client.post(
-            wire.path, cast_to=httpx2.Response, content=content, options=options, stream=True
-        )
-        reader = wire.reader()
+        api, options = self._api, self._request_options(self._timeout)
+        payload = {"body": body} if api.edits_body else {"content": json.dumps(body).encode()}
+        try:
+            response: httpx2.Response = await api.client.post(
+                api.format.path, cast_to=httpx2.Response, options=options, stream=True, **payload
+            )
+        except Exception as error:  # Each cloud's library has errors of its own.
+            if isinstance(error, api.sdk.APIError | httpx2.RequestError) or not self._endpoint.provider.cloud:
+                raise
+            raise ModelUnavailable(f"{self.name} could not sign in: {said_in(str(error), self._secrets)}") from None
+        return response
+
+    async def _stream(self, body: Json, handler: StreamHandler) -> Reply:
+        reader = self._api.format.reader()
+        response = await self._post(body)
         handler.reset_stream()
         size = 0
         async with aclosing(response):

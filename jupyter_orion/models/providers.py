@@ -28,6 +28,8 @@ class Provider:
     api: Literal["chat", "responses", "messages"] | None = None
     token_provider: Callable[[], str] | None = None
     """Gives a current bearer token in place of a key, as for Entra ID."""
+    cloud: Literal["bedrock", "vertex"] | None = None
+    """The cloud whose own credentials sign in where there is no key."""
     saved_key: str = field(default="", repr=False)
 
     @property
@@ -72,10 +74,14 @@ def require_address(address: str, subject: str) -> None:
 
 def presets() -> list[Provider]:
     azure = os.environ.get("AZURE_OPENAI_ENDPOINT", "").rstrip("/").removesuffix("/openai/v1")
+    aws_region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    bedrock = f"https://bedrock-mantle.{aws_region}.api.aws/anthropic/v1" if aws_region else ""
     return [
         Provider("openai", os.environ.get("OPENAI_BASE_URL") or _OPENAI, "OPENAI_API_KEY"),
         Provider("azure", azure and f"{azure}/openai/v1", "AZURE_OPENAI_API_KEY"),
         Provider("anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", api="messages"),
+        Provider("bedrock", bedrock, "AWS_BEARER_TOKEN_BEDROCK", api="messages", cloud="bedrock"),
+        Provider("vertex", _vertex_address(), "VERTEX_ACCESS_TOKEN", api="messages", cloud="vertex"),
         Provider("google", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
         Provider("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
         Provider("ollama", "http://127.0.0.1:11434/v1", local=True),
@@ -83,6 +89,16 @@ def presets() -> list[Provider]:
         Provider("vllm", "http://127.0.0.1:8000/v1", "VLLM_API_KEY", local=True),
         Provider("lmstudio", "http://127.0.0.1:1234/v1", "LM_API_TOKEN", local=True),
     ]
+
+
+def vertex_region() -> str:
+    return os.environ.get("CLOUD_ML_REGION") or "global"
+
+
+def _vertex_address() -> str:
+    region = vertex_region()
+    hosts = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
+    return f"https://{hosts.get(region, f'{region}-aiplatform')}.googleapis.com/v1"
 
 
 def _key(name: str) -> str:
@@ -127,13 +143,13 @@ class ProviderRegistry:
             hint = did_you_mean(prefix, names) or f" Known providers: {', '.join(names)}."
             raise WrongCall(f"The model {model} names an unknown provider, {prefix}.{hint}")
         if not provider.base_url:
-            variable = "AZURE_OPENAI_ENDPOINT, or " if provider.name == "azure" else ""
+            variable = {"azure": "AZURE_OPENAI_ENDPOINT, or ", "bedrock": "AWS_REGION, or "}.get(provider.name, "")
             raise WrongCall(f"The model {model} has no address. Set {variable}the provider's base_url.")
         require_address(provider.base_url, f"The address of {provider.name}")
         is_own_server = (
             provider.local or provider in self.configured or (provider is openai and provider.base_url != _OPENAI)
         )
-        if not provider.key and not is_own_server:
+        if not (provider.key or provider.cloud or is_own_server):
             raise WrongCall(f"The model {model} needs a key. Set {provider.key_variable}.")
         return endpoint
 

@@ -45,7 +45,10 @@ class Api:
     format: Format
     omitted_headers: Sequence[str]
     """Those that the SDK fills from the environment, and that are not meant for this provider."""
-    models_path: str = "/models"
+    models_path: str | None = "/models"
+    """None if the provider lists no models."""
+    edits_body: bool = False
+    """True if the client changes a request's JSON, and so cannot be given it as bytes."""
 
 
 class ErrorInStream(Exception):

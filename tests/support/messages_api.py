@@ -11,9 +11,12 @@ _FIELDS = {"model", "stream", "max_tokens", "system", "messages", "tools", "temp
 def faults(request):
     body, turns = request.body, request.body["messages"]
     blocks = [block for turn in turns for block in turn["content"]]
+    is_vertex = request.path.endswith(":streamRawPredict")
+    fields = _FIELDS - {"model"} | {"anthropic_version"} if is_vertex else _FIELDS
     checks = {
-        "a version and a key are required": {"anthropic-version", "authorization"} <= set(request.headers),
-        "max_tokens is required, and extra inputs are not permitted": "max_tokens" in body and set(body) <= _FIELDS,
+        "a version is required": "anthropic_version" in body if is_vertex else "anthropic-version" in request.headers,
+        "a key is required": "authorization" in request.headers,
+        "max_tokens is required, and extra inputs are not permitted": "max_tokens" in body and set(body) <= fields,
         "roles must alternate": [turn["role"] for turn in turns]
         == ["user", "assistant"] * (len(turns) // 2) + ["user"],
         "text content blocks must be non-empty": all(block.get("text", "x").strip() for block in blocks),

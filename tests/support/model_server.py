@@ -67,6 +67,10 @@ class Request:
     body: dict
 
     @property
+    def format(self):
+        return "messages" if self.path.endswith(":streamRawPredict") else self.path.rpartition("/")[2]
+
+    @property
     def messages(self):
         return self.body["messages"]
 
@@ -108,7 +112,7 @@ class ModelServer(ThreadingHTTPServer):
     def next_reply(self, request):
         with self.lock:
             self.requests.append(request)
-            for fault in messages_api.faults(request) if request.path.endswith("/messages") else ():
+            for fault in messages_api.faults(request) if request.format == "messages" else ():
                 return refuse(400, fault)
             for fault in _tool_faults(request.body.get("tools", [])):
                 return refuse(400, fault)
@@ -125,19 +129,22 @@ class _Handler(BaseHTTPRequestHandler):
         self._start(200, {"Content-Type": "application/json"})
         loaded = [{"name": "small:latest", "context_length": 4096}] if self.server.requests else []
         listed = {"models": loaded} if self.path == "/api/ps" else {"data": [{"id": "small"}, {"id": "large"}]}
+        if "anthropic-version" in self.headers:
+            first = {"data": [{"id": "small"}], "has_more": True, "last_id": "small"}
+            listed = {"data": [{"id": "large"}], "has_more": False} if self.path.endswith("after_id=small") else first
         self.wfile.write(json.dumps(listed).encode())
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        reply = self.server.next_reply(Request(self.path, headers, body))
+        reply = self.server.next_reply(request := Request(self.path, headers, body))
         with suppress(ConnectionError):
             if isinstance(reply, Status):
                 self._start(reply.code, {"Content-Type": "application/json", **reply.headers})
                 self.wfile.write(json.dumps(reply.body).encode())
                 return
             self._start(200, {"Content-Type": "text/event-stream"})
-            stream = {"responses": _events, "messages": _messages}.get(self.path.rpartition("/")[2], _chunks)
+            stream = {"responses": _events, "messages": _messages}.get(request.format, _chunks)
             chunks = reply.chunks if isinstance(reply, Raw) else stream(reply)
             for chunk in chunks:
                 self.wfile.write(chunk if isinstance(chunk, bytes) else f"data: {json.dumps(chunk)}\n\n".encode())

@@ -25,7 +25,7 @@ def isolated_environment(home, model_url):
     environment = {
         name: value
         for name, value in os.environ.items()
-        if name not in keys and not name.startswith(("JUPYTER_", "OPENAI_"))
+        if name not in keys and not name.startswith(("JUPYTER_", "OPENAI_", "AWS_", "GOOGLE_", "ANTHROPIC_"))
     }
     config = home / "config"
     config.mkdir(parents=True, exist_ok=True)
@@ -43,6 +43,9 @@ def isolated_environment(home, model_url):
         "HOME": str(home),
         "JUPYTER_CONFIG_DIR": str(config),
         "JUPYTER_DATA_DIR": str(home / "data"),
+        # Or a cloud's library would ask the machine's metadata service who it is.
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "GOOGLE_APPLICATION_CREDENTIALS": str(home / "no-google-account.json"),
         "OPENAI_BASE_URL": model_url,
         "OPENAI_API_KEY": KEY,
     }

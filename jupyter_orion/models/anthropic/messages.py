@@ -13,7 +13,8 @@ _CUT_OFF: dict[str, CutOff] = {"max_tokens": "length", "model_context_window_exc
 
 
 class Messages:
-    path = "/messages"
+    def __init__(self, path: str) -> None:
+        self.path = path
 
     def request(self, messages: Sequence[Message], tools: Sequence[ToolSpec], options: ReplyOptions) -> Json:
         system = [block for message in messages if message.role == "system" for block in _text(message.text)]
