@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from itertools import pairwise
 
 import pexpect
 import pytest
@@ -218,3 +219,20 @@ def test_a_chat_in_the_terminal(root, model, monkeypatch):
     terminal.expect(pexpect.EOF)
     assert terminal.wait() == 0
     assert model.requests[-1].results[-1].endswith("42")
+
+
+async def test_each_prompt_of_a_chat_begins_with_the_one_before_and_has_the_same_tools(root, assisted, model, chat):
+    for number in range(30):
+        write_agent(root, f"topic{number}")
+    (root / "sales.csv").write_text("a,b\n1,2\n")
+    write_notebook(root / "work.ipynb", "1")
+    model.script(call("read_file", path="work.ipynb"), *[say("Done.")] * 3)
+    for text in ("Look at topic29 and sales.csv", "And then?", "Thanks"):
+        await assisted.ask(text, chat_id=chat)
+        (root / "new.txt").touch()
+    for earlier, later in pairwise(model.requests[1:]):
+        assert (later.messages[: len(earlier.messages)], later.tools) == (earlier.messages, earlier.tools)
+    assert model.requests[-1].text.count("new.txt") == 1
+    model.script(say("Done."))
+    await assisted.ask("Now topic9", chat_id=chat)
+    assert "agent_topic9" in model.requests[0].tools

@@ -132,7 +132,7 @@ class Agent:
             )
         await add_images(task, context.spec.binding.attachments, context)
         if self._definition.run == "model" or context.leads_chat or not self._definition.has_workflow:
-            self.messages[-1:] = [*await opening_messages(context, kernel), task]
+            self.messages[-1:] = [*await opening_messages(context, kernel, self.messages), task]
         return await build_toolsets(context, self.session, self._skills, self._resources, self.messages)
 
     async def _read_inbox(self) -> None:

@@ -21,6 +21,7 @@ from jupyter_orion.models.base import Message
 from jupyter_orion.utils.text import shorten
 from jupyter_orion.workspace import ATTACHMENTS
 
+_TODAY = "Today is"
 _MOST_TOKENS = 480
 _TOKENS_FOR_FILES = 120
 _MOST_TABLES = 4
@@ -29,23 +30,29 @@ _FILES_PER_FOLDER = 12
 _TOKEN = re.compile(r"[A-Za-z]{1,4}|[^ ]")
 
 
-async def opening_messages(context: RunContext, kernel: KernelLaunchSpec | None) -> list[Message]:
-    """The date, the kernel, the active notebook and the files; then the tables that the message names."""
+async def opening_messages(
+    context: RunContext, kernel: KernelLaunchSpec | None, earlier: Sequence[Message]
+) -> list[Message]:
+    """The date, the kernel, the active notebook and the files, if those are news; then the tables that are named.
+
+    They stay in the conversation, since a provider's cache serves only a prompt that begins as an earlier one did.
+    """
     surroundings, tables = await asyncio.to_thread(describe, context.spec, kernel)
     for name in tables:
         context.file_read(name)
+    told = [message.text for message in earlier if message.role == "user" and message.text.startswith(_TODAY)]
     # Only the tables are `essential`, which also makes them a source for the figures in the answer.
     messages = [
-        Message(role="user", text=surroundings),
+        Message(role="user", text="" if told[-1:] == [surroundings] else surroundings),
         Message(role="user", text="\n".join(tables.values()), essential=True),
     ]
-    return [message.model_copy(update={"is_background": True}) for message in messages if message.text]
+    return [message for message in messages if message.text]
 
 
 def describe(spec: RunSpec, kernel: KernelLaunchSpec | None) -> tuple[str, dict[str, str]]:
     """The surroundings as text, and the preview of each named table by its path."""
     workspace = spec.workspace
-    lines = [f"Today is {date.today():%A %Y-%m-%d}."]
+    lines = [f"{_TODAY} {date.today():%A %Y-%m-%d}."]
     if kernel:
         installed = installed_packages(kernel.python) if kernel.python else {}
         # Only pandas's version changes what code a model should write.

@@ -1,5 +1,6 @@
 """An agent's collaborators, each as a typed tool."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field
@@ -19,6 +20,7 @@ from jupyter_orion.utils.text import head_and_tail, shorten
 
 SHORTLIST = 24
 _SEARCH_RESULTS = 6
+_BEST_MATCHES = 3
 _LONGEST_DESCRIPTION = 1000
 _LONGEST_REPORT = 16_000
 
@@ -64,7 +66,8 @@ class DelegationToolset:
         self._context = context
         self._session = session
         self._on_offer = on_offer = context.delegator.collaborators()
-        self._tools = {one.name: self._tool(one) for one in shortlist(on_offer, context.spec.task, SHORTLIST)}
+        tasks = [*(turn.message for turn in context.chat if turn.agent == context.result.agent), context.spec.task]
+        self._tools = {one.name: self._tool(one) for one in _shortlist_in_chat(on_offer, tasks)}
         self._helpers = [typed_tool(FollowUpRun, self._continue, parallel=True)] if on_offer else []
         if len(on_offer) > SHORTLIST:
             self._helpers.append(typed_tool(SearchAgents, self._search))
@@ -98,6 +101,15 @@ class DelegationToolset:
         self._tools |= {definition.name: self._tool(definition) for definition in found}
         lines = [f"{tool_name(definition.name)}: {shorten(definition.description, 200)}" for definition in found]
         return ToolResult("\n".join(lines) or "No agent matches those words.")
+
+
+def _shortlist_in_chat(agents: Sequence[Definition], tasks: Sequence[str]) -> list[Definition]:
+    """The shortlist changes only for a task whose best matches it lacks, since a change empties a provider's cache."""
+    listed = shortlist(agents, tasks[0], SHORTLIST)
+    for task in tasks[1:] if len(agents) > SHORTLIST else ():
+        if not {one.name for one in rank(agents, task)[:_BEST_MATCHES]} <= {one.name for one in listed}:
+            listed = shortlist(agents, task, SHORTLIST)
+    return listed
 
 
 def _reported(run: Result) -> ToolResult:

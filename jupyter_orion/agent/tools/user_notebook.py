@@ -83,9 +83,11 @@ class UserNotebookToolset:
 
     def _is_offered(self) -> bool:
         context = self._context
-        said = (text for run in (*context.chat, context.result) for text in (run.message, *run.steering))
+        turns = (*context.chat, context.result)
+        said = (text for run in turns for text in (run.message, *run.steering))
+        read = (path for run in turns for path in run.reads)
         is_named = any(".ipynb" in text.lower() for text in said)
-        return is_named or any(map(is_notebook, [*context.readable.picked, *context.result.reads]))
+        return is_named or any(map(is_notebook, [*context.readable.picked, *read]))
 
     async def _read(self, arguments: ReadNotebook) -> ToolResult:
         return await self.read(self._path(arguments.path), arguments.offset)
