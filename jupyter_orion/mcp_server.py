@@ -147,8 +147,12 @@ def _answer(response: object) -> Answer:
 def _result(run: Result) -> types.CallToolResult:
     where = f"\n\nNotebook: {run.workspace}/{run.notebook}" if run.notebook else ""
     images = [types.ImageContent(data=data, mime_type=kind) for kind, data in run.plots()]
+    whole = run.model_dump(mode="json")
+    # Some clients drop `content`, and so the plots, if there is structured content. An output schema requires it.
+    is_structured = bool(run.outputs) or not images
     return types.CallToolResult(
         content=[types.TextContent(text=report(run) + where), *images],
-        structured_content=run.model_dump(mode="json"),
+        structured_content=whole if is_structured else None,
+        _meta=None if is_structured else {"jupyter-orion/result": whole},
         is_error=run.status != "done",
     )

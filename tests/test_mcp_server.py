@@ -34,7 +34,8 @@ async def test_agents_are_typed_tools_with_progress_and_cancellation(root, home,
         assert ("agent_closed" in tools, tools["agent_a"].input_schema["properties"]["n"]["type"]) == (False, "number")
         done = await orion.call_tool("agent_a", {"task": "", "n": 21}, progress_callback=on_progress)
         assert (done.is_error, "42" in done.content[0].text, done.content[1].data) == (False, True, "AAAA")
-        assert (done.structured_content["status"], steps[0].startswith("/a")) == ("done", True)
+        assert (done.meta["jupyter-orion/result"]["status"], steps[0].startswith("/a")) == ("done", True)
+        assert done.structured_content is None
         for name, arguments, error in [
             ("agent_a", {"n": "x"}, "takes a number"),
             ("agent_closed", {}, "not open to calls"),
