@@ -57,6 +57,11 @@ class GatewayProcess(KernelProcess):
         self._creation: asyncio.Task[None] | None = None
         self._reaper: subprocess.Popen[bytes] | None = None
 
+    async def start(self, seconds: float) -> dict[str, Any]:
+        """The time is in addition to KERNEL_LAUNCH_TIMEOUT, which a gateway may take to get a kernel from a cluster."""
+        gateway = GatewayClient.instance()
+        return await super().start(seconds + max(gateway.request_timeout, gateway.KERNEL_LAUNCH_TIMEOUT))
+
     async def is_alive(self) -> bool:
         return await self.client.is_alive()
 

@@ -146,3 +146,11 @@ def test_a_wrong_token_is_explained(gateway, apart, cli):
     write_agent(apart, "a", "1")
     ran = cli("run", "a", "--gateway-url", gateway.url, cwd=apart, JUPYTER_GATEWAY_AUTH_TOKEN="wrong")
     assert (ran.returncode, "The gateway could not list its kernels: HTTP 401" in ran.stderr) == (1, True), ran.stderr
+
+
+def test_a_gateway_has_its_own_time_to_launch_a_kernel_and_is_told_who_asks(gateway, apart):
+    write_agent(apart, "a", "import os; print(os.environ['KERNEL_LAUNCH_TIMEOUT'], os.environ['KERNEL_USERNAME'])")
+    environment = os.environ | {"KERNEL_LAUNCH_TIMEOUT": "123", "KERNEL_USERNAME": "analyst"}
+    options = f"--gateway-url={gateway.url}", "--OrionSettings.kernel_start_seconds=0.001"
+    with JupyterServer(apart, environment, *options) as server:
+        assert "123 analyst" in server.run(text="/a")["summary"]
