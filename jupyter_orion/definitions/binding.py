@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -166,7 +167,11 @@ def link_external_files(binding: Binding, definition: Definition, workspace: Wor
     files = [name for name in (*binding.attachments, *inputs) if isinstance(name, str) and workspace.find_file(name)]
     links = {}
     for name in filter(os.path.isabs, dict.fromkeys(files)):
-        (link := workspace.new_attachments_folder() / Path(name).name).symlink_to(name)
+        link = workspace.new_attachments_folder() / Path(name).name
+        try:
+            link.symlink_to(name)
+        except OSError:  # Windows needs a privilege for links, and some file systems have none.
+            shutil.copyfile(name, link)
         links[name] = workspace.relative(link)
     values = {
         key: links.get(value, value) if isinstance(value, str) else value for key, value in binding.values.items()

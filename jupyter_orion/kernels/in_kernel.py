@@ -47,7 +47,7 @@ def shut_down() -> None:
     threads deadlock.
     """
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
+    if sys.platform != "win32" and os.getpgrp() == os.getpid():
         os.killpg(0, signal.SIGTERM)
     loop = sys.modules["IPython"].get_ipython().kernel.io_loop
     loop.add_callback(loop.stop)

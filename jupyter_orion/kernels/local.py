@@ -24,6 +24,7 @@ from jupyter_orion.kernels.evaluate import send_call
 from jupyter_orion.kernels.prewarm.forkserver import MARK, ForkServer
 from jupyter_orion.kernels.process import KernelProcess
 from jupyter_orion.kernels.provisioner import OwnProvisioner
+from jupyter_orion.kernels.reaper import start_reaper
 from jupyter_orion.kernels.sandbox import KernelSandbox
 from jupyter_orion.kernels.specs import KernelLaunchSpec
 from jupyter_orion.settings import OrionSettings
@@ -32,12 +33,6 @@ from jupyter_orion.utils.text import without_terminal_codes
 _SHUTDOWN_SECONDS = 10
 _BRIEF_SHUTDOWN_SECONDS = 2  # Some kernels, bash_kernel among them, agree to shut down and then stay.
 _LONGEST_SOCKET_FOLDER = 80
-
-# A helper process that kills the kernel when its stdin closes, which happens even if this process is killed.
-# A shell's children have process groups of their own, so where there is a /proc they are found by a variable.
-_REAPER = f"""read _; kill -s KILL -- "-$1"
-for file in $(grep -lsxzF "{MARK}=$2" /proc/[0-9]*/environ); do file=${{file#/proc/}}; kill -s KILL "${{file%/*}}"; done
-rm -rf -- "$2"; [ -z "$3" ] || rmdir -- "$3" "${{3%/*}}" """
 _STDERR_SECONDS = 2
 
 
@@ -138,18 +133,9 @@ class LocalProcess(KernelProcess):
                 )
             except Exception as error:  # A provisioner may raise anything.
                 raise KernelError(f"The kernel {self.spec.name} cannot start: {error}") from error
-        if isinstance(self.manager.provisioner, LocalProvisioner) and (group := self.manager.provisioner.pgid):
-            command = [
-                "/bin/sh",
-                "-c",
-                _REAPER,
-                "orion-reaper",
-                str(group),
-                str(self.folder),
-                str(self.sandbox.waiting_folder) if self.sandbox else "",
-            ]
-            quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": {"PATH": os.defpath}}
-            self._reaper = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **quiet)
+        if isinstance(provisioner := self.manager.provisioner, LocalProvisioner):
+            waiting = self.sandbox.waiting_folder if self.sandbox else None
+            self._reaper = start_reaper(provisioner.pgid, self.folder, waiting)
         self.client = self.manager.client(
             shell_channel_class=_Channel, iopub_channel_class=_Channel, context=_context()
         )

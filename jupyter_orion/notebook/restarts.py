@@ -80,4 +80,5 @@ def _write_times(workspace: Path) -> Iterator[float]:
         folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
         for name in (*folders, *files):
             with suppress(OSError):
-                yield Path(folder, name).lstat().st_ctime
+                status = Path(folder, name).lstat()
+                yield from {status.st_ctime, status.st_mtime}  # On Windows, st_ctime is when it was created.

@@ -1,6 +1,5 @@
 """Whether this machine can have a sandbox, as far as that shows before one is tried."""
 
-import os
 import platform
 import sys
 from contextlib import suppress
@@ -28,7 +27,9 @@ def why_unsupported() -> str | None:
 @cache
 def default_memory_limit() -> int:
     """Four fifths of the memory that the machine, or the container, has."""
-    sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    import psutil
+
+    sizes = [psutil.virtual_memory().total]
     for file in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
         with suppress(OSError, ValueError):
             sizes.append(int(Path(file).read_text()))

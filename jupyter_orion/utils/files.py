@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+
+_WAITS_FOR_A_READER = (0.01, 0.05, 0.2, 0)
 
 
 def atomic_write(path: Path, pieces: Iterable[bytes], *, mode: int = 0o666) -> None:
@@ -19,11 +22,25 @@ def atomic_write(path: Path, pieces: Iterable[bytes], *, mode: int = 0o666) -> N
             os.fsync(file.fileno())  # Or the rename could reach the disk before the contents do.
         if mode & 0o077 and target.exists():
             shutil.copymode(target, partial)
-        partial.replace(target)
+        _replace(partial, target)
     except BaseException:
         with suppress(OSError):
             partial.unlink()
         raise
+
+
+def _replace(partial: Path, target: Path) -> None:
+    """Windows refuses to rename over a file that is open, as in a virus scanner briefly, or in an editor for long."""
+    for seconds in _WAITS_FOR_A_READER:
+        try:
+            partial.replace(target)
+            return
+        except PermissionError as error:
+            if not getattr(error, "winerror", None):
+                raise
+            time.sleep(seconds)
+    shutil.copyfile(partial, target)
+    partial.unlink()
 
 
 def partial_file(path: Path) -> Path:

@@ -1,6 +1,7 @@
 """The tools that work on the run notebook. They keep the Orion IDE's names, as prompts mention them."""
 
 from collections.abc import Iterator, Sequence
+from shutil import which
 from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field
@@ -12,6 +13,7 @@ from jupyter_orion.agent.tools.base import Arguments, Tool, ToolResult, page, ty
 from jupyter_orion.definitions.tags import CHECK, SKIP
 from jupyter_orion.errors import ToolError
 from jupyter_orion.events import Question, diff
+from jupyter_orion.kernels.specs import uses_gateway
 from jupyter_orion.notebook import gates, outputs
 from jupyter_orion.notebook.cell import OUTSIDE, Cell
 from jupyter_orion.notebook.resume import remaining
@@ -93,7 +95,8 @@ class NotebookToolset:
 
     def tools(self) -> list[Tool]:
         bash = SandboxedBash if self._context.result.sandbox else Bash
-        shell = [typed_tool(bash, self._bash)] if self._notebook.language == "python" else []
+        has_bash = which("bash") or uses_gateway(self._context.spec.definition, self._context.settings.config)
+        shell = [typed_tool(bash, self._bash)] if has_bash and self._notebook.language == "python" else []
         return [
             typed_tool(ExecuteCell, self._execute),
             typed_tool(InsertCell, self._insert),

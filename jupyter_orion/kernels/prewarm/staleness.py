@@ -38,9 +38,10 @@ def versions_of(paths: list[str]) -> list[int]:
 
 def _version(path: str) -> int:
     try:
-        return os.stat(path).st_ctime_ns  # noqa: PTH116 - hundreds of these are on the path of every run
+        status = os.stat(path)  # noqa: PTH116 - hundreds of these are on the path of every run
     except OSError:
         return 0
+    return max(status.st_ctime_ns, status.st_mtime_ns)  # On Windows, st_ctime is when it was created.
 
 
 def profile_files() -> list[str]:
