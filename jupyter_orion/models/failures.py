@@ -37,8 +37,9 @@ def explained(endpoint: Endpoint, status: int | None, said: str) -> ModelError:
     text = f"{endpoint.name} answered with an error{f' (HTTP {status})' if status else ''}: {said}"
     if status == 413 or (status != 429 and OVERFLOW.search(said)):
         return ContextOverflow(text)
-    if status == 401 and (variable := endpoint.provider.key_variable):
-        text += f" Check {variable}."
+    if status == 401:
+        is_from_variable = endpoint.provider.key_variable and not endpoint.provider.saved_key
+        text += f" Check {endpoint.provider.key_variable if is_from_variable else 'the key in the model dialog'}."
     is_about_model = status in (401, 403, 404) or (status in (400, 422) and "model" in said.lower())
     return ModelUnavailable(text + path_hint(endpoint.provider, status)) if is_about_model else ModelError(text)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
-from support.model_server import call, say
+from support.model_server import call, refuse, say
 from support.notebooks import write_agent
 from support.processes import JupyterServer, isolated_environment
 
@@ -41,7 +41,11 @@ def test_first_use_from_one_click_to_a_connected_model(open_lab, tmp_path, model
         dialog.get_by_label("Key").fill("typed-key-0123456789")
         lab.click("List models")
         dialog.get_by_label("Models on offer").select_option("small")
-        model.script(call("add", a=2, b=3), say("Connected."))
+        model.script(refuse(401, "invalid x-api-key"), call("add", a=2, b=3), say("Connected."))
+        lab.click("Save")
+        expect(dialog.get_by_role("status")).to_contain_text("Check the key")
+        expect(dialog.get_by_role("button", name="Save anyway")).to_be_visible()
+        assert lab.server.call("GET", "settings/model")["model"] == ""
         lab.click("Test")
         expect(dialog.get_by_role("status")).to_contain_text("made a tool call")
         lab.assert_accessible()

@@ -42,6 +42,7 @@ export interface Definition {
  */
 export interface Options {
   model: string | null;
+  'reasoning-effort': string | null;
   'disable-model-invocation': boolean;
   'user-invocable': boolean;
   keywords: string[];
@@ -62,6 +63,7 @@ export interface Limits {
   'model-calls': number | null;
   'tool-calls': number | null;
   tokens: number | null;
+  'reply-tokens': number | null;
   seconds: number | null;
   'cell-seconds': number | null;
 }
@@ -93,7 +95,9 @@ export interface Usage {
   tool_calls: number;
   input_tokens: number;
   output_tokens: number;
+  cached_tokens: number;
   cost: number | null;
+  cache_saving: number;
   estimated: boolean;
 }
 export interface AnswerRequest {

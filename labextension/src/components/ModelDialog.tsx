@@ -1,4 +1,4 @@
-import React, { useState } from 'react';
+import React, { useEffect, useRef, useState } from 'react';
 
 import type { ModelForm, ModelState, CheckResult } from '../api/types';
 import { messageOf } from '../state/observable';
@@ -28,29 +28,42 @@ export function ModelDialog({
   const [form, setForm] = useState(() => formFor(state));
   const [ids, setIds] = useState<string[]>([]);
   const [result, setResult] = useState<CheckResult | 'busy' | null>(null);
+  const [tested, setTested] = useState<{ form: ModelForm; ok: boolean }>();
   const provider = state.providers.find(({ name }) => name === form.provider)!;
   const keepsKey = provider.has_key && form.base_url === provider.base_url;
 
-  const attempt = (work: () => Promise<CheckResult | null>) => () => {
+  // An answer counts only while the dialog is open and shows what was asked about.
+  const asked = useRef(0);
+  useEffect(() => () => void asked.current++, []);
+  const attempt = (work: (isCurrent: () => boolean) => Promise<CheckResult | null>) => () => {
+    const number = ++asked.current;
+    const isCurrent = () => asked.current === number;
     setResult('busy');
-    void work().then(setResult, error => setResult({ ok: false, message: messageOf(error) }));
+    void work(isCurrent)
+      .catch(error => ({ ok: false, message: messageOf(error) }))
+      .then(answer => isCurrent() && setResult(answer));
   };
-  const list = attempt(async () => {
+  const list = attempt(async isCurrent => {
     const found = await client.modelIds(form);
-    setIds(found);
+    setIds(isCurrent() ? found : []);
     return found.length ? null : { ok: false, message: 'This provider lists no model.' };
   });
-  const closeWith = (change: () => Promise<ModelState>) =>
-    attempt(async () => {
-      chat.setModels(await change());
-      onClose();
-      return null;
-    });
+  const test = async () => {
+    const answer = await client.testModel(form);
+    setTested({ form, ok: answer.ok });
+    return answer;
+  };
+  const closeWith = async (change: Promise<ModelState>) => {
+    chat.setModels(await change);
+    onClose();
+    return null;
+  };
   const field = (name: keyof ModelForm) => ({
     className: 'orion-Field',
     value: form[name],
     spellCheck: false,
     onChange: ({ target }: React.ChangeEvent<HTMLInputElement | HTMLSelectElement>) => {
+      asked.current++;
       setResult(null);
       setIds(name === 'provider' ? [] : ids);
       setForm(
@@ -58,7 +71,11 @@ export function ModelDialog({
       );
     }
   });
-  const save = closeWith(() => client.saveModel(form));
+  const hasFailed = tested?.form === form && !tested.ok;
+  const save = attempt(async isCurrent => {
+    const answer = tested?.form === form ? null : await test();
+    return answer?.ok === false || !isCurrent() ? answer : closeWith(client.saveModel(form));
+  });
   const cannotAct = result === 'busy' || !form.model_id.trim();
 
   return (
@@ -73,7 +90,10 @@ export function ModelDialog({
       <div
         className="orion-Form"
         onKeyDown={({ key, target }) =>
-          key === 'Enter' && target instanceof HTMLInputElement && (cannotAct ? list : save)()
+          key === 'Enter' &&
+          target instanceof HTMLInputElement &&
+          result !== 'busy' &&
+          (cannotAct ? list : hasFailed ? attempt(test) : save)()
         }
       >
         <label htmlFor="orion-provider">Provider</label>
@@ -127,7 +147,7 @@ export function ModelDialog({
           <button
             className="orion-Button"
             title="Forget the saved model and keys"
-            onClick={closeWith(client.disconnectModel)}
+            onClick={attempt(() => closeWith(client.disconnectModel()))}
           >
             Disconnect
           </button>
@@ -135,15 +155,11 @@ export function ModelDialog({
         <button className="orion-Button" onClick={onClose}>
           Cancel
         </button>
-        <button
-          className="orion-Button"
-          disabled={cannotAct}
-          onClick={attempt(() => client.testModel(form))}
-        >
+        <button className="orion-Button" disabled={cannotAct} onClick={attempt(test)}>
           Test
         </button>
         <button className="orion-Button orion-mod-primary" disabled={cannotAct} onClick={save}>
-          Save
+          {hasFailed ? 'Save anyway' : 'Save'}
         </button>
       </div>
     </Modal>
