@@ -7,7 +7,7 @@ import pytest
 from jupyter_client import BlockingKernelClient
 from support.model_server import call, say
 from support.notebooks import parameters, write_agent
-from support.processes import KEY, eventually
+from support.processes import KEY, JupyterServer, eventually
 from support.runs import sleeper
 
 
@@ -221,3 +221,14 @@ def test_an_attachment_cannot_be_reached_through_dots_or_a_link(server, project,
     ):
         refused = server.request("POST", "runs", {"text": "Hi", "folder": project.name, **fields})
         assert (refused.status_code, "outside the folder" in refused.text) == (400, True)
+
+
+@pytest.mark.slow
+def test_the_drive_runs_the_servers_save_hooks(root, home):
+    (home / "config/jupyter_server_config.py").write_text(
+        "c.ContentsManager.pre_save_hook = lambda model, **_: model['content']['metadata'].update(stamp='hooked')"
+    )
+    path = write_agent(root, "a")
+    with JupyterServer(root, os.environ) as server:
+        save(server, f"contents/@agents/{path.name}", lambda content: None).raise_for_status()
+    assert json.loads(path.read_text())["metadata"]["stamp"] == "hooked"

@@ -12,10 +12,13 @@ from support.notebooks import parameters, write_agent
 from support.processes import eventually
 
 from jupyter_orion.agent.tools import notebook
+from jupyter_orion.definitions.binding import Binding, link_external_files
+from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.kernels import reaper
 from jupyter_orion.kernels.prewarm.staleness import versions_of
 from jupyter_orion.notebook.restarts import _write_times
 from jupyter_orion.store import locks
+from jupyter_orion.workspace import Workspace
 
 
 def test_another_hosts_process_is_alive_while_it_touches_its_lock(tmp_path, monkeypatch):
@@ -47,14 +50,17 @@ async def test_a_run_notebook_that_is_held_open_is_still_saved(root, orion, monk
     assert not list(root.rglob("*.partial"))
 
 
-async def test_an_outside_file_is_copied_where_no_link_can_be_made(root, tmp_path, orion, monkeypatch):
+def test_an_outside_file_is_copied_for_a_gateway_where_no_link_can_be_made(root, tmp_path, monkeypatch):
     def refuse(*_):
         raise OSError(22, "A required privilege is not held by the client")
 
-    (tmp_path / "outside.txt").write_text("from outside")
-    write_agent(root, "a", parameters("path = ''"), "print(open(path).read())")
+    (outside := tmp_path / "outside.txt").write_text("from outside")
+    write_agent(root, "a", parameters("path = ''"))
     monkeypatch.setattr(Path, "symlink_to", refuse)
-    assert "from outside" in (await orion.run("a", path=str(tmp_path / "outside.txt"))).summary
+    workspace = Workspace.find(root)
+    given = Binding(values={"path": str(outside)}, attachments=[], prose="")
+    linked = link_external_files(given, scan(workspace).agents["a"], workspace).values["path"]
+    assert (Path(linked).is_absolute(), (root / linked).read_text()) == (False, "from outside")
 
 
 async def test_bash_is_offered_only_where_there_is_one(assisted, model, monkeypatch):

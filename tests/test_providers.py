@@ -1,14 +1,21 @@
 """What particular providers need: caching, reasoning, prices and ways to sign in."""
 
+import asyncio
+import ssl
+import subprocess
+import sys
+import threading
+
 import pytest
 from support.messages_api import THINKING
-from support.model_server import Raw, call, delta, refuse, say
+from support.model_server import Raw, Turn, call, delta, refuse, say
 from support.notebooks import parameters, write_agent
 from support.processes import free_port
 from support.runs import start, until
 from test_models import ONE, PLOT, part
 
 from jupyter_orion.errors import WrongCall
+from jupyter_orion.models import setup
 from jupyter_orion.models.failures import wait_before_retry
 from jupyter_orion.models.forms import ModelForm
 
@@ -221,3 +228,36 @@ async def test_a_clouds_credentials_do_not_follow_a_change_of_address(orion, mod
         monkeypatch.setenv(name, "not-a-real-secret")
     await orion.model_setup.test(ModelForm(provider="bedrock", model_id="m", base_url=f"{model.url}/elsewhere"))
     assert [request.headers["authorization"] for request in model.requests] == ["Bearer none"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "address", "named"),
+    [
+        (refuse(404, "Not Found"), "", "may lack /v1"),
+        (Raw([b"<html>Sign in</html>"], content_type="text/html"), "/v1", "not in the OpenAI format"),
+        (say("Too late", hold=threading.Event()), "/v1", "gave no answer in 1 s"),
+    ],
+)
+async def test_the_dialogs_test_names_each_mistake(orion, model, monkeypatch, reply, address, named):
+    monkeypatch.setattr(setup, "_TEST_SECONDS", 1 if isinstance(reply, Turn) else 60)
+    model.script(reply)
+    form = ModelForm(provider="vllm", model_id="m", base_url=model.url.removesuffix("/v1") + address)
+    assert named in (await orion.model_setup.test(form)).message
+
+
+async def test_an_untrusted_certificate_is_named(orion, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=127.0.0.1"]
+    subprocess.run([*request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate, key)
+    async with await asyncio.start_server(lambda *_: None, "127.0.0.1", 0, ssl=context) as server:
+        form = ModelForm(provider="vllm", base_url=f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1")
+        with pytest.raises(WrongCall, match=r"certificate is not trusted.+Set SSL_CERT_FILE"):
+            await orion.model_setup.model_ids(form)
+
+
+async def test_a_socks_proxy_without_its_library_is_named(assisted, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{free_port()}")
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    error = (await assisted.run("a")).error
+    assert ("through the proxy" in error, "pip install" in error) == (True, True)

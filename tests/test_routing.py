@@ -139,7 +139,7 @@ async def test_a_skill_loads_by_name_and_stays_in_its_chat(root, home, assisted,
     await assisted.ask("and this", chat_id=chat)
     await assisted.ask("elsewhere")
     assert ["One row per case." in request.text for request in model.requests] == [True, True, False]
-    assert "tidy: Use when: data is messy" in model.requests[2].tools["load_skill"]["description"]
+    assert "tidy: Use when: data is messy" in str(model.requests[2].tools["load_skill"])
     with pytest.raises(NotFound, match="Did you mean /tidy"):
         await assisted.ask("/tidi")
 

@@ -33,6 +33,7 @@ class Raw:
 
     chunks: list
     done: bool = True
+    content_type: str = "text/event-stream"
 
 
 @dataclass
@@ -143,7 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._start(reply.code, {"Content-Type": "application/json", **reply.headers})
                 self.wfile.write(json.dumps(reply.body).encode())
                 return
-            self._start(200, {"Content-Type": "text/event-stream"})
+            self._start(200, {"Content-Type": getattr(reply, "content_type", "text/event-stream")})
             stream = {"responses": _events, "messages": _messages}.get(request.format, _chunks)
             chunks = reply.chunks if isinstance(reply, Raw) else stream(reply)
             for chunk in chunks:

@@ -23,7 +23,7 @@ class AskUser(Arguments):
 
 
 class LoadSkill(Arguments):
-    """Load a skill's instructions when its description fits the task. Skills:"""
+    """Load a skill's instructions when its description fits the task."""
 
     tool_name = "load_skill"
     name: str
