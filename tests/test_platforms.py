@@ -57,7 +57,7 @@ def test_an_outside_file_is_copied_for_a_gateway_where_no_link_can_be_made(root,
     (outside := tmp_path / "outside.txt").write_text("from outside")
     write_agent(root, "a", parameters("path = ''"))
     monkeypatch.setattr(Path, "symlink_to", refuse)
-    workspace = Workspace.find(root)
+    workspace = Workspace.from_root(root)
     given = Binding(values={"path": str(outside)}, attachments=[], prose="")
     linked = link_external_files(given, scan(workspace).agents["a"], workspace).values["path"]
     assert (Path(linked).is_absolute(), (root / linked).read_text()) == (False, "from outside")
