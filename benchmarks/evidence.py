@@ -1,8 +1,9 @@
-"""Measures the evidence check on model-labelled pairs of summary and output.
+"""Measures the evidence check on model-labelled summaries of real runs.
 
     .venv/bin/python benchmarks/evidence.py [development] [held_out]
 
-In a summary, {{true:4,202}} is a figure that an output bears out, and {{altered:4,310}} one that is wrong.
+In a summary, {{true:4,202}} is a figure that an output bears out, {{invented:4,310}} one that was made up, and
+{{misplaced:3,701}} one that was printed for something else. Each case credits its table.
 """
 
 import json
@@ -12,30 +13,35 @@ from collections import Counter
 from pathlib import Path
 
 from jupyter_orion.events import Origin
-from jupyter_orion.evidence.check import EvidenceSource, evidence_for
+from jupyter_orion.evidence.check import evidence_for
+from jupyter_orion.evidence.places import EvidenceSource
 
-LABEL = re.compile(r"\{\{(true|altered):(.*?)\}\}")
+LABELS = ("invented", "misplaced", "true")
+LABEL = rf"\{{\{{({'|'.join(LABELS)}):(.*?)\}}\}}"
 
 
-def measure(name: str) -> tuple[Counter[str], Counter[str]]:
-    """How many figures have each label, and how many of those are marked."""
-    total: Counter[str] = Counter()
-    marked: Counter[str] = Counter()
+def measure(name: str) -> Counter[tuple[str, str]]:
+    """How many figures have each label, and how many of those are marked, and linked."""
+    counts: Counter[tuple[str, str]] = Counter()
     for line in Path(__file__).with_name("labelled").joinpath(f"{name}.jsonl").read_text("utf-8").splitlines():
         case = json.loads(line)
         summary, labels = "", []
-        for before, label, figure in re.findall(rf"(?s)(.*?)(?:{LABEL.pattern}|\Z)", case["summary"]):
-            summary += before + figure
-            labels += [""] * len(before) + [label] * len(figure)
-            total[label] += 1
-        figures = evidence_for(summary, [EvidenceSource(text, Origin()) for text in (*case["outputs"], case["task"])])
-        marked.update(labels[figure.start + len(figure.text) - 1] for figure in figures if not figure.origin)
-    return total, marked
+        for before, label, text in re.findall(rf"(?s)(.*?)(?:{LABEL}|\Z)", case["summary"]):
+            summary += before + text
+            labels += [""] * len(before) + [label] * len(text)
+            counts[label, "all"] += 1
+        sources = [EvidenceSource(cell["output"], Origin(run_id="run"), cell["source"]) for cell in case["cells"]]
+        for figure in evidence_for(summary, [*sources, EvidenceSource(case["task"], Origin(), is_given=True)]):
+            verdict = "marked" if not figure.origin else "linked" if figure.origin.run_id else "neither"
+            counts[labels[figure.start + len(figure.text) - 1], verdict] += 1
+    return counts
 
 
 if __name__ == "__main__":
-    print("| Set | Altered figures caught | True figures marked | Other numbers marked |\n|---|--:|--:|--:|")
+    print("| Set | Figures | Marked | Linked |\n|---|---|--:|--:|")
     for name in sys.argv[1:] or ("development", "held_out"):
-        total, marked = measure(name)
-        shares = (f"{marked[k]} of {total[k]} ({marked[k] / total[k]:.1%})" for k in ("altered", "true"))
-        print(f"| {name} | {' | '.join(shares)} | {marked['']} |")
+        counts = measure(name)
+        for label in LABELS:
+            found = (counts[label, verdict] for verdict in ("marked", "linked"))
+            shares = " | ".join(f"{count} ({count / counts[label, 'all']:.1%})" for count in found)
+            print(f"| {name} | {counts[label, 'all']} {label} | {shares} |")

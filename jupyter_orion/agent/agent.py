@@ -18,8 +18,8 @@ from jupyter_orion.agent.workflow import Workflow
 from jupyter_orion.definitions.links import named_collaborators
 from jupyter_orion.definitions.skills import scan_skills
 from jupyter_orion.definitions.tags import SKIP
-from jupyter_orion.errors import KernelError, ModelError, NeedsModel
-from jupyter_orion.events import Question, Variable
+from jupyter_orion.errors import KernelError, LimitReached, ModelError, NeedsModel
+from jupyter_orion.events import Figure, Question, Variable
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook.cell import INJECTED
 from jupyter_orion.parameters.translators import assignments
@@ -39,6 +39,8 @@ class Agent:
         """`resources` closes what the tools open, once the run has ended."""
         self.session = session
         self.answer = ""
+        self.evidence: list[Figure] = []
+        self._may_revise = True
         self._context = context
         self._definition = context.spec.definition
         self._resources = resources
@@ -62,6 +64,8 @@ class Agent:
         await (self._load_variables(context.spec.request.variables) if is_follow_up else self._start_workflow())
         while self.model and tools and (context.inbox or self._needs_model()):
             await self.step(self.model, tools)
+            if self.answer and not context.inbox:
+                await self._revise(self.model, tools)
         if not is_follow_up:
             await self._workflow.finish()
         for cell in self.session.notebook.outstanding()[:1]:
@@ -88,7 +92,25 @@ class Agent:
             self.messages += [reply, Message(role="user", text=complaint)]
         else:
             self.messages.append(reply)
-            self.answer = reply.text_without_thinking.strip()
+            answer = reply.text_without_thinking.strip()
+            self.answer, self.evidence = answer, await self._context.evidence_for(answer, self.messages)
+
+    async def _revise(self, model: ModelClient, tools: ToolManager) -> None:
+        """Once a run, send back the figures that nothing bears out. If no new answer comes, the first one stands."""
+        unsupported = [figure for figure in self.evidence if not figure.origin]
+        if not (unsupported and self._may_revise):
+            return
+        first, self.answer, self._may_revise = self.answer, "", False
+        self.messages.append(prompts.unsupported_figures(first, unsupported))
+        try:
+            while not self.answer:
+                await self.step(model, tools)
+        except (ModelError, LimitReached) as error:
+            self._context.notice(f"The model did not get to correct its figures. {error}")
+        finally:
+            if not self.answer:
+                self.answer = first
+                self.messages.append(Message(role="assistant", text=first))
 
     def report_unused(self) -> None:
         """Add a notice for collaborators and files that the run was given and did not use."""

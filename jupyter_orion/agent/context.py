@@ -10,9 +10,9 @@ from jupyter_orion.agent.open_notebooks import OpenNotebooks
 from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.definitions.steps import WorkflowStep
-from jupyter_orion.events import Answer, Question, Request, Result, Usage
+from jupyter_orion.events import Answer, Figure, Question, Request, Result, Usage
 from jupyter_orion.kernels.pool import KernelPool
-from jupyter_orion.models.base import StreamHandler
+from jupyter_orion.models.base import Message, StreamHandler
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.settings import OrionSettings
@@ -78,6 +78,9 @@ class RunContext(StreamHandler, Protocol):
     def cell_changed(self, cell: Cell) -> None: ...
     def file_read(self, path: str) -> None: ...
     def add_usage(self, usage: Usage, model: str | None = None) -> None: ...
+
+    async def evidence_for(self, answer: str, messages: Sequence[Message]) -> list[Figure]:
+        """The figures in an answer, each with its origin if it has one."""
 
     async def ask(self, question: Question) -> Answer:
         """Get an answer from the user, or from what they have allowed beforehand."""

@@ -8,7 +8,7 @@ from jupyter_orion.agent.session import NotebookSession
 from jupyter_orion.definitions.definition import GENERAL, Definition
 from jupyter_orion.definitions.skills import Skill
 from jupyter_orion.definitions.tags import CHECK, SKIP
-from jupyter_orion.events import ActiveNotebook, Result, Snippet
+from jupyter_orion.events import ActiveNotebook, Figure, Result, Snippet
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import OUTSIDE, RESTART, STEP_OUTPUTS, Cell
@@ -26,6 +26,7 @@ _LATEST_IMAGES = 4
 _LONG_READ = 12
 _LISTED_CELLS = 40
 _LISTED_FILES = 30
+_LISTED_FIGURES = 20
 _LONGEST_OUTPUTS = 6000
 
 NOTHING_RAN = "You have run no cell. Run the cells that the task needs with execute_cell, then answer."
@@ -84,6 +85,19 @@ def variables_gone(cells: Sequence[Cell]) -> Message:
     listing = "".join(f"\n{cell.id}: {cell.label}" for cell in ran[-_LISTED_CELLS:] if not cell.retired)
     advice = f" To get back what you need, pass these earlier cells to execute_cell:{listing}" if listing else ""
     return Message(role="user", text=VARIABLES_GONE + advice)
+
+
+def unsupported_figures(answer: str, figures: Sequence[Figure]) -> Message:
+    quoted = (" ".join(answer[max(0, one.start - 40) : one.start + len(one.text) + 10].split()) for one in figures)
+    listing = "".join(
+        f"\n- {one.text}, in “{words}”" for one, words in zip(figures[:_LISTED_FIGURES], quoted, strict=False)
+    )
+    text = (
+        f"No cell printed these figures for what you say of them:{listing}\n"
+        "Correct each from the outputs, compute it in a cell, or leave it out. Then give your whole answer again, "
+        "with no word of this check: the user has seen neither."
+    )
+    return Message(role="user", text=text)
 
 
 def report(run: Result) -> str:

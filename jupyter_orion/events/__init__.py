@@ -13,7 +13,18 @@ from jupyter_orion.events.request import (
     Variable,
     diff,
 )
-from jupyter_orion.events.result import Figure, FileChange, Origin, Result, Route, Status, Usage, UsageRow, root_id
+from jupyter_orion.events.result import (
+    Excerpt,
+    Figure,
+    FileChange,
+    Origin,
+    Result,
+    Route,
+    Status,
+    Usage,
+    UsageRow,
+    root_id,
+)
 from jupyter_orion.events.schema import BaseSchema, new_id, now
 from jupyter_orion.events.stream import (
     Author,
@@ -40,6 +51,7 @@ __all__ = [
     "DiffPart",
     "Event",
     "EventPage",
+    "Excerpt",
     "Figure",
     "FileChange",
     "NotebookReply",

@@ -62,6 +62,15 @@ class UsageRow(Usage):
     model: str
 
 
+class Excerpt(BaseSchema):
+    """The line of an output that holds a number, under its headings."""
+
+    before: str
+    number: str
+    after: str
+    is_markdown: bool = False
+
+
 class Origin(BaseSchema):
     """Where a number in a summary came from.
 
@@ -70,6 +79,7 @@ class Origin(BaseSchema):
 
     run_id: str | None = None
     cell: str | None = None
+    excerpt: Excerpt | None = None
 
 
 class Figure(BaseSchema):

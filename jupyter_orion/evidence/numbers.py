@@ -10,6 +10,8 @@ _EXPONENT = r"[eE][-+−]?\d{1,3}\b| ?[×x] ?10(?:\^[-−]?\d{1,3}|⁻?[⁰¹²�
 _FIGURE = re.compile(rf"(?:(?<![\w%)])(?P<sign>[-+−])[$€£]?)?(?<![\d.])(?P<digits>{_NUMBER})(?P<exponent>{_EXPONENT})?")
 _PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789--", ",\u202f\xa0")
 _DATE_OR_TIME = r"\b(?P<year>\d{4})[-/]\d\d(?:[-/]\d\d)?(?!\d)|\b\d\d?/\d\d?/\d{2,4}\b|\b\d\d?:\d\d(?::\d\d)?\b"
+_DATE = re.compile(_DATE_OR_TIME)
+_NAME_OR_MARKER = re.compile(r"^ *\d+\.(?= \S)|\b[^\W\d\u3000-\u9fff]+\d\w*")
 _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
     r"|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
@@ -29,7 +31,7 @@ _NOT_A_FACT = re.compile(
             r"|python|line)[ -]\d\d?(?:(?:[-–]|, | and | to )\d+)?\b(?![.,]\d|%))",
             r"\bHTTP \d{3}\b|\b(?:9[059]|80)% (?i:CI|confidence|credible|prediction|interval)",
             r"(?:(?<![\w-])[^\W\d][\w-]*?|[#@])(?<!\d)\d[\w.]*(?<!\.)",
-            r"\b\d+[_\d]*_\w+|\b[\da-f]{12}\b",
+            r"\b\d+[_\d]*_\w+|\b[\da-f]{12}\b|\b(?=\d*[a-df])[\da-f]{8}\b",
         ]
     ),
     re.MULTILINE,
@@ -38,7 +40,6 @@ _NOT_A_FACT = re.compile(
 _PERCENT = re.compile(r"\**\s?(?:%|per ?cent|pp\b|(?:percentage )?points?\b)")
 _REST_OF_A_RANGE = re.compile(r"\A\**(?: ?[-–] ?| to | and )\**[$€£]?[\d.,]*\d")
 _UNIT = re.compile(r"\**\s?([^\W\d]*)")
-_SCALED_COLUMN = re.compile(r"pct|percent|\(%\)|%\s*$|thousand|million|billion|_[km]\b", re.IGNORECASE | re.MULTILINE)
 _MULTIPLIERS = {"k": 1e3, "K": 1e3, "thousand": 1e3, "M": 1e6, "m": 1e6, "million": 1e6, "B": 1e9, "bn": 1e9}
 _MULTIPLIERS |= {"billion": 1e9, "trillion": 1e12, "mn": 1e6, "Thousand": 1e3, "Million": 1e6, "Billion": 1e9}
 _METRIC = tuple(1e3**power for power in (-3, -2, -1, 1, 2, 3, 4))
@@ -65,31 +66,32 @@ class Claim:
     ranges: list[tuple[float, float]]
     """A printed number in any of these ranges supports the claim."""
     ranges_without_unit: list[tuple[float, float]]
-    """For 11% or 12 million, the ranges around 11 or 12. These are matched only with `Printed.measures`."""
+    """For 11% or 12 million, the ranges around 11 or 12. A plain count does not match these."""
 
 
 @dataclass(frozen=True)
-class Printed:
-    """The numbers found in an output, in ascending order."""
+class Number:
+    """A number in an output."""
 
-    numbers: list[float]
-    measures: list[float]
-    """The numbers that may be percentages or scaled amounts, which leaves out plain counts."""
+    span: tuple[int, int]
+    value: float
+    scale: float | None
+    """What its unit multiplies it by, as 0.01 for a percentage."""
+    is_count: bool
+    """True for a plain whole number, which is not taken for a percentage or for millions."""
 
 
-def printed_numbers(text: str) -> Printed:
-    counts, measures = {float(year) for year in re.findall(_DATE_OR_TIME, text) if year}, set[float]()
-    text = re.sub(_DATE_OR_TIME, " ", text)
-    for found in _FIGURE.finditer(text):
-        value, after = _value(found), text[found.end() : found.end() + 12]
+def numbers_in(line: str) -> list[Number]:
+    """The numbers that a line prints. Of a date, that is its year."""
+    numbers = [
+        Number(date.span("year"), float(date["year"]), None, True) for date in _DATE.finditer(line) if date["year"]
+    ]
+    line = _DATE.sub(lambda date: " " * len(date[0]), line)
+    for found in _FIGURE.finditer(_NAME_OR_MARKER.sub(lambda name: "·" * len(name[0]), line)):
+        after = line[found.end() : found.end() + 12]
         scale = 0.01 if after.startswith(("%", " %", " percent")) else _MULTIPLIERS.get(_unit(after))
-        (measures if scale or "." in found["digits"] else counts).add(value)
-        if "," in found["digits"]:  # It may be a line of CSV.
-            measures.update(float(part.translate(_PLAIN)) for part in found["digits"].split(","))
-        if scale:
-            counts.add(value * scale)
-    numbers = sorted(counts | measures)
-    return Printed(numbers, numbers if _SCALED_COLUMN.search(re.sub(r"\d%", "", text)) else sorted(measures))
+        numbers.append(Number(found.span(), _value(found), scale, not scale and "." not in found["digits"]))
+    return sorted(numbers, key=lambda number: number.span)
 
 
 def claims(summary: str) -> Iterator[Claim]:

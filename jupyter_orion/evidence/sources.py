@@ -9,7 +9,8 @@ from pathlib import Path
 
 from jupyter_orion.definitions.binding import is_table
 from jupyter_orion.events import Figure, Origin, Result
-from jupyter_orion.evidence.check import EvidenceSource, evidence_for
+from jupyter_orion.evidence.check import evidence_for
+from jupyter_orion.evidence.places import EvidenceSource
 from jupyter_orion.models.base import Message
 from jupyter_orion.notebook import outputs
 from jupyter_orion.notebook.cell import Cell
@@ -29,6 +30,8 @@ _TOOLS_THAT_INFORM = (
 )
 _RECENT_TURNS = 3
 _MOST_FOLDERS = 200
+_MOST_OUTPUTS = 500
+_PREVIEW = re.compile(r".+: (?:(?:about )?[\d,]+ rows, \d+ columns\n|sheets )")  # Of a table, in the opening
 # A file's name, or words such as "my sales data".
 _DATA_WORDS = re.compile(
     r"\w\.(?:csv|tsv|txt|dat|parquet|feather|xls\w?|ods|jsonl?|ipynb|pdf|log|db|sqlite\d?|h5|nc|npy|pkl|sav|dta|rds)\b"
@@ -40,18 +43,22 @@ _DATA_WORDS = re.compile(
 
 
 async def evidence_of(
-    run: Result, cells: Mapping[str, Sequence[Cell]], messages: Sequence[Message], chat: Sequence[Result]
+    answer: str, run: Result, cells: Mapping[str, Sequence[Cell]], messages: Sequence[Message], chat: Sequence[Result]
 ) -> list[Figure]:
-    """Match the figures in a model's summary with their sources. `cells` are its own and its steps', by run.
+    """Match the figures in a model's answer with their sources. `cells` are its own and its collaborators', by run.
 
     An answer from general knowledge is not checked.
     """
 
     def check() -> list[Figure]:
-        is_about_data = any(cells.values()) or any(map(_is_about_data, [*chat[-_RECENT_TURNS:], run]))
-        return evidence_for(run.summary, list(_sources(run, cells, messages, chat))) if is_about_data else []
+        if not (any(cells.values()) or any(map(_is_about_data, [*chat[-_RECENT_TURNS:], run]))):
+            return []
+        # A random id may be all digits, or look like 12e45678.
+        ids = {cell.id for ran in cells.values() for cell in ran} | {n.run_id for r in (run, *chat) for n in r.tree()}
+        text = re.sub(r"[\w-]{8,}", lambda word: "·" * len(word[0]) if word[0] in ids else word[0], answer)
+        return evidence_for(text, list(_sources(run, cells, messages, chat)))
 
-    return await asyncio.to_thread(check) if re.search(r"\d", run.summary) else []
+    return await asyncio.to_thread(check) if re.search(r"\d", answer) else []
 
 
 def _is_about_data(run: Result) -> bool:
@@ -74,35 +81,60 @@ def _words(text: str) -> set[str]:
 def _sources(
     run: Result, cells: Mapping[str, Sequence[Cell]], messages: Sequence[Message], chat: Sequence[Result]
 ) -> Iterator[EvidenceSource]:
-    for run_id, cell in ((run_id, cell) for run_id, ran in cells.items() for cell in reversed(ran)):
-        # A traceback's line numbers are no findings.
-        said = [outputs.stream("", output["evalue"]) if "ename" in output else output for output in cell.outputs]
-        yield EvidenceSource(outputs.as_text(said), Origin(run_id=run_id, cell=cell.id))
     for node in run.tree():
-        yield EvidenceSource(as_text([*node.outputs.values()]), Origin(run_id=node.run_id))
+        for cell in reversed(cells.get(node.run_id, ())):
+            origin = Origin(run_id=node.run_id, cell=cell.id)
+            for output in cell.outputs[-_MOST_OUTPUTS:]:
+                # A traceback's line numbers are no findings.
+                text = output["evalue"] if "ename" in output else outputs.as_text([output])
+                yield EvidenceSource(text, origin, cell.source, _owner(node), "text/markdown" in output.get("data", {}))
+        yield from _outputs_of(node)
     for child in run.children:
-        yield from _reported(child, None)
-    for earlier in chat:
-        yield from (EvidenceSource(as_text([*node.outputs.values()]), Origin()) for node in earlier.tree())
-        yield from _reported(earlier, Origin())
+        yield from _told_by(child)
+    for earlier in reversed(chat):
+        yield from (source for node in earlier.tree() for source in (*_outputs_of(node), *_printed_by(node)))
+        yield from _told_by(earlier)
     informing = {call.id for said in messages for call in said.calls if call.name.startswith(_TOOLS_THAT_INFORM)}
-    given = [said.text for said in messages if said.essential or said.call_id in informing]
-    yield from (
-        EvidenceSource(text, Origin()) for text in (*given, *(turn.message for turn in chat), str(run.parameters))
-    )
+    for said in messages:
+        if said.call_id in informing or (said.essential and _PREVIEW.match(said.text)):
+            yield EvidenceSource(said.text, Origin())
+        elif said.essential:
+            yield EvidenceSource(said.text, Origin(), is_given=True)
+    asked = (*(turn.message for turn in chat), str(run.parameters))
+    yield from (EvidenceSource(text, Origin(), is_given=True) for text in asked)
 
 
-def _reported(run: Result, origin: Origin | None) -> Iterator[EvidenceSource]:
-    """What another run gives as sources: its cells' digest, and those figures of its summary that had a source."""
+def _owner(run: Result) -> str:
+    values = (str(value) for name, value in run.parameters.items() if name != "task")
+    return " ".join([run.agent, run.outputs_name or "", *(Path(text).stem for text in (*run.attachments, *values))])
+
+
+def _outputs_of(run: Result) -> Iterator[EvidenceSource]:
+    if run.outputs:
+        lines = (f"{name}: {as_text(value)}" for name, value in run.outputs.items())
+        yield EvidenceSource("\n".join(lines), Origin(run_id=run.run_id), owner=_owner(run))
+
+
+def _printed_by(run: Result) -> Iterator[EvidenceSource]:
+    """What is known of an earlier turn's outputs: its cells' digest, or the lines that bore out its summary."""
     # A run that ended before its model answered has its cells' own outputs for a summary.
     digest, label, _ = run.summary.partition(LABEL)
     is_digest = bool(label) and run.status != "done" and not any(figure.start < len(digest) for figure in run.evidence)
     printed = run.summary if not run.model else digest if is_digest else ""
-    yield EvidenceSource(f"{printed}\n{run.error or ''}", origin or Origin(run_id=run.run_id))
+    yield EvidenceSource(printed, Origin(run_id=run.run_id), owner=_owner(run), is_markdown=True)
+    for origin in (figure.origin for figure in run.evidence if figure.origin):
+        if line := origin.excerpt:
+            text = line.before + line.number + line.after
+            yield EvidenceSource(text, origin, owner=_owner(run), is_markdown=line.is_markdown)
+
+
+def _told_by(run: Result) -> Iterator[EvidenceSource]:
+    """Another run's error, and those figures of its summary that have a source but no line, as from a file."""
+    yield EvidenceSource(run.error or "", Origin(run_id=run.run_id))
     for child in run.children if run.status != "done" else ():
-        yield from _reported(child, origin)
+        yield from _told_by(child)
     for figure in run.evidence:
         # A model wrote a delegated task, so a figure that came only from there has no source.
-        if figure.origin and (figure.origin.run_id or figure.text not in run.message):
+        if figure.origin and not figure.origin.excerpt and (figure.origin.run_id or figure.text not in run.message):
             unit = re.match(r"\s?(?:%|[^\W\d]*)", run.summary[figure.start + len(figure.text) :][:12])
-            yield EvidenceSource(figure.text + (unit[0] if unit else ""), origin or figure.origin)
+            yield EvidenceSource(figure.text + (unit[0] if unit else ""), Origin(), is_given=True)

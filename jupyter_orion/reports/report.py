@@ -97,7 +97,7 @@ def report_html(records: Sequence[RunRecord], secrets: Sequence[str], chat_title
 def _linked(figure: Figure) -> str:
     text, origin = html.escape(figure.text), figure.origin
     if not origin:
-        return f'<mark title="No cell printed this figure">{text}</mark>'
+        return f'<mark title="No cell printed this figure for this claim">{text}</mark>'
     target = origin.run_id and html.escape(anchor(origin.run_id, origin.cell))
     return f'<a class="figure" href="#{target}" title="Show where this comes from">{text}</a>' if target else text
 

@@ -37,8 +37,8 @@ class ChildRuns:
     """A run's `Delegator`, whose docstrings say what the public methods do."""
 
     def __init__(self, run: Run) -> None:
-        self.step_cells: dict[str, Sequence[Cell]] = {}
-        """The cells that its steps and theirs have run, by run."""
+        self.cells_by_run: dict[str, Sequence[Cell]] = {}
+        """The code cells of the runs below this one."""
         self._run = run
         self._max_depth = run.settings.max_depth
         self._failed_steps: dict[str, StepFailed] = {}
@@ -127,9 +127,10 @@ class ChildRuns:
         is_shared_limit = isinstance(failure, LimitReached) and run.limiter.shares(failure)
         if failure and (isinstance(failure, DelegationError | CheckFailed) or is_shared_limit):
             raise failure
+        self.cells_by_run |= child.cells_by_run
         if spec.started_by == "workflow":
-            self.step_cells |= {result.run_id: child.cells_run, **child.delegator.step_cells}
-        elif isinstance(failure, StepFailed):
+            return result
+        if isinstance(failure, StepFailed):
             self._failed_steps[result.agent] = failure
         elif result.status != "done" and spec.definition.has_gates and not spec.conversation:
             unfinished = f"/{result.agent} ended as {result.status}, so its steps and checks did not all pass."

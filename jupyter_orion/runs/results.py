@@ -1,13 +1,9 @@
 """Builds a run's result: as it starts, and once its agent has ended."""
 
-from collections.abc import Mapping, Sequence
-
 from jupyter_orion.agent.agent import Agent
 from jupyter_orion.agent.spec import RunSpec
 from jupyter_orion.errors import LimitReached, OrionError
 from jupyter_orion.events import Result, Status, Usage
-from jupyter_orion.evidence.sources import evidence_of
-from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.notebook.summary import LABEL, digest, figure_cells
 from jupyter_orion.utils.log import get_logger
 from jupyter_orion.utils.text import fenced
@@ -50,15 +46,8 @@ def outcome_of(failure: BaseException | None) -> Outcome:
     return "failed", f"jupyter_orion itself failed: {failure!r}"
 
 
-async def summarise(
-    result: Result,
-    agent: Agent | None,
-    chat: Sequence[Result],
-    step_cells: Mapping[str, Sequence[Cell]],
-    *,
-    is_done: bool,
-) -> None:
-    """Fill in the summary, its plots and its evidence. `step_cells` are the cells that its steps ran, by run.
+def summarise(result: Result, agent: Agent | None, *, is_done: bool) -> None:
+    """Fill in the summary, its plots and its evidence.
 
     A run that is not done, or that printed nothing itself, also has its collaborators' summaries.
     """
@@ -67,9 +56,7 @@ async def summarise(
         result.summary = agent.answer or digest(session.ran, complete=is_done and not result.children)
         result.figure_cells = figure_cells(session.ran)
         result.has_repairs = session.notebook.has_repairs
-        if agent.answer:
-            cells = {result.run_id: session.notebook.code, **step_cells}
-            result.evidence = await evidence_of(result, cells, agent.messages, chat)
+        result.evidence = agent.evidence if agent.answer else []
         agent.report_unused()
     for child in [child for child in result.children if child.summary and not (is_done and result.summary)]:
         opening = f"{result.summary}\n\n**/{child.agent}**\n\n".lstrip()

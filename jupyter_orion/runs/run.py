@@ -26,9 +26,11 @@ from jupyter_orion.errors import (
     Conflict,
     Denied,
 )
-from jupyter_orion.events import Answer, CellChanged, Question, Request, Result, Status, TextAdded, Usage
+from jupyter_orion.events import Answer, CellChanged, Figure, Question, Request, Result, Status, TextAdded, Usage
+from jupyter_orion.evidence.sources import evidence_of
 from jupyter_orion.kernels.pool import KernelPool
 from jupyter_orion.kernels.specs import uses_gateway
+from jupyter_orion.models.base import Message
 from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.notebook.cell import Cell
 from jupyter_orion.notebook.run_folder import listed_file
@@ -103,9 +105,7 @@ class Run:
             self.notice(f"The run ended before it read your message: {shorten(unread.text, 200)}")
         try:
             await self._resources.aclose()
-            await summarise(
-                self.result, self._agent, self.chat, self.delegator.step_cells, is_done=outcome[0] == "done"
-            )
+            summarise(self.result, self._agent, is_done=outcome[0] == "done")
         except Exception as error:
             outcome = outcome_of(error)  # The notebook is saved all the same.
         await self._save(outcome)
@@ -141,8 +141,9 @@ class Run:
         return True
 
     @property
-    def cells_run(self) -> Sequence[Cell]:
-        return self._session.ran if self._session else []
+    def cells_by_run(self) -> dict[str, Sequence[Cell]]:
+        """Its code cells, and those of the runs below it."""
+        return {self.result.run_id: self._session.notebook.code if self._session else [], **self.delegator.cells_by_run}
 
     async def _run_agent(self) -> None:
         spec, definition = self.spec, self.spec.definition
@@ -225,6 +226,9 @@ class Run:
 
     def _runs_in_view(self) -> list[Result]:
         return [*self.chat, *([self.spec.conversation.latest] if self.spec.conversation else []), self.result]
+
+    async def evidence_for(self, answer: str, messages: Sequence[Message]) -> list[Figure]:
+        return await evidence_of(answer, self.result, self.cells_by_run, messages, self.chat)
 
     def made_files(self) -> list[str]:
         """The files in the own folders of this run, the earlier ones of its chat, and all that they delegated to."""

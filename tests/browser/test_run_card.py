@@ -9,14 +9,16 @@ def test_from_evidence_and_repairs_to_a_new_agent(lab, model):
     definition = write_agent(lab.project, "a", "print('lines', len(open('pengins.csv').readlines()))")
     mended = "print('lines', len(open('penguins.csv').readlines()))"
     model.script(
-        call("overwrite_cell_source", cell="cell-4", source=mended), say("😀 It has **345** lines and `19` gaps.")
+        call("overwrite_cell_source", cell="cell-4", source=mended),
+        *[say("😀 It has **345** lines and `19` gaps.")] * 2,
     )
     lab.send("/a ")
     lab.panel.get_by_role("button", name="Allow once").click()
     expect(lab.reply.locator("mark")).to_have_text("19")
     expect(lab.reply.locator(".orion-Markdown")).to_have_text("😀 It has 345 lines and 19 gaps.")
     lab.click("345")
-    expect(lab.page.get_by_role("dialog")).to_contain_text("lines 345")
+    expect(lab.page.get_by_role("dialog").locator(".orion-Excerpt")).to_have_text("lines 345")
+    expect(lab.page.get_by_role("dialog").locator("mark")).to_have_text("345")
     lab.click("Close")
 
     lab.click("Apply to definition")

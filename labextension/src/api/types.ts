@@ -247,6 +247,16 @@ export interface Figure {
 export interface Origin {
   run_id: string | null;
   cell: string | null;
+  excerpt: Excerpt | null;
+}
+/**
+ * The line of an output that holds a number, under its headings.
+ */
+export interface Excerpt {
+  before: string;
+  number: string;
+  after: string;
+  is_markdown: boolean;
 }
 /**
  * Text that goes with a message, such as a cell or a selection.

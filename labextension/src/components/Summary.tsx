@@ -2,12 +2,11 @@ import React, { useMemo, useState } from 'react';
 
 import type { Figure, Result } from '../api/types';
 import { isLive, tree, type Turn } from '../state/turn';
-import { CellBody } from './Cells';
-import { Modal } from './controls';
+import { FigureSource } from './FigureSource';
 import { baseName } from './format';
 import { Markdown } from './Markdown';
 import { isImage, ownFiles } from './RunFiles';
-import { useObserved, useOpenNotebook, useServices } from './services';
+import { useObserved, useServices } from './services';
 
 /** Shows the reply that a model is writing, or the finished summary with each number's source. */
 export function Summary({ turn, run }: { turn: Turn; run: Result }): JSX.Element | null {
@@ -33,60 +32,19 @@ export function Summary({ turn, run }: { turn: Turn; run: Result }): JSX.Element
     };
   }, [client, run, state.turns]);
   const unsupported = new Set(run.evidence.flatMap(({ text, origin }) => (origin ? [] : text)));
-  const show = (cited: Figure) => {
-    turn.follow();
-    setFigure(cited);
-  };
 
   return text ? (
     <>
       <Markdown
         text={text}
         figures={run.evidence}
-        onCited={show}
+        onCited={setFigure}
         imageOf={isLive(run) ? undefined : imageOf}
       />
       {unsupported.size > 0 && (
-        <p className="orion-Caveat">No cell printed {[...unsupported].join('; ')}</p>
+        <p className="orion-Caveat">No output bears out {[...unsupported].join('; ')}</p>
       )}
-      {figure && <Source turn={turn} figure={figure} onClose={() => setFigure(null)} />}
+      {figure && <FigureSource turn={turn} figure={figure} onClose={() => setFigure(null)} />}
     </>
   ) : null;
-}
-
-function Source({
-  turn,
-  figure,
-  onClose
-}: {
-  turn: Turn;
-  figure: Figure;
-  onClose: () => void;
-}): JSX.Element {
-  const { run: root, cells } = useObserved(turn, state => state);
-  const openNotebook = useOpenNotebook();
-  const run = tree(root).find(({ run_id }) => run_id === figure.origin?.run_id) ?? root;
-  const cell = cells[run.run_id]?.find(cell => cell?.id === figure.origin?.cell);
-  const title = `Where ${figure.text} comes from`;
-  const open = () => {
-    onClose();
-    openNotebook(run.workspace, run.notebook!);
-  };
-
-  return (
-    <Modal label={title} onClose={onClose}>
-      <h2>{title}</h2>
-      {cell ? <CellBody cell={cell} /> : <p>Its cell is in the notebook of /{run.agent}.</p>}
-      <div className="orion-Buttons">
-        {run.notebook && (
-          <button className="orion-Button" onClick={open}>
-            Open notebook
-          </button>
-        )}
-        <button className="orion-Button orion-mod-primary" onClick={onClose}>
-          Close
-        </button>
-      </div>
-    </Modal>
-  );
 }

@@ -4,6 +4,9 @@ import type { Figure } from '../api/types';
 const MARKS = /[\uE000-\uE002]/g;
 const MARKED = /\uE000(\d+)\uE001([^\uE000-\uE002]*)\uE002/;
 
+/** A number to highlight in an output. */
+export type Highlighted = Figure & { isHighlighted: true };
+
 export function delimited(markdown: string, figures: Figure[] = []): string {
   if (!figures.length) {
     return markdown;
@@ -41,12 +44,17 @@ export function cited(html: string, figures: Figure[] = []): string {
 
 function citation(text: string, index: string, figures: Figure[]): HTMLElement | string {
   const figure = figures.at(Number(index));
+  if (figure && 'isHighlighted' in figure) {
+    return Object.assign(document.createElement('mark'), { textContent: text });
+  }
   if (!figure || (figure.origin && !figure.origin.run_id)) {
     return text;
   }
   const element = document.createElement(figure.origin ? 'button' : 'mark');
   element.className = figure.origin ? 'orion-Cited' : 'orion-Unsupported';
-  element.title = figure.origin ? 'Show the cell that printed this' : 'No cell printed this figure';
+  element.title = figure.origin
+    ? 'Show where this was printed'
+    : 'No cell printed this figure for this claim';
   element.textContent = text;
   element.dataset.figure = index;
   return element;
