@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from filelock import FileLock
 from support.model_server import say
 from support.notebooks import parameters, write_agent
@@ -18,6 +19,7 @@ from jupyter_orion.kernels import reaper
 from jupyter_orion.kernels.prewarm.staleness import versions_of
 from jupyter_orion.notebook.restarts import _write_times
 from jupyter_orion.store import locks
+from jupyter_orion.utils import files
 from jupyter_orion.workspace import Workspace
 
 
@@ -83,6 +85,14 @@ def test_without_proc_a_kernels_children_are_ended_and_no_others(tmp_path, monke
     own, other = (
         subprocess.Popen(command, stdin=subprocess.PIPE, env={reaper.MARK: str(tmp_path / name)}) for name in "ab"
     )
-    with own, other:
-        reaper.start_reaper(None, tmp_path / "a", None).communicate()
-        assert (own.wait(10), other.poll()) == (-9, None)
+    with own, other, subprocess.Popen(command, stdin=subprocess.PIPE, env={}, start_new_session=True) as in_group:
+        reaper.start_reaper(in_group.pid, tmp_path / "a", None).communicate()
+        assert (own.wait(10), in_group.wait(10), other.poll()) == (-9, -9, None)
+
+
+def test_new_contents_outlast_a_failed_copy_over_an_open_file(tmp_path, monkeypatch):
+    (tmp_path / "a.ipynb").mkdir()
+    monkeypatch.setattr(files, "_rename", lambda *_: False)
+    with pytest.raises(IsADirectoryError):
+        files.atomic_write(tmp_path / "a.ipynb", [b"new"])
+    assert (tmp_path / "a.partial").read_text() == "new"

@@ -19,8 +19,11 @@ _IN_SHELL = f"""read _; kill -s KILL -- "-$1"
 for file in $(grep -lsxzF "{MARK}=$2" /proc/[0-9]*/environ); do file=${{file#/proc/}}; kill -s KILL "${{file%/*}}"; done
 rm -rf -- "$2"; [ -z "$3" ] || rmdir -- "$3" "${{3%/*}}" """
 
-_IN_PYTHON = f"""import contextlib, psutil, shutil, sys
+_IN_PYTHON = f"""import contextlib, os, psutil, shutil, sys
 sys.stdin.read()
+if sys.argv[2]:
+    with contextlib.suppress(OSError):
+        os.killpg(int(sys.argv[2]), 9)
 for process in psutil.process_iter(["environ"]):
     if (process.info["environ"] or {{}}).get("{MARK}") == sys.argv[1]:
         with contextlib.suppress(psutil.Error):
@@ -35,6 +38,6 @@ def start_reaper(group: int | None, folder: Path, waiting_folder: Path | None) -
         command = ["/bin/sh", "-c", _IN_SHELL, "orion-reaper", str(group), str(folder), str(waiting_folder or "")]
         options["env"] = {"PATH": os.defpath}
     else:
-        command = [sys.executable, "-P", "-c", _IN_PYTHON, str(folder)]
+        command = [sys.executable, "-P", "-c", _IN_PYTHON, str(folder), str(group or "")]
         options["creationflags"] = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Ctrl-C must not end it first.
     return subprocess.Popen(command, stdin=subprocess.PIPE, **options)

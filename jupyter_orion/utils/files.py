@@ -22,25 +22,27 @@ def atomic_write(path: Path, pieces: Iterable[bytes], *, mode: int = 0o666) -> N
             os.fsync(file.fileno())  # Or the rename could reach the disk before the contents do.
         if mode & 0o077 and target.exists():
             shutil.copymode(target, partial)
-        _replace(partial, target)
+        is_renamed = _rename(partial, target)
     except BaseException:
         with suppress(OSError):
             partial.unlink()
         raise
+    if not is_renamed:
+        shutil.copyfile(partial, target)  # If this fails, the whole of the new contents stays in `partial`.
+        partial.unlink()
 
 
-def _replace(partial: Path, target: Path) -> None:
+def _rename(partial: Path, target: Path) -> bool:
     """Windows refuses to rename over a file that is open, as in a virus scanner briefly, or in an editor for long."""
     for seconds in _WAITS_FOR_A_READER:
         try:
             partial.replace(target)
-            return
+            return True
         except PermissionError as error:
             if not getattr(error, "winerror", None):
                 raise
             time.sleep(seconds)
-    shutil.copyfile(partial, target)
-    partial.unlink()
+    return False
 
 
 def partial_file(path: Path) -> Path:
