@@ -16,6 +16,7 @@ from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.definitions.definition import Definition
 from jupyter_orion.errors import NotFound, OrionError
 from jupyter_orion.events import Answer, Question, Request, Result, RunChanged
+from jupyter_orion.models.portable import own_arguments, portable_tool
 from jupyter_orion.orion import Orion
 from jupyter_orion.runs.routing import route_from_model
 from jupyter_orion.utils.redaction import redacted
@@ -51,7 +52,7 @@ class AgentTools:
                     input_schema=redacted(spec.parameters, self._orion.secrets) | {"required": []},
                     output_schema=_output_schema(definition),
                 )
-                for definition, spec in zip(agents, map(delegation_spec, agents), strict=True)
+                for definition, spec in zip(agents, map(portable_tool, map(delegation_spec, agents)), strict=True)
             ]
         )
 
@@ -69,10 +70,11 @@ class AgentTools:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
 
     async def _start(self, context: Context, call: types.CallToolRequestParams) -> str:
-        names = {tool_name(name): name for name in scan(self._orion.workspace).agents}
+        agents = scan(self._orion.workspace).agents
+        names = {tool_name(name): name for name in agents}
         if call.name not in names:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {call.name}.{did_you_mean(call.name, names)}")
-        task, values = split_arguments(call.arguments or {})
+        task, values = split_arguments(own_arguments(call.arguments or {}, [delegation_spec(agents[names[call.name]])]))
         request = Request(text=task, agent=names[call.name], parameters=values)
         can_ask = getattr(context.session.client_capabilities, "elicitation", None) is not None
         spec = route_from_model(request, self._orion.workspace, self._orion.runs)

@@ -86,9 +86,12 @@ async def test_code_is_refused_where_the_client_cannot_ask(root, home, model):
 
 
 async def test_outputs_are_declared_and_come_as_data(root, home):
-    write_agent(home, "a", parameters("n = 1"), code("assert n", "check"), code("twice = [2 * n]", "outputs"))
+    write_agent(
+        home, "a", parameters("größe = 1"), code("assert größe", "check"), code("twice = [2 * größe]", "outputs")
+    )
     async with client(root) as orion:
         (tool,) = (tool for tool in (await orion.list_tools()).tools if tool.name == "agent_a")
         assert list(tool.output_schema["properties"]["outputs"]["properties"]) == ["twice"]
-        done, failed = [await orion.call_tool("agent_a", {"n": n}) for n in (4, 0)]
+        (name,) = filter(str.isascii, tool.input_schema["properties"].keys() - {"task"})
+        done, failed = [await orion.call_tool("agent_a", {name: n}) for n in (4, 0)]
     assert (done.structured_content["outputs"], failed.is_error) == ({"twice": [8]}, True)

@@ -16,7 +16,7 @@ from test_models import ONE, PLOT, part
 
 from jupyter_orion.errors import WrongCall
 from jupyter_orion.models import setup
-from jupyter_orion.models.failures import wait_before_retry
+from jupyter_orion.models.failures import said_in, wait_before_retry
 from jupyter_orion.models.forms import ModelForm
 
 MARK = {"type": "ephemeral"}
@@ -105,7 +105,10 @@ async def test_the_longest_reply_is_sent_under_the_name_that_the_server_takes(op
     assert sent == [{"max_tokens": 99}, {"max_completion_tokens": 99}]
 
 
-@pytest.mark.parametrize(("refusal", "is_sent_again"), [("Credit is low", True), ("No support for images", False)])
+@pytest.mark.parametrize(
+    ("refusal", "is_sent_again"),
+    [("Credit is low", True), ("You uploaded an unsupported image", True), ("No support for images", False)],
+)
 async def test_images_stay_off_only_where_the_model_takes_none(assisted, model, refusal, is_sent_again):
     model.script(call("insert_cell", source=PLOT), refuse(400, refusal), call("read_file", path="one.txt"), say("Hi."))
     result = await assisted.run("a", yes=True)
@@ -119,7 +122,7 @@ async def test_a_rate_limit_is_waited_out_for_a_minute_in_view(assisted, model):
     model.script(refuse(429, "Slow down", Retry_After="30"))
     run = assisted.runs.live_results
     run_id = await start(assisted, "/a")
-    await until(lambda: [one for one in run() if one.step.startswith("Waiting 30 s") and "Slow down" in one.step])
+    await until(lambda: [one for one in run() if one.step.startswith("Retry in 30 s") and "Slow down" in one.step])
     assert (await assisted.stop(run_id)).status == "stopped"
 
 
@@ -128,9 +131,10 @@ async def test_a_mistyped_port_is_named(orion):
         await orion.model_setup.model_ids(ModelForm(provider="vllm", base_url=f"http://127.0.0.1:{free_port()}/v1"))
 
 
-async def test_a_conversation_is_fitted_to_ollamas_context_or_fails(root, open_orion, model):
+@pytest.mark.parametrize("name", ["ollama/small", "Small"])
+async def test_a_conversation_is_fitted_to_ollamas_context_or_fails(root, open_orion, model, name):
     write_agent(root, "a", "print('1234567 ' * 700)")
-    orion = await open_orion(model="ollama/small")
+    orion = await open_orion(model=name)
     model.script(say("It had lost the task."), say("Counted."))
     assert (await orion.run("a", "Count them")).summary == "Counted."
     assert (model.requests[1].text.count("1234567") < 400, "Count them" in model.requests[1].text) == (True, True)
@@ -165,10 +169,10 @@ async def test_an_agent_sets_its_effort_and_can_only_shorten_replies(root, open_
     write_agent(root, "brief", reasoning_effort="High", limits={"reply-tokens": 50})
     write_agent(root, "long", limits={"reply-tokens": 500})
     orion = await open_orion(model="scripted", reasoning_effort="low", max_reply_tokens=99)
-    model.script(refuse(400, "Unsupported parameter: 'reasoning_effort'"), say("Hi."), say("Hi."))
-    brief, long = [await orion.run(name) for name in ("brief", "long")]
+    model.script(refuse(400, "Unsupported parameter: 'reasoning_effort'"), *[say("Hi.")] * 3)
+    _, brief, long = [await orion.run(name) for name in ("brief", "brief", "long")]
     sent = [(one.body.get("reasoning_effort"), one.body["max_tokens"]) for one in model.requests]
-    assert sent == [("high", 50), (None, 50), ("low", 99)]
+    assert sent == [("high", 50), (None, 50), (None, 50), ("low", 99)]
     assert ("no reasoning effort" in brief.notices[0], long.notices) == (True, [])
 
 
@@ -234,7 +238,9 @@ async def test_a_clouds_credentials_do_not_follow_a_change_of_address(orion, mod
     ("reply", "address", "named"),
     [
         (refuse(404, "Not Found"), "", "may lack /v1"),
-        (Raw([b"<html>Sign in</html>"], content_type="text/html"), "/v1", "not in the OpenAI format"),
+        (Raw([b"<html>Sign in</html>"], content_type="text/html"), "/v1", "a web page. Check that the address"),
+        (refuse(404, "Not Found"), "/v1/chat/completions", "goes too far"),
+        (refuse(429, "You exceeded your quota"), "/v1", "exceeded your quota"),
         (say("Too late", hold=threading.Event()), "/v1", "gave no answer in 1 s"),
     ],
 )
@@ -261,3 +267,26 @@ async def test_a_socks_proxy_without_its_library_is_named(assisted, monkeypatch)
     monkeypatch.setitem(sys.modules, "socksio", None)
     error = (await assisted.run("a")).error
     assert ("through the proxy" in error, "pip install" in error) == (True, True)
+
+
+async def test_calls_that_are_told_at_once_to_use_responses_all_keep_their_tools(open_orion, model):
+    def refusal(_):
+        both.wait(30)
+        return refuse(400, "Function tools are not supported in /v1/chat/completions. Please use /v1/responses.")
+
+    both, orion = threading.Barrier(2), await open_orion(model="azure/new", providers={"azure": {}})
+    model.script(refusal, refusal, say("Hi."), say("Hi."))
+    results = await asyncio.gather(orion.run("a"), orion.run("a"))
+    assert ([one.notices for one in results], all("tools" in one.body for one in model.requests)) == ([[], []], True)
+
+
+async def test_a_token_is_blanked_where_a_server_repeats_it(open_orion, model):
+    model.script(refuse(401, "entra-token-123456 has expired"))
+    azure = {"base_url": model.url, "token_provider": lambda: "entra-token-123456"}
+    error = (await (await open_orion(model="azure/new", providers={"azure": azure})).run("a")).error
+    assert ("123456" in error, error.endswith("Check the token_provider.")) == (False, True)
+
+
+def test_an_overload_inside_a_stream_is_waited_out_as_a_rate_limit():
+    said = said_in('{"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}', [])
+    assert (said, wait_before_retry(5, None, said, {})) == ("Overloaded", 30)

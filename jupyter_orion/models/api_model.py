@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import aclosing, contextmanager, suppress
+from contextlib import aclosing, contextmanager
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -31,11 +31,14 @@ _NO_TOOLS = re.compile(
     re.I,
 )
 _NO_IMAGES = re.compile(r"vision|modal|support.*image|image.*support", re.I)
+_BAD_IMAGE = re.compile(r"unsupported image|format|size|large|decod|pars|corrupt", re.I)
 _NO_EFFORT = re.compile(r"effort|adaptive|not support (thinking|reasoning)", re.I)
 _MOST_TOKENS = re.compile(r"max_tokens: \d+ > (\d+)")
 _OPTIONAL_FIELDS = ("stream_options", "include", "temperature")
 _LISTING_SECONDS = 20
 _MOST_PAGES = 50
+_PROBE_SECONDS = 5
+_HOSTED = ("azure", "google", "openrouter")
 
 
 class ApiModel:
@@ -51,6 +54,8 @@ class ApiModel:
         self._effort = settings.reasoning_effort
         self._most_tokens = settings.max_reply_tokens
         self._refused: set[str] = set()
+        self._refused_efforts: dict[str, str] = {}
+        self._may_be_ollama = isinstance(api.format, ChatCompletions) and endpoint.provider.name not in _HOSTED
         self._why_no_tools = ""
         self._why_no_images = ""
 
@@ -68,7 +73,10 @@ class ApiModel:
             if tools and self._why_no_tools:
                 raise ToolsRefused(self._why_no_tools)
             sendable = [self._sendable(one, has_images and not why_no_images, has_echo) for one in messages]
-            body = self._body(sendable, tools, options)
+            if why := self._refused_efforts.get(options.reasoning_effort):
+                notices.append(f"{self.name} was given no reasoning effort. Its server said: {why}")
+                options = replace(options, reasoning_effort="")
+            wire, body = self._api.format, self._body(sendable, tools, options)
             try:
                 reply = await self._stream(body, handler)
                 break
@@ -86,23 +94,25 @@ class ApiModel:
                 status, said, headers = None, "", {}
                 failure = ModelError(f"The reply of {self.name} broke off each time: {error!r}")
             is_refusal = status in (400, 404, 415, 422, 500, 501) and not OVERFLOW.search(said)
-            if is_refusal and self._adapt(said, body):
+            # Another call may have changed the format while this one was under way.
+            if is_refusal and (wire is not self._api.format or self._adapt(said, body)):
                 continue
             if is_refusal and options.reasoning_effort and _NO_EFFORT.search(said):
-                notices.append(f"{self.name} was given no reasoning effort. Its server said: {said}")
-                options = replace(options, reasoning_effort="")
+                self._refused_efforts[options.reasoning_effort] = said
             elif is_refusal and has_echo and re.search("signature|thinking|reasoning", said):
                 has_echo = False  # Blanking a secret in it, for one, breaks its signature.
             elif is_refusal and has_images and not why_no_images and _may_be_about_images(status, said):
                 why_no_images = said
-            elif (seconds := wait_before_retry(next(failures), status, said, headers)) is None:
+            elif not options.retries or (seconds := wait_before_retry(next(failures), status, said, headers)) is None:
                 raise failure
             else:
-                handler.step(f"Waiting {seconds:g} s to ask {self.name} again: {shorten(said, 80) or 'no reply'}")
+                handler.step(f"Retry in {seconds:g} s: {shorten(said, 80) or 'no reply'}")
                 await asyncio.sleep(seconds)
                 handler.step("Thinking")
         # Any other refusal may have been about this one image, so the next request has its images again.
-        self._why_no_images = why_no_images if _NO_IMAGES.search(why_no_images) else ""
+        self._why_no_images = (
+            why_no_images if _NO_IMAGES.search(why_no_images) and not _BAD_IMAGE.search(why_no_images) else ""
+        )
         if has_images and why_no_images:
             notices.append(f"{self.name} was not shown the images. Its server said: {why_no_images}")
         return replace(reply, message=with_own_arguments(reply.message, tools), notices=notices)
@@ -123,15 +133,22 @@ class ApiModel:
         raise ModelError(f"{provider.public_url} gave no list of models: {why}")
 
     async def context_length(self) -> int | None:
-        provider, model_id = self._endpoint.provider, self._endpoint.model_id
-        if provider.name != "ollama":
+        """Ollama is known by its answer, as it may be set up under any provider's name."""
+        if not self._may_be_ollama:
             return None
-        address = f"{provider.base_url.rstrip('/').removesuffix('/v1')}/api/ps"
-        with suppress(self._api.sdk.APIError, ValueError, LookupError, TypeError):
-            options = self._request_options(_LISTING_SECONDS)
+        address = f"{self._endpoint.provider.base_url.rstrip('/').removesuffix('/v1')}/api/ps"
+        names = {self._endpoint.model_id.lower() + tag for tag in ("", ":latest")}
+        try:
+            options = self._request_options(_PROBE_SECONDS)
             loaded = (await self._api.client.get(address, cast_to=httpx2.Response, options=options)).json()["models"]
-            for model in (model for model in loaded if model["name"] in (model_id, f"{model_id}:latest")):
-                return int(model["context_length"]) or None
+            return next((int(one["context_length"]) or None for one in loaded if one["name"].lower() in names), None)
+        except self._api.sdk.APIError as error:
+            is_down = isinstance(error, self._api.sdk.APIConnectionError) and not isinstance(
+                error, self._api.sdk.APITimeoutError
+            )
+            self._may_be_ollama = is_down or self._endpoint.provider.name == "ollama"
+        except ValueError, LookupError, TypeError, AttributeError, ModelError:
+            self._may_be_ollama = False
         return None
 
     def price(self, reply: Reply) -> float | None:
@@ -244,7 +261,7 @@ class ApiModel:
             yield
         except ValueError, LookupError, AttributeError, TypeError, RecursionError:
             api = "Anthropic" if self._endpoint.provider.api == "messages" else "OpenAI"
-            raise UnusableReply(f"Its answer is not in the {api} format: {detail}") from None
+            raise UnusableReply(f"Its answer is not in the {api} format: {said_in(detail, self._secrets)}") from None
 
 
 def _may_be_about_images(status: int | None, said: str) -> bool:

@@ -67,6 +67,8 @@ class ReplyOptions:
     reasoning_effort: str = ""
     max_tokens: int = 0
     temperature: float | None = None
+    retries: bool = True
+    """False if a rate limit or a server's error should be reported at once."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ OVERFLOW = re.compile(
     r"|exceeds? the (available context|maximum number of tokens)|reduce the length",
     re.IGNORECASE,
 )
+_BUSY = re.compile(r"overloaded|rate.?limit|too many requests|\b429\b", re.IGNORECASE)
 _BRIEF_WAITS = (0.25, 1)
 _RATE_LIMIT_WAITS = (2, 4, 8, 16, 30)  # Most limits count by the minute.
 _LONGEST_WAIT = 120
@@ -22,6 +23,13 @@ _LONGEST_WAIT = 120
 def said_in(error: object, secrets: Sequence[str]) -> str:
     """The words of an error's body, with the upstream provider's own where a router passes them on."""
     upstream = None
+    if isinstance(error, str):
+        if re.match(r"\s*<(!doctype|html|head|body)", error, re.IGNORECASE):
+            title = re.search(r"<title>(.*?)<", error, re.IGNORECASE)
+            page = f"a web page ({title[1]})" if title else "a web page"
+            error = f"{page}. Check that the address is the API's, which often ends in /v1."
+        with suppress(ValueError, RecursionError):
+            error = json.loads(error)
     while True:
         if isinstance(error, list) and error:
             error = error[0]
@@ -38,13 +46,16 @@ def explained(endpoint: Endpoint, status: int | None, said: str) -> ModelError:
     if status == 413 or (status != 429 and OVERFLOW.search(said)):
         return ContextOverflow(text)
     if status == 401:
-        is_from_variable = endpoint.provider.key_variable and not endpoint.provider.saved_key
-        text += f" Check {endpoint.provider.key_variable if is_from_variable else 'the key in the model dialog'}."
+        provider = endpoint.provider
+        key = "" if provider.saved_key else provider.key_variable
+        text += f" Check {'the token_provider' if provider.token_provider else key or 'the key in the model dialog'}."
     is_about_model = status in (401, 403, 404) or (status in (400, 422) and "model" in said.lower())
     return ModelUnavailable(text + path_hint(endpoint.provider, status)) if is_about_model else ModelError(text)
 
 
 def path_hint(provider: Provider, status: int | None) -> str:
+    if status == 404 and (whole := re.fullmatch(r"(.*)/(?:chat/completions|responses|messages)", provider.public_url)):
+        return f" The address goes too far: try {whole[1]}."
     has_version = re.search(r"/v\d", provider.public_url.partition("//")[2])
     return f" The address may lack /v1: try {provider.public_url}/v1." if status == 404 and not has_version else ""
 
@@ -67,7 +78,7 @@ def wait_before_retry(failures: int, status: int | None, said: str, headers: Map
     is_passing = status is None or status in (408, 409, 429) or status >= 500
     if not is_passing or (status != 429 and OVERFLOW.search(said)):
         return None
-    waits = _RATE_LIMIT_WAITS if status in (429, 529) else _BRIEF_WAITS
+    waits = _RATE_LIMIT_WAITS if status in (429, 529) or (status is None and _BUSY.search(said)) else _BRIEF_WAITS
     if failures > len(waits):
         return None
     with suppress(ValueError):

@@ -4,9 +4,12 @@ import hashlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from jupyter_orion.models.base import Message, ToolSpec
 from jupyter_orion.utils.text import as_object
+
+Arguments = dict[str, Any]
 
 
 def portable_name(name: str) -> str:
@@ -27,19 +30,20 @@ def portable_tool(tool: ToolSpec) -> ToolSpec:
     return replace(tool, parameters=tool.parameters | {"properties": properties, "required": required})
 
 
-def with_portable_arguments(message: Message) -> Message:
-    return _renamed(message, portable_name)
+def own_arguments(arguments: Arguments, tools: Sequence[ToolSpec]) -> Arguments:
+    """A call's arguments, under the names that the tools know."""
+    own = {portable_name(name): name for tool in tools for name in tool.parameters["properties"]}
+    return {own.get(name, name): value for name, value in arguments.items()}
 
 
 def with_own_arguments(message: Message, tools: Sequence[ToolSpec]) -> Message:
-    """A model's message, with its calls' arguments under the names that the tools know."""
-    own = {portable_name(name): name for tool in tools for name in tool.parameters["properties"]}
-    return _renamed(message, lambda name: own.get(name, name))
+    return _with_arguments(message, lambda arguments: own_arguments(arguments, tools))
 
 
-def _renamed(message: Message, rename: Callable[[str], str]) -> Message:
-    calls = [
-        call.model_copy(update={"arguments": call.arguments and {rename(k): v for k, v in call.arguments.items()}})
-        for call in message.calls
-    ]
+def with_portable_arguments(message: Message) -> Message:
+    return _with_arguments(message, lambda arguments: {portable_name(name): one for name, one in arguments.items()})
+
+
+def _with_arguments(message: Message, change: Callable[[Arguments], Arguments]) -> Message:
+    calls = [call.model_copy(update={"arguments": call.arguments and change(call.arguments)}) for call in message.calls]
     return message.model_copy(update={"calls": calls}) if calls else message

@@ -1,6 +1,9 @@
 """The registry that chooses models and keeps their clients open."""
 
 import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -66,9 +69,16 @@ class ModelRegistry:
 
         package = "anthropic" if endpoint.provider.api == "messages" else "openai"
         connect = import_module(f"jupyter_orion.models.{package}.client").connect
+        if token_provider := endpoint.provider.token_provider:
+            provider = replace(endpoint.provider, token_provider=partial(self._secret_token, token_provider))
+            endpoint = replace(endpoint, provider=provider)
         try:
             return ApiModel(endpoint, connect(endpoint), self._settings, self.secrets)
         except ImportError as error:
             raise ModelUnavailable(
                 f"{endpoint.name} cannot be reached through the proxy that is set: {error}"
             ) from None
+
+    def _secret_token(self, token_provider: Callable[[], str]) -> str:
+        remember(self.secrets, [token := token_provider()])
+        return token

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from jupyter_orion.errors import ModelError, WrongCall
-from jupyter_orion.models.base import Message, NullStreamHandler, ToolSpec, object_schema
+from jupyter_orion.models.base import Message, NullStreamHandler, ReplyOptions, ToolSpec, object_schema
 from jupyter_orion.models.connections import Connection, Connections
 from jupyter_orion.models.forms import CheckResult, ModelForm, ModelState, ProviderView
 from jupyter_orion.models.providers import require_address
@@ -14,6 +14,7 @@ from jupyter_orion.models.registry import ModelRegistry
 from jupyter_orion.utils.text import shorten
 
 _TEST_SECONDS = 90
+_SMALL_CONTEXT = 8192
 _ADD = ToolSpec(
     "add", "Add two numbers.", object_schema({"a": {"type": "integer"}, "b": {"type": "integer"}}, ["a", "b"])
 )
@@ -98,13 +99,16 @@ async def _tool_call(models: ModelRegistry, name: str) -> CheckResult:
     ask = Message(role="user", text="Use the add tool to add 2 and 3.")
     try:
         async with asyncio.timeout(_TEST_SECONDS):
-            reply = (await model.reply([ask], [_ADD], NullStreamHandler())).message
+            reply = (await model.reply([ask], [_ADD], NullStreamHandler(), ReplyOptions(retries=False))).message
     except TimeoutError:
         return CheckResult(
             ok=False, message=f"{name} gave no answer in {_TEST_SECONDS} s. If it is still loading, try again."
         )
     if any(call.name == _ADD.name and call.arguments for call in reply.calls):
-        return CheckResult(ok=True, message=f"{name} made a tool call in {time.monotonic() - start:.1f} s.")
+        message = f"{name} made a tool call in {time.monotonic() - start:.1f} s."
+        if (length := await model.context_length()) and length < _SMALL_CONTEXT:
+            message += f" Its context of {length:,} tokens fits only short tasks: raise OLLAMA_CONTEXT_LENGTH."
+        return CheckResult(ok=True, message=message)
     said = shorten(reply.text, 120) or "nothing"
     return CheckResult(
         ok=False, message=f"{name} answers but made no tool call, so it can only summarise. It said: {said}"

@@ -152,8 +152,8 @@ function Row({
           </button>
         )}
       </td>
-      <td className="orion-Quiet" title="Model calls in the last 30 days">
-        {usage.model_calls ? usageFacts(usage).join(', ') : 'None'}
+      <td className="orion-Quiet" title={`In the last 30 days: ${usageFacts(usage).join(', ')}`}>
+        {usage.model_calls ? usageFacts({ ...usage, cached_tokens: 0, cache_saving: 0 }).join(', ') : 'None'}
       </td>
     </tr>
   );
