@@ -1,6 +1,7 @@
 """Measures a table. All figures are exact, except correlations on very many rows."""
 
 import re
+import tempfile
 import unicodedata
 from dataclasses import dataclass
 from typing import Any
@@ -12,36 +13,43 @@ from jupyter_orion.profiling.table import Field, Table
 
 Floats = NDArray[np.float64]
 
-MOST_CORRELATED_ROWS = 100_000
-_MOST_CORRELATED_CELLS = 10_000_000
+_MOST_CORRELATED_ROWS = 100_000
+_MOST_CORRELATED_CELLS = 4_000_000
+_ROWS_IN_MEMORY = 2_000_000
 _BINS = 24
 _TOP = 8
 _MOST_LABELS_COMPARED = 2000
 
 
-@dataclass(frozen=True)
 class Spread:
     """Summary statistics and a histogram of a column's finite numbers, or of its dates as seconds."""
 
-    low: float
-    q1: float
-    median: float
-    q3: float
-    high: float
-    mean: float
-    deviation: float
-    is_whole: bool
-    infinite: int
-    reach: float
-    """The interquartile range, or a wider one where that is zero."""
-    outliers: int
-    """The number of values more than 1.5 times `reach` outside the quartiles."""
-    far_outliers: int
-    """The number of values more than 3 times `reach` outside the quartiles."""
-    at_low: int
-    at_high: int
-    counts: NDArray[np.intp]
-    edges: Floats
+    def __init__(self, ordered: Floats, parts: list[tuple[int, Any, Any, bool]], infinite: int) -> None:
+        """`parts` has the count, mean and variance of each part of `ordered`, and whether its numbers are whole."""
+        count, (sizes, means, variances, wholes) = len(ordered), np.array(parts).T
+
+        def quantile(share: float) -> float:
+            index, part = divmod((count - 1) * share, 1)
+            return float(ordered[int(index)] * (1 - part) + ordered[min(int(index) + 1, count - 1)] * part)
+
+        def between(lower: float, upper: float) -> int:
+            return int(np.searchsorted(ordered, upper, "right") - np.searchsorted(ordered, lower))
+
+        self.low, self.q1, self.median, self.q3, self.high = map(quantile, (0, 0.25, 0.5, 0.75, 1))
+        self.mean, self.is_whole, self.infinite = float((sizes / count) @ means), bool(wholes.all()), infinite
+        self.deviation = float(np.sqrt(sizes @ (variances + (means - self.mean) ** 2) / max(1, count - 1)))
+        # Where over half the values are one number, the quartiles say nothing about what is unusual.
+        self.reach = self.q3 - self.q1 or quantile(0.99) - quantile(0.01) or np.inf
+        self.outliers = count - between(self.q1 - 1.5 * self.reach, self.q3 + 1.5 * self.reach)
+        self.far_outliers = count - between(self.q1 - 3 * self.reach, self.q3 + 3 * self.reach)
+        self.at_low, self.at_high = between(self.low, self.low), between(self.high, self.high)
+        first, last = max(self.low, self.q1 - 6 * self.reach), min(self.high, self.q3 + 6 * self.reach)
+        self.edges: Floats = np.linspace(first, last, _BINS + 1)
+        if self.is_whole and max(-first, last) < 1e15:
+            # Bins that held unequal numbers of integers would show spikes that are not there.
+            step = np.ceil((last - first + 1) / _BINS)
+            self.edges = np.arange(np.floor(first) - 0.5, last + step, step)
+        self.counts = np.diff([0, *(between(self.edges[0], edge) for edge in self.edges[1:])])
 
 
 @dataclass(frozen=True)
@@ -92,81 +100,42 @@ class Profile:
 
 
 def profile(table: Table) -> Profile:
-    measures = sum(field.kind == "number" for field in table.fields)
-    sample_size = min(table.rows, MOST_CORRELATED_ROWS, max(1000, _MOST_CORRELATED_CELLS // max(1, measures)))
-    sample = np.random.default_rng(0).choice(table.rows, sample_size, replace=False, shuffle=False)
-    columns, samples = [], {}
-    for field in table.fields:
-        if field.kind == "text":
-            columns.append(_labels(table, field))
-            continue
-        values = _values(table, field)
-        columns.append(column := _numbers(field, values))
-        if field.kind == "number" and column.distinct > 1 and not column.is_identifier:
-            samples[field.name] = values[sample]
-    has_key = any(column.distinct == table.rows for column in columns)
-    duplicates = 0 if has_key else _duplicates(table)
-    return Profile(table, columns, duplicates, list(samples), _correlations(list(samples.values())), sample_size)
+    columns = [(_labels if field.kind == "text" else _numbers)(table, field) for field in table.fields]
+    measures = [c.field for c in columns if c.field.kind == "number" and c.distinct > 1 and not c.is_identifier]
+    size = min(_MOST_CORRELATED_ROWS, max(1000, _MOST_CORRELATED_CELLS // max(1, len(measures))))
+    selected = ", ".join([*(f"coalesce({field.sql}::DOUBLE, 'NaN')" for field in measures), "rowid"])
+    *sample, rows = _fetch(table, f"SELECT {selected} FROM data WHERE hash(rowid) % {table.rows} < {size}")
+    duplicates = 0 if any(column.distinct == table.rows for column in columns) else _duplicates(table)
+    return Profile(table, columns, duplicates, [field.name for field in measures], _correlations(sample), len(rows))
 
 
-def _values(table: Table, field: Field) -> Floats:
-    number = f"epoch({field.sql})" if field.kind == "date" else f"{field.sql}::DOUBLE"
-    fetched = table.database.sql(f"SELECT coalesce({number}, 'NaN'::DOUBLE) AS v FROM data").fetchnumpy()
-    return np.asarray(fetched["v"], dtype=np.float64)
+def _fetch(table: Table, query: str) -> list[Floats]:
+    return [np.asarray(values, dtype=np.float64) for values in table.database.sql(query).fetchnumpy().values()]
 
 
-def _numbers(field: Field, values: Floats) -> Column:
-    """Measure a column of numbers or dates. One sort gives the quantiles, distinct values, outliers and histogram."""
-    ordered = np.sort(values)
-    present = int(np.searchsorted(ordered, np.inf, "right"))
-    ordered = ordered[:present]
-    distinct = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(present)
-    finite = ordered[np.searchsorted(ordered, -np.inf, "right") : np.searchsorted(ordered, np.inf)]
-    spread = _spread(finite, infinite=present - len(finite)) if len(finite) else None
-    return Column(field, present, len(values) - present - field.invalid_count, distinct, spread)
+@np.errstate(over="ignore", invalid="ignore")
+def _numbers(table: Table, field: Field) -> Column:
+    """Measure a column of numbers or dates. One sort gives the quantiles, distinct values, outliers and histogram.
 
-
-@np.errstate(over="ignore")
-def _spread(ordered: Floats, infinite: int) -> Spread:
-    count, low, high = len(ordered), float(ordered[0]), float(ordered[-1])
-
-    def quantile(share: float) -> float:
-        index, part = divmod((count - 1) * share, 1)
-        return float(ordered[int(index)] * (1 - part) + ordered[min(int(index) + 1, count - 1)] * part)
-
-    def beyond(lower: float, upper: float) -> int:
-        return int(np.searchsorted(ordered, lower) + count - np.searchsorted(ordered, upper, "right"))
-
-    q1, q3 = quantile(0.25), quantile(0.75)
-    # Where over half the values are one number, the quartiles say nothing about what is unusual.
-    reach = q3 - q1 or quantile(0.99) - quantile(0.01) or np.inf
-    is_whole = all((part == np.rint(part)).all() for part in (ordered[::1000], ordered))
-    first, last = max(low, q1 - 6 * reach), min(high, q3 + 6 * reach)
-    if is_whole and max(-first, last) < 1e15:
-        # Bins that held unequal numbers of integers would show spikes that are not there.
-        step = np.ceil((last - first + 1) / _BINS)
-        edges = np.arange(np.floor(first) - 0.5, last + step, step)
-    else:
-        edges = np.linspace(first, last, _BINS + 1)
-    cuts = np.append(np.searchsorted(ordered, edges[:-1]), np.searchsorted(ordered, edges[-1], "right"))
-    return Spread(
-        low=low,
-        q1=q1,
-        median=quantile(0.5),
-        q3=q3,
-        high=high,
-        mean=float(ordered.mean()),
-        deviation=float(ordered.std(ddof=1)) if count > 1 else 0.0,
-        is_whole=is_whole,
-        infinite=infinite,
-        reach=reach,
-        outliers=beyond(q1 - 1.5 * reach, q3 + 1.5 * reach),
-        far_outliers=beyond(q1 - 3 * reach, q3 + 3 * reach),
-        at_low=count - beyond(low, low),
-        at_high=count - beyond(high, high),
-        counts=np.diff(cuts),
-        edges=edges,
-    )
+    The sorted values pass through memory in parts, to a file in which the later searches touch only a few pages.
+    """
+    values = f"SELECT {f'epoch({field.sql})' if field.kind == 'date' else f'{field.sql}::DOUBLE'} AS v FROM data"
+    queries = [f"{values} WHERE NOT isnan(v)"]
+    if table.rows > _ROWS_IN_MEMORY:
+        table.database.sql(f"CREATE OR REPLACE TABLE ordered AS {queries[0]} ORDER BY v")
+        starts = range(0, table.rows, _ROWS_IN_MEMORY)
+        queries = [f"FROM ordered WHERE rowid >= {start} AND rowid < {start + _ROWS_IN_MEMORY}" for start in starts]
+    present, distinct, last, parts = 0, 0, np.nan, []
+    with tempfile.TemporaryFile() as file:
+        for part in filter(len, (np.sort(_fetch(table, query)[0]) for query in queries)):
+            distinct += int(np.count_nonzero(part[1:] != part[:-1]) + (part[0] != last))
+            present, last = present + len(part), part[-1]
+            if len(finite := part[np.searchsorted(part, -np.inf, "right") : np.searchsorted(part, np.inf)]):
+                parts.append((len(finite), finite.mean(), finite.var(), bool((finite == np.rint(finite)).all())))
+                finite.tofile(file)
+        ordered = np.asarray(np.memmap(file, np.float64, "r") if parts else [])
+        spread = Spread(ordered, parts, infinite=present - len(ordered)) if parts else None
+    return Column(field, present, table.rows - present - field.invalid_count, distinct, spread)
 
 
 def _labels(table: Table, field: Field) -> Column:
@@ -177,9 +146,7 @@ def _labels(table: Table, field: Field) -> Column:
         top = table.query(f"FROM labels ORDER BY n DESC, label LIMIT {_TOP}")
         return Column(field, present, table.rows - present, distinct, top=tuple(top))
     labels = table.query("SELECT nfc_normalize(label) AS l, sum(n) AS n FROM labels GROUP BY l ORDER BY n DESC, l")
-    return Column(
-        field, present, table.rows - present, len(labels), top=tuple(labels[:_TOP]), spellings=_spellings(labels)
-    )
+    return Column(field, present, table.rows - present, len(labels), None, tuple(labels[:_TOP]), _spellings(labels))
 
 
 def _spellings(labels: list[tuple[Any, ...]]) -> tuple[tuple[str, ...], ...]:
@@ -192,8 +159,10 @@ def _spellings(labels: list[tuple[Any, ...]]) -> tuple[tuple[str, ...], ...]:
 
 def _duplicates(table: Table) -> int:
     columns = ", ".join([f.sql for f in table.fields] + [f"invalid_{f.sql}" for f in table.fields if f.invalid_count])
-    distinct: int = table.query(f"SELECT count(*) FROM (SELECT DISTINCT {columns} FROM data)")[0][0]
-    return table.rows - distinct
+    # Only rows that share a hash can be equal, and comparing just those takes far less memory.
+    shared = f"SELECT hash({columns}) AS h FROM data GROUP BY h HAVING count(*) > 1"
+    equal = f"SELECT count(*) AS n FROM data WHERE hash({columns}) IN ({shared}) GROUP BY {columns}"
+    return int(table.query(f"SELECT coalesce(sum(n - 1), 0) FROM ({equal})")[0][0])
 
 
 def _correlations(columns: list[Floats]) -> Floats:
