@@ -1,5 +1,6 @@
 """Gives parameters their values from a request, and refuses what looks like a typo."""
 
+import glob
 import os
 import re
 import shutil
@@ -68,7 +69,11 @@ def bind(
     if by_model and unfilled:
         files = _meant_by_model(definition, unfilled, files, named)
     for name in unfilled:
-        if found := files.pop(0) if files else _take_file(words, workspace):
+        # A folder's plain name may be only the first word of a sentence, so it gives way to a file or a default.
+        first = words[0] if words and not (by_model or files or workspace.find_file(words[0])) else ""
+        if ("*" in first or not (named or parameters[name].default)) and (folder := _find_folder(first, workspace)):
+            values[name], words = folder, words[1:]
+        elif found := files.pop(0) if files else _take_file(words, workspace):
             values[name] = found
             words = _without_file(words, found, workspace)
 
@@ -192,12 +197,22 @@ def _without_file(words: list[str], file: str, workspace: Workspace) -> list[str
 def convert(definition: Definition, workspace: Workspace, name: str, given: Any) -> Any:
     parameter = definition.parameter(name)
     if parameter.is_input_path and isinstance(given, str | os.PathLike):
-        return workspace.find_file(name := os.fspath(given)) or _unless_picked(name, workspace)
+        name = os.fspath(given)
+        return workspace.find_file(name) or _find_folder(name, workspace) or _unless_picked(name, workspace)
     return parameter.convert(given)
 
 
+def _find_folder(name: str, workspace: Workspace) -> str | None:
+    """Find the folder, or the glob with matches, that the user means, as a kernel in the workspace must name it."""
+    path = os.path.expanduser(name)  # noqa: PTH111 - pathlib raises for a name like `~nobody`.
+    for base in (workspace.current, workspace.root) if name and "\0" not in name else ():
+        if os.path.isdir(base / path) or ("*" in path and any(glob.iglob(path, root_dir=base, recursive=True))):  # noqa: PTH112, PTH207
+            return path if base == workspace.root else workspace.relative(Path(os.path.normpath(base / path)))
+    return None
+
+
 def _unless_picked(name: str, workspace: Workspace) -> str:
-    """Return a name that matches no file unchanged, since it may be a folder or a URL.
+    """Return a name that matches no file unchanged, since it may be a URL.
 
     Raises WrongCall if it names a picked file that is now missing, so that no other file of that name is used.
     """
