@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import shutil
 
 import duckdb
@@ -38,7 +39,8 @@ def frame(penguins_csv):
 
 
 def figures(described):
-    return described.partition("\n\n### How it was read")[0]
+    """The report without what it says about how the file was read."""
+    return re.sub(r"\n\n### (Check first|How it was read)\n\n.+(\n.+)*", "", described)
 
 
 def rewritten(text, change=lambda cell: cell, **dialect):
@@ -87,7 +89,7 @@ def test_the_figures_agree_with_pandas(penguins_csv, frame):
     ],
 )
 def test_a_csv_as_people_save_it_gives_the_same_profile(described, text, save):
-    assert figures(described(save(text))) == described(text)
+    assert figures(described(save(text))) == figures(described(text))
 
 
 @pytest.mark.parametrize(
@@ -111,7 +113,7 @@ def test_a_csv_as_people_save_it_gives_the_same_profile(described, text, save):
 )
 def test_every_format_gives_the_same_profile(described, tmp_path, text, frame, name, save):
     save(frame, tmp_path / name)
-    assert figures(described(None, name)) == described(text)
+    assert figures(described(None, name)) == figures(described(text))
 
 
 @pytest.mark.parametrize(
@@ -119,9 +121,8 @@ def test_every_format_gives_the_same_profile(described, tmp_path, text, frame, n
     [
         (None, "t.csv", "There is no file"),
         (b"", "t.csv", "is empty"),
-        ("city\nMünchen\n".encode("cp1252"), "t.csv", "encoding=cp1252"),
-        ("a,b\n1,2\n".encode("utf-16-le"), "t.csv", "encoding=utf-16"),
-        (b'a,b\n1,2\n"open,3\n4,5\n', "t.csv", "opens on line 3"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "t.csv", "is not utf-8 text"),
+        (b"SQLite format 3\0" + b"nope" * 50, "t.db", "cannot be read"),
         (b"{nope", "t.json", "not valid JSON"),
         (b"nope", "t.parquet", "cannot be read"),
         (b"nope", "t.xlsx", "cannot be opened as a workbook"),

@@ -33,35 +33,27 @@ def share(count: int, noun: str, whole: int) -> str:
 def findings(profile: Profile) -> list[Finding]:
     found = [*_about_rows(profile), *_about_gaps(profile), *_about_correlations(profile)]
     for column in profile.columns:
-        about = (*_about_reading(column), *_about_labels(column), *_about_numbers(column))
+        about = (*_about_values(column), *_about_numbers(column))
         found += [Finding(weight, f"{code(column.name)} {text}", (column.name,)) for weight, text in about]
     return sorted(found, key=lambda finding: -finding.weight)
 
 
 def _about_rows(profile: Profile) -> Iterator[Finding]:
-    table = profile.table
-    if not table.rows:
+    if not (table := profile.table).rows:
         yield Finding(100, "The file has a header but no rows.")
-    if table.left_out:
-        lines = listed([str(line) for line in table.left_out])
-        yield Finding(99, f"Left out {plural(len(table.left_out), 'line')} with more fields than the header: {lines}.")
     if profile.duplicates:
         # Duplicates matter less where the columns have so few distinct values that rows would repeat by chance.
         could_differ = sum(np.log(max(1, column.distinct)) for column in profile.columns) > 2 * np.log(table.rows)
         weight = (70 if could_differ else 30) + 25 * profile.duplicates / table.rows
-        yield Finding(
-            weight,
-            f"{share(profile.duplicates, 'duplicate row', table.rows)}, equal in every column to an earlier one.",
-        )
+        repeats = share(profile.duplicates, "duplicate row", table.rows)
+        yield Finding(weight, f"{repeats}, equal in every column to an earlier one.")
 
 
 def _about_gaps(profile: Profile) -> Iterator[Finding]:
     rows = profile.table.rows
-    empty = [code(column.name) for column in profile.columns if rows and column.missing == rows]
-    constant = [code(column.name) for column in profile.columns if column.distinct == 1 and column.present == rows > 1]
-    if empty:
+    if empty := [code(column.name) for column in profile.columns if rows and column.missing == rows]:
         yield Finding(65, f"Entirely empty: {listed(empty)}.")
-    if constant:
+    if constant := [code(one.name) for one in profile.columns if one.distinct == 1 and one.present == rows > 1]:
         yield Finding(35, f"Constant, with the same value in every row: {listed(constant)}.")
     by_count: dict[int, list[str]] = {}
     for column in profile.columns:
@@ -79,28 +71,15 @@ def _about_correlations(profile: Profile) -> Iterator[Finding]:
         first, second = np.unravel_index(flat, strengths.shape)
         if (strength := strengths[first, second]) >= _STRONG:
             names = profile.correlated[first], profile.correlated[second]
-            verdict = (
-                "are almost perfectly correlated, so one may be redundant"
-                if strength >= 0.98
-                else "are strongly correlated"
-            )
-            text = f"{code(names[0])} and {code(names[1])} {verdict} (r = {profile.correlations[first, second]:.2f})."
+            how = "almost perfectly correlated, so one may be redundant" if strength >= 0.98 else "strongly correlated"
+            text = f"{code(names[0])} and {code(names[1])} are {how} (r = {profile.correlations[first, second]:.2f})."
             yield Finding(58 if strength >= 0.98 else 45 * strength, text, names)
 
 
-def _about_reading(column: Column) -> Iterator[tuple[float, str]]:
-    field = column.field
-    if field.column_type.doubt:
-        yield 88, field.column_type.doubt
-    if field.invalid_count:
+def _about_values(column: Column) -> Iterator[tuple[float, str]]:
+    if (field := column.field).invalid_count:
         examples = ", ".join(map(code, field.examples))
-        yield (
-            85,
-            f"has {plural(field.invalid_count, 'non-' + field.kind)} ({examples}), left out of its figures.",
-        )
-
-
-def _about_labels(column: Column) -> Iterator[tuple[float, str]]:
+        yield 85, f"has {plural(field.invalid_count, 'non-' + field.kind)} ({examples}), left out of its figures."
     if column.spellings and column.type in ("category", "boolean"):
         groups = [" / ".join(map(code, group)) for group in column.spellings]
         yield 68, f"spells one label in several ways: {listed(groups, 3)}."

@@ -7,23 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
 from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.findings import code
-from jupyter_orion.profiling.sheets import from_rows
-from jupyter_orion.profiling.source import TableSource, file_literal, identifier
+from jupyter_orion.profiling.sheets import cell_text, from_rows
+from jupyter_orion.profiling.source import Database, Options, TableSource, file_literal, identifier
 
 
-def open_parquet(path: Path, database: duckdb.DuckDBPyConnection) -> TableSource:
-    source = _flattened(f"read_parquet({file_literal(path)}, hive_partitioning = false)", database)
+def open_parquet(path: Path, database: Database) -> TableSource:
+    source = flattened(f"read_parquet({file_literal(path)}, hive_partitioning = false)", database)
     # pandas stores an index that has no name as a column. If it holds whole numbers, they only count the rows.
     is_row_number = ("__index_level_0__", "BIGINT") in zip(source.names, source.types, strict=True)
     if is_row_number and "__index_level_1__" not in source.names and source.names[-1] == "__index_level_0__":
         del source.names[-1], source.types[-1]
-        ((first, last),) = database.sql(
-            f"SELECT min(c{len(source.names)}), max(c{len(source.names)}) FROM ({source.query})"
-        ).fetchall()
+        index = f"c{len(source.names)}"
+        ((first, last),) = database.sql(f"SELECT min({index}), max({index}) FROM ({source.query})").fetchall()
         if first:
             source.notes.append(f"The index, {first} to {last}, was taken for row numbers. Give it a name to keep it.")
     # It writes a column with a name of several levels as ('mass', 'mean').
@@ -32,7 +29,7 @@ def open_parquet(path: Path, database: duckdb.DuckDBPyConnection) -> TableSource
     return replace(source, names=names, is_typed=True)
 
 
-def open_json(path: Path, database: duckdb.DuckDBPyConnection, scratch: Path) -> TableSource:
+def open_json(path: Path, options: Options, database: Database, scratch: Path) -> TableSource:
     notes: list[str] = []
     with path.open("rb") as file:
         opening = b"".join(file.read(200).split())
@@ -42,15 +39,12 @@ def open_json(path: Path, database: duckdb.DuckDBPyConnection, scratch: Path) ->
         if not records:
             raise UnreadableFile(f"{path.name} holds no rows.")
         if all(isinstance(record, list) for record in records):
-            rows = (["" if value is None else str(value) for value in record] for record in records)
-            return from_rows(enumerate(rows, 1), None, scratch)
+            return from_rows(enumerate((list(map(cell_text, record)) for record in records), 1), options, scratch)
         path = scratch / "records.json"
         path.write_text(json.dumps(records), encoding="utf-8")
     # Left to itself, the reader would guess whether 01-02-2024 is in January.
-    options = "sample_size = -1, dateformat = 'iso', timestampformat = 'iso', hive_partitioning = false"
-    source = _flattened(f"read_json({file_literal(path)}, {options})", database)
-    source.notes += notes
-    return source
+    exact = "sample_size = -1, dateformat = 'iso', timestampformat = 'iso', hive_partitioning = false"
+    return replace(flattened(f"read_json({file_literal(path)}, {exact})", database), notes=notes)
 
 
 def _parse(path: Path) -> Any:
@@ -91,17 +85,13 @@ def _tables(document: dict[str, Any], above: str = "") -> Iterator[tuple[str, li
             yield from _tables(value, f"{above}{key}.")
 
 
-def _flattened(reader: str, database: duckdb.DuckDBPyConnection) -> TableSource:
+def flattened(reader: str, database: Database) -> TableSource:
     relation = database.sql(f"FROM {reader}")
-    fields = [
-        leaf
-        for name, kind in zip(relation.columns, relation.types, strict=True)
-        for leaf in _leaves(name, identifier(name), kind)
-    ]
-    selected = ", ".join(f"{sql} AS c{number}" for number, (_, sql, _) in enumerate(fields))
-    return TableSource(
-        f"SELECT {selected} FROM {reader}", [name for name, _, _ in fields], [kind for _, _, kind in fields]
-    )
+    columns = zip(relation.columns, relation.types, strict=True)
+    leaves = (leaf for name, kind in columns for leaf in _leaves(name, identifier(name), kind))
+    names, expressions, types = map(list, zip(*leaves, strict=True))
+    selected = ", ".join(f"{sql} AS c{number}" for number, sql in enumerate(expressions))
+    return TableSource(f"SELECT {selected} FROM {reader}", names, types)
 
 
 def _leaves(name: str, sql: str, kind: Any) -> Iterator[tuple[str, str, str]]:

@@ -1,6 +1,7 @@
 """A profile in Markdown."""
 
 from datetime import datetime, timedelta
+from typing import Literal
 
 from jupyter_orion.findings import code, ranked
 from jupyter_orion.profiling.findings import findings, number, share
@@ -9,6 +10,7 @@ from jupyter_orion.utils.text import listed, plural
 
 _MOST_FINDINGS = 15
 _MOST_COLUMNS = 100
+_MOST_DOUBTS = 10
 
 
 def report(profile: Profile, most_findings: int = _MOST_FINDINGS, most_columns: int = _MOST_COLUMNS) -> str:
@@ -17,23 +19,24 @@ def report(profile: Profile, most_findings: int = _MOST_FINDINGS, most_columns: 
     gaps = share(missing, "missing value", table.rows * len(profile.columns)) if missing else "no missing values"
     size = f"**{plural(table.rows, 'row')}** and **{plural(len(profile.columns), 'column')}**"
     repeats = plural(profile.duplicates, "duplicate row") if profile.duplicates else "no duplicate rows"
-    parts = [
-        f"{code(table.name, 100)} has {size}, with {gaps} and {repeats}.",
-        "### Findings",
-        ranked(found, most_findings),
-        "### Columns",
-        "\n".join(
-            [
-                "| Column | Type | Missing | Distinct | Values |",
-                "|:--|:--|--:|--:|:--|",
-                *map(_row, profile.columns[:most_columns]),
-            ]
-        ),
-        _rest(len(profile.columns) - most_columns),
-    ]
-    if notes := _notes(profile):
-        parts += ["### How it was read", "\n".join(f"- {note}" for note in notes)]
-    return "\n\n".join(filter(None, parts))
+    doubts = [*table.source.doubts, *_about_columns(profile, "doubt", "")]
+    doubts[_MOST_DOUBTS:] = [f"And {len(doubts) - _MOST_DOUBTS} more."] if len(doubts) > _MOST_DOUBTS else []
+    notes = [*dict.fromkeys(table.notes), *_about_columns(profile, "note", ".")]
+    if profile.correlations.size and profile.correlated_rows < table.rows:
+        notes.append(f"Correlations are over {profile.correlated_rows:,} random rows; all else is over every row.")
+    columns = ["| Column | Type | Missing | Distinct | Values |", "|:--|:--|--:|--:|:--|"]
+    columns += map(_row, profile.columns[:most_columns])
+    if (rest := len(profile.columns) - most_columns) > 0:
+        columns.append(f"\nNot shown: {plural(rest, 'more column')}. In the notebook, pass `most_columns` to `report`.")
+    sections = {
+        "Check first": [f"- {doubt}" for doubt in doubts],
+        "Findings": [ranked(found, most_findings)] if found or not doubts else [],
+        "Columns": columns,
+        "Tables": table.source.contents,
+        "How it was read": [f"- {note}" for note in notes],
+    }
+    parts = (f"### {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines)
+    return "\n\n".join([f"{code(table.name, 100)} has {size}, with {gaps} and {repeats}.", *parts])
 
 
 def day(seconds: float) -> str:
@@ -42,14 +45,6 @@ def day(seconds: float) -> str:
     except OverflowError:
         return "out of range"
     return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
-
-
-def _rest(count: int) -> str:
-    return (
-        f"Not shown: {plural(count, 'more column')}. In the notebook, pass `most_columns` to `report`."
-        if count > 0
-        else ""
-    )
 
 
 def _row(column: Column) -> str:
@@ -71,12 +66,9 @@ def _values(column: Column) -> str:
     return top + (", …" if column.distinct > 3 else "")
 
 
-def _notes(profile: Profile) -> list[str]:
-    by_note: dict[str, list[str]] = {}
+def _about_columns(profile: Profile, remark: Literal["note", "doubt"], ending: str) -> list[str]:
+    """A line for each note or doubt on the columns' types, with the columns that share it."""
+    names: dict[str, list[str]] = {}
     for column in profile.columns:
-        if note := column.field.column_type.note:
-            by_note.setdefault(note, []).append(code(column.name))
-    notes = [*dict.fromkeys(profile.table.notes), *(f"{listed(names)}: {note}." for note, names in by_note.items())]
-    if profile.correlations.size and profile.correlated_rows < profile.table.rows:
-        notes.append(f"Correlations are over {profile.correlated_rows:,} random rows; all else is over every row.")
-    return notes
+        names.setdefault(getattr(column.field.column_type, remark), []).append(code(column.name))
+    return [f"{listed(names[text])}: {text}{ending}" for text in names if text]

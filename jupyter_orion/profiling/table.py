@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import duckdb
-
-from jupyter_orion.profiling.source import identifier
+from jupyter_orion.profiling.source import Database, TableSource, identifier
 from jupyter_orion.profiling.type_inference import ColumnType, Kind
 
 if TYPE_CHECKING:
@@ -34,20 +32,19 @@ class Table:
     """A loaded file. Its rows are in the table `data` of `database`."""
 
     name: str
-    database: duckdb.DuckDBPyConnection
+    database: Database
     fields: list[Field]
     rows: int
     notes: list[str]
-    left_out: list[int]
+    source: TableSource
 
     def df(self) -> pd.DataFrame:
         """The table as a pandas DataFrame."""
         columns = ", ".join(f"{field.sql} AS {identifier(field.name)}" for field in self.fields)
         frame: pd.DataFrame = self.database.sql(f"SELECT {columns} FROM data").df()
         floats = frame.select_dtypes("float")
-        return frame.astype(
-            {name: "int64" for name, values in floats.items() if ((values % 1 == 0) & (values.abs() < 2**53)).all()}
-        )
+        whole = ((floats % 1 == 0) & (floats.abs() < 2**53)).all()
+        return frame.astype(dict.fromkeys(floats.columns[whole], "int64"))
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         return self.database.sql(sql).fetchall()

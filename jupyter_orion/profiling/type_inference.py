@@ -5,11 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import duckdb
-
-from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.findings import code
-from jupyter_orion.profiling.source import literal
+from jupyter_orion.profiling.source import Database, Options, literal
 
 Kind = Literal["number", "date", "text"]
 
@@ -44,16 +41,16 @@ def _text(missing: tuple[str, ...] = MISSING, doubt: str = "") -> ColumnType:
     return ColumnType("text", f"CASE WHEN trim({{0}}) NOT IN ({markers}) THEN trim({{0}}) END", doubt=doubt)
 
 
-def _number(decimal: str, unit: str = "") -> str:
+def _number(decimal: str, unit: str) -> str:
     grouping = "," if decimal == "." else "."
     bare = f"trim(translate(replace({{0}}, {literal(unit)}, ''), '−{_FULL_WIDTH}', '-0123456789.,-'))"
+    bare = rf"regexp_replace({bare}, '^\( *(.*?) *\)$', '-\1')"
     gap = f"([{grouping}]|{_GAP})"
     shape = rf"[-+]?(\d*|[1-9]\d{{0,2}}({gap}\d{{2,3}})*{gap}\d{{3}})([{decimal}]\d+)?([eE][-+]?\d+)?"
     digits = f"replace(regexp_replace({bare}, {literal(gap)}, '', 'g'), ',', '.')"
     dressed = f"CASE WHEN regexp_full_match({bare}, {literal(shape)}) THEN try_cast({digits} AS DOUBLE) END"
     # Most numbers are plain, and never reach the slow expression.
-    number = f"coalesce(try_cast({{0}} AS DOUBLE), {dressed})" if decimal == "." else dressed
-    return f"CASE WHEN {{0}} < '00' OR {{0}} >= '0:' THEN {number} END"  # 007 is a code, not a number.
+    return f"coalesce(try_cast({{0}} AS DOUBLE), {dressed})" if decimal == "." else dressed
 
 
 def _dates(*days: str) -> str:
@@ -61,13 +58,12 @@ def _dates(*days: str) -> str:
     return f"try_strptime(trim({{0}}), [{formats}])"
 
 
-def _ordered(first: str, second: str) -> str:
-    return _dates(*(f"%{first}{mark}%{second}{mark}%{year}" for mark in "/.-" for year in "yY"))
-
-
-_YEAR_FIRST = "try_cast({0} AS TIMESTAMP)"
+_YEAR_FIRST = ColumnType("date", "try_cast({0} AS TIMESTAMP)")
 _WITH_ZONE = "try_cast({0} AS TIMESTAMPTZ)::TIMESTAMP"
-_DAY_FIRST, _MONTH_FIRST = _ordered("d", "m"), _ordered("m", "d")
+_ORDERS = {
+    order: _dates(*(f"%{first}{mark}%{second}{mark}%{year}" for mark in "/.-" for year in "yY"))
+    for order, (first, second) in {"day-first": "dm", "month-first": "md"}.items()
+}
 
 
 def applied(sql: str, column: str) -> str:
@@ -75,81 +71,68 @@ def applied(sql: str, column: str) -> str:
 
 
 class TypeInferrer:
-    """Infers the types of text columns. `decimal` and `dates` decide the cases where the values are ambiguous."""
+    """Infers the types of text columns. `numbers` are the columns that hold numbers even if they look like codes."""
 
-    def __init__(self, database: duckdb.DuckDBPyConnection, decimal: str, dates: str) -> None:
-        if decimal not in ("", ".", ","):
-            raise UnreadableFile(f'decimal must be "." or ",", not {decimal!r}.')
-        if dates not in ("", "day-first", "month-first"):
-            raise UnreadableFile(f"dates must be day-first or month-first, not {dates!r}.")
-        self._database = database
-        self._decimal = decimal
+    def __init__(self, database: Database, options: Options, delimiter: str, numbers: set[str]):
+        self._database, self._options, self._delimiter, self._numbers = database, options, delimiter, numbers
         self._marks: set[str] = set()
-        self._dates = dates
 
-    def choose(self, columns: dict[str, Counter[str]], delimiter: str) -> dict[str, ColumnType]:
+    def choose(self, columns: dict[str, Counter[str]]) -> dict[str, ColumnType]:
         """Choose a type for each column, given its trimmed values with their counts."""
-        values = {
-            name: Counter({v: n for v, n in counts.items() if v.lower() not in NO_NUMBER})
-            for name, counts in columns.items()
-        }
-        self._marks |= {_decimal_shown_by(counts) for counts in values.values()} - {""}
-        return {
-            name: self._number(counts, delimiter) or self._date(counts) or _text_reading(counts)
-            for name, counts in values.items()
-        }
+        values = {name: Counter({v: c[v] for v in c if v.lower() not in NO_NUMBER}) for name, c in columns.items()}
+        shown = {name: _decimal_shown_by(counts) for name, counts in values.items() if _mostly(counts, _NUMERIC)}
+        self._marks |= set(shown.values()) - {""}
+        numbers = {name: self._number(values[name], mark, name in self._numbers) for name, mark in shown.items()}
+        return {name: numbers.get(name) or self._date(v) or _text_reading(v) for name, v in values.items()}
 
-    def _decimal_of(self, counts: Counter[str], delimiter: str) -> tuple[str, bool]:
-        """Return a column's decimal mark, and whether it is certain.
-
-        A decimal comma in other columns is applied to this one only if the file is delimited by semicolons.
-        """
-        if known := _decimal_shown_by(counts) or self._decimal:
-            return known, True
-        if delimiter == ";" and "," in self._marks:
+    def _guess_decimal(self, counts: Counter[str]) -> tuple[str, bool]:
+        """Return the decimal mark of a column whose own values do not prove one, and whether it is certain."""
+        if self._delimiter == ";" and "," in self._marks:
             return ",", "." not in self._marks
-        has_comma = any("," in value for value in counts)
-        return ".", self._marks == {"."} if has_comma else "," not in self._marks
+        if any("," in value for value in counts):
+            return ".", self._marks == {"."}
+        # Among measurements to three places, whole numbers are rare. Among counts, they are those below 1.000.
+        whole = [value for value in counts if value.isdecimal() and value != "0"]
+        if whole and any("." in value for value in counts):
+            is_european = self._delimiter == ";" and "." not in self._marks
+            return "," if is_european or 3 in map(len, whole) else ".", False
+        return ".", self._marks == {"."}
 
-    def _number(self, counts: Counter[str], delimiter: str) -> ColumnType | None:
-        # Zip codes, ids too long for a float, and 1_1 are labels.
-        if not _mostly(counts, _NUMERIC) or any(re.fullmatch(r"0\d+|\d{16,}|\d+(_\d+)+", value) for value in counts):
+    def _number(self, counts: Counter[str], shown: str, is_forced: bool) -> ColumnType | None:
+        # Zip codes, ids too long for a float, 1_1, and a column that is all in brackets are labels.
+        is_label = re.compile(r"0\d+|\d{16,}|\d+(_\d+)+").fullmatch
+        if not is_forced and (any(map(is_label, counts)) or all(re.fullmatch(r"\(\d+\)", value) for value in counts)):
             return None
-        decimal, is_sure = self._decimal_of(counts, delimiter)
-        units = Counter("".join(match.groups("")).strip() for value in counts if (match := _UNIT.fullmatch(value)))
-        unit = next(iter(units)) if len(units) == 1 else ""
-        sql = _number(decimal, unit)
-        if self._fit(sql, counts) < ENOUGH:
+        known = shown or self._options.decimal
+        decimal, is_sure = (known, True) if known else self._guess_decimal(counts)
+        dressed = (_UNIT.fullmatch(value.replace("(", "").replace(")", "")) for value in counts)
+        units = {"".join(match.groups("")).strip() for match in dressed if match}
+        unit = units.pop() if len(units) == 1 else ""
+        has_codes = not (is_forced or shown or any(re.search(r"[eE][-+]", value) for value in counts))
+        if self._fit(sql := _number(decimal, unit), counts) < ENOUGH:
             return None
-        note = (
-            f"read as numbers without their {code(unit)}"
-            if unit
-            else "read with a decimal comma"
-            if decimal == ","
-            else ""
-        )
+        code_shape = r"\d+[eE]\d+" if _mostly(counts, r"\d+e\d+") else r"\d+E\d+"
+        if has_codes and (example := next((value for value in counts if re.fullmatch(code_shape, value)), None)):
+            return _text(doubt=f"kept as text, as {code(example)} looks like a code. If not, add `numbers=COLUMN`.")
+        ways = [f"without their {code(unit)}"] * bool(unit) + ["with a decimal comma"] * (decimal == ",")
+        ways += ["with brackets as negatives"] * any(value.endswith(")") for value in counts)
+        note = f"read as numbers {', '.join(ways)}" if ways else ""
+        doubt, other = "", "," if decimal == "." else "."
         if not is_sure and (example := next((v for v in counts if re.search(r"\d[.,]\d{3}\b", v)), None)):
-            other = "," if decimal == "." else "."
-            how = "read as thousands" if other in example else "read as decimals"
-            return ColumnType(
-                "number", sql, note, f'has values like {code(example)}, {how}. If not, add `decimal="{other}"`.'
-            )
-        return ColumnType("number", sql, note)
+            how = "thousands" if other in example else "decimals"
+            doubt = f'values like {code(example)} are read as {how}. If not, add `decimal="{other}"`.'
+        # A code further down the file must fail to parse, so that the column is looked at again.
+        is_code = "({0} >= '00' AND {0} < '0:')" + r" OR if(contains({0}, 'E'), {0} ~ '\d+E\d+', false)" * has_codes
+        return ColumnType("number", sql if is_forced else f"if({is_code}, NULL, {sql})", note, doubt)
 
     def _date(self, counts: Counter[str]) -> ColumnType | None:
         if _mostly(counts, r"\d{4}([-/])\d\d?\1\d\d?([T ].*)?"):
             has_zone = any(re.search(r":\d\d(\.\d+)? ?[-+]\d\d", value) for value in counts)
-            candidates = [
-                ColumnType("date", _WITH_ZONE, "read in UTC") if has_zone else ColumnType("date", _YEAR_FIRST)
-            ]
+            candidates = [ColumnType("date", _WITH_ZONE, "read in UTC") if has_zone else _YEAR_FIRST]
         elif _mostly(counts, r"\d\d?([-/.])\d\d?\1\d\d(\d\d)?( .*)?"):
-            orders = {"day-first": _DAY_FIRST, "month-first": _MONTH_FIRST}
-            candidates = [ColumnType("date", sql, f"read as {order} dates") for order, sql in orders.items()]
+            candidates = [ColumnType("date", sql, f"read as {order} dates") for order, sql in _ORDERS.items()]
             if any(re.fullmatch(r"\d\d?\W\d\d?\W\d\d( .*)?", value) for value in counts):
-                candidates = [
-                    replace(column_type, note=f"{column_type.note}, with years from 1969 to 2068")
-                    for column_type in candidates
-                ]
+                candidates = [replace(one, note=f"{one.note}, with years from 1969 to 2068") for one in candidates]
         elif _mostly(counts, r"(\d\d?[ -])?[A-Za-z]{3,9}[ -]\d.*"):
             candidates = [ColumnType("date", _dates(*_NAMED_MONTHS))]
         else:
@@ -158,11 +141,10 @@ class TypeInferrer:
         if max(fits) < ENOUGH:
             return None
         if fits.count(max(fits)) > 1:
-            if self._dates:
-                return next(column_type for column_type in candidates if self._dates in column_type.note)
+            if self._options.dates:
+                return next(column_type for column_type in candidates if self._options.dates in column_type.note)
             fix = "Add `dates=day-first` or `dates=month-first`."
-            example = code(next(iter(counts)))
-            return _text(doubt=f"is kept as text: {example} could be either way round. {fix}")
+            return _text(doubt=f"kept as text, as {code(next(iter(counts)))} could be either way round. {fix}")
         return candidates[fits.index(max(fits))]
 
     def _fit(self, sql: str, counts: Counter[str]) -> float:
@@ -187,7 +169,7 @@ def _decimal_shown_by(counts: Counter[str]) -> str:
     """The decimal mark that a column's values prove, if they prove one."""
     text = "\n".join(counts)
     votes = {mark: len(_proof_of(mark, other).findall(text)) for mark, other in (".,", ",.")}
-    return max(votes, key=votes.__getitem__) if any(votes.values()) and _mostly(counts, _NUMERIC) else ""
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else ""
 
 
 def _proof_of(mark: str, other: str) -> re.Pattern[str]:
