@@ -62,7 +62,7 @@ _YEAR_FIRST = ColumnType("date", "try_cast({0} AS TIMESTAMP)")
 _WITH_ZONE = "try_cast({0} AS TIMESTAMPTZ)::TIMESTAMP"
 _ORDERS = {
     order: _dates(*(f"%{first}{mark}%{second}{mark}%{year}" for mark in "/.-" for year in "yY"))
-    for order, (first, second) in {"day-first": "dm", "month-first": "md"}.items()
+    for order, (first, second) in {"day-first": ("d", "m"), "month-first": ("m", "d")}.items()
 }
 
 
@@ -109,7 +109,8 @@ class TypeInferrer:
         units = {"".join(match.groups("")).strip() for match in dressed if match}
         unit = units.pop() if len(units) == 1 else ""
         has_codes = not (is_forced or shown or any(re.search(r"[eE][-+]", value) for value in counts))
-        if self._fit(sql := _number(decimal, unit), counts) < ENOUGH:
+        sql, plain = _number(decimal, unit), rf"-?[0-9]+([{decimal}][0-9]+)?"
+        if not _mostly(counts, plain) and self._fit(sql, counts) < ENOUGH:  # Plain numbers need no query.
             return None
         code_shape = r"\d+[eE]\d+" if _mostly(counts, r"\d+e\d+") else r"\d+E\d+"
         if has_codes and (example := next((value for value in counts if re.fullmatch(code_shape, value)), None)):
