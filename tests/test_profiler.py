@@ -165,6 +165,7 @@ def test_an_unreadable_file_names_the_cause(described, content, name, cause):
         ("d\n12/31/50\n01/13/92\n", {}, "years from 1969 to 2068"),
         ("a,a\n1,2\n3,4\n", {}, "`a (2)`"),
         ("a,b\n", {}, "no rows"),
+        ("a,b\n1,2\n", {"header_rows": 3}, "no rows"),
         ("a,b\n" + "x,\n" * 1500 + "y,1.5\n", {}, "| `b` | number | 1,500"),
         ("a\n" + "1\n" * 1500 + "word\n" * 1500, {}, "| `a` | category"),
         ('"<img src=x>|`$1$",b\n1,2\n3,4\n', {}, "| `<img src=x>\\|'$1$` |"),

@@ -32,8 +32,7 @@ _LARGE_FILE, _MEMORY_OF_A_THREAD = 900 * 10**6, 150 * 10**6
 def read_table(path: str, *settings: Any, **named_settings: Any) -> Table:
     """Read a file, or the files of a folder or glob, into a typed table. The settings are those of `Options`."""
     options, given = Options(*settings, **named_settings), Path(path).expanduser()
-    files = [given] if given.is_file() else find_parts(given) if path else []
-    if not files:
+    if not (files := [given] if given.is_file() else find_parts(given) if path else []):
         raise UnreadableFile(_no_file(path))
     name = given.name.removesuffix(".variable.parquet").removesuffix(".variable.csv") if given.is_file() else path
     database = _connect(sum(file.stat().st_size for file in files))

@@ -44,7 +44,7 @@ def find_layout(head: list[Row], options: Options, is_quoted: bool) -> Layout:
     if options.header is None and options.header_rows is None:
         first, start, doubts = _header_span(rows, first)
     else:
-        start, doubts = first + (options.header != 0) * max(1, options.header_rows or 1), []
+        start, doubts = min(len(rows), first + (options.header != 0) * max(1, options.header_rows or 1)), []
     names, body = _names(rows[first:start]) or [""] * width, list(filter(any, rows[start:]))
     if options.header is None and (above := [row for row in head[:first] if _filled(row)]):
         left_out = f"Left out {plural(len(above), 'line')} above the table, from {_text(above[0])}."
