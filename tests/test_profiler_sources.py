@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jupyter_orion.definitions.binding import bind
+from jupyter_orion.definitions.catalog import scan
 from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.profiling import profile, read_table, report, statistics
+from jupyter_orion.workspace import Workspace
 
 SHOP = """CREATE TABLE people (name TEXT); INSERT INTO people VALUES ('NA'), (NULL);
 CREATE TABLE "order lines" (n INTEGER, kg DOUBLE); INSERT INTO "order lines" VALUES (1, 1.125), (2, 2.375), (3, 4);
@@ -96,6 +99,16 @@ def test_a_column_that_is_measured_in_parts_has_the_same_figures(tmp_path, monke
     ours = [spread.counts.sum(), spread.mean, spread.deviation, spread.low, spread.q1, spread.median, spread.q3]
     assert [*ours, spread.high] == pytest.approx(values.describe().tolist())
     assert column.distinct == values.nunique() + 1
+
+
+@pytest.mark.parametrize(
+    ("message", "path"),
+    [("parts", "in/parts"), ("parts/*.csv why?", "in/parts/*.csv"), ("path=.", "in"), ("parts of b.csv", "in/b.csv")],
+)
+def test_a_folder_is_looked_for_where_the_user_is_and_gives_way_to_a_file(root, message, path):
+    write(root, {"in/parts/a.csv": "k\n1\n", "in/b.csv": "k\n1\n"})
+    workspace = Workspace.from_root(root, root / "in")
+    assert bind(scan(workspace).get("data-profiler"), workspace, message, {}, []).values == {"path": path}
 
 
 async def test_the_agent_takes_a_folder_a_glob_and_databases(root, orion):
