@@ -53,8 +53,8 @@ def read_table(path: str, *settings: Any, **named_settings: Any) -> Table:
 def _connect(size: int) -> Database:
     """Open a database that spills to disk, to stay well within the process's memory and a large file's `size`."""
     limits = [psutil.virtual_memory().total, *([size] if size > _LARGE_FILE else [])]
-    if sys.platform == "linux":
-        limits += [psutil.Process().rlimit(kind)[0] for kind in (psutil.RLIMIT_DATA, psutil.RLIMIT_AS)]
+    if sys.platform == "linux":  # The sandbox's limit also counts what libraries and threads have reserved.
+        limits.append((process := psutil.Process()).rlimit(psutil.RLIMIT_DATA)[0] - process.memory_info().data)
     memory = min(limit for limit in limits if limit > 0) // 3
     database = duckdb.connect(config={"autoinstall_known_extensions": False, "memory_limit": f"{memory}B"})
     database.sql(f"SET threads = least(current_setting('threads'), {max(1, memory // _MEMORY_OF_A_THREAD)})")
