@@ -1,5 +1,6 @@
 """Every number of a run's sources, by its value and by the names that it stands with."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,9 @@ from jupyter_orion.evidence.words import Words, is_form_of, words_of
 from jupyter_orion.utils.text import head_and_tail
 
 _LONGEST_SOURCE = 100_000
+_MOST_NUMBERS = 2000
+_SHOWN_CHARACTERS = 8000
+_DIGITS = re.compile(r"\d[\d.]*")
 _LONGEST_LINE = 1000
 _NEARBY_STEPS = 10
 
@@ -42,10 +46,7 @@ class Place:
     """The source's position among the others, and that of the table or paragraph in it."""
     words: Words
     """Its own words, and those that hold for its whole source."""
-
-    @property
-    def names(self) -> Words:
-        return self.printed.names
+    names: Words
 
     @property
     def meaning(self) -> object:
@@ -76,10 +77,14 @@ class Places:
         valued = ((value, place) for place in places for value in _values(place.printed))
         self._by_value = sorted(valued, key=lambda pair: pair[0])
         self._values = [value for value, _ in self._by_value]
+        self.by_block: dict[object, list[Place]] = defaultdict(list)
+        self.by_block_and_name: dict[object, list[Place]] = defaultdict(list)
         self.by_name: dict[str, list[Place]] = defaultdict(list)
         for place in {one.meaning: one for one in places if not one.source.is_given}.values():
+            self.by_block[place.block].append(place)
             for name in place.names:
                 self.by_name[name].append(place)
+                self.by_block_and_name[place.block, name].append(place)
         names = [name for name in self.by_name if name.isalpha()]
         self.forms_of = cache(lambda word: [name for name in names if is_form_of(name, word)])
         """The names that may be another form of a summary's word."""
@@ -104,12 +109,15 @@ class Places:
 
 def _places_in(source: EvidenceSource, order: int) -> Iterator[Place]:
     text = head_and_tail(source.text, _LONGEST_SOURCE)
+    # A model is shown only the ends of an output that is dense with numbers. What it reads on is a source too.
+    if (count := len(_DIGITS.findall(text))) > _MOST_NUMBERS:
+        text = head_and_tail(text, max(_SHOWN_CHARACTERS, len(text) * _MOST_NUMBERS // count))
     found = printed_in(text)
     local = Words().union(*{one.words for one in found})
     whole = {word for word in words_of(f"{source.code}\n{text}") if not word.isdigit()}
     common = (whole - local) | words_of(source.owner)
     with_common = cache(lambda words: words | common)
-    return (Place(one, source, (order, one.row.block), with_common(one.words)) for one in found)
+    return (Place(one, source, (order, one.row.block), with_common(one.words), one.names) for one in found)
 
 
 def _values(printed: Printed) -> list[float]:

@@ -9,6 +9,7 @@ from jupyter_orion.evidence.tables import Row, delimited_cells, rows_of
 from jupyter_orion.evidence.words import STATISTICS, Span, Words, clauses, without, words_of
 
 _QUOTED = re.compile(r"`([^`]+)`")
+_LONGEST_LEAD = 300
 _KEY = re.compile(r"\s*(?:[-*] )?(\d[\d%-]*(?=: |  )|[\w ]+(?=: +[^\W\d]))")
 _NOT_A_NUMBER = re.compile(r"\bNaN\b|<NA>")
 _SCALED = re.compile(r"pct|percent|%|thousand|million|billion|_[km]\b", re.IGNORECASE)
@@ -79,7 +80,7 @@ def _in_line(row: Row, part: Span, outer: Words, nearby: Words) -> Iterator[Prin
     numbers = numbers_in(text)
     spans = [number.span for number in numbers]
     # The last word before the first number is that number's own, as "mean" is in "Adelie: mean 3, sd 1".
-    lead = re.sub(r"(?:`[^`]*`|\w+)\W*$", "", text[: spans[0][0]]) if spans else ""
+    lead = re.sub(r"(?:`[^`]*`|\b\w+)\W*$", "", text[: spans[0][0]][-_LONGEST_LEAD:]) if spans else ""
     key = found[1] if (found := _KEY.match(text)) else ""
     own = ""
     for index, (number, clause) in enumerate(zip(numbers, clauses(text, spans), strict=True)):

@@ -19,6 +19,7 @@ from jupyter_orion.utils.text import as_text
 
 _TOOLS_THAT_INFORM = (
     "read_file",
+    "read_cell_output",
     "list_files",
     "read_notebook",
     "run_in_notebook",

@@ -29,7 +29,8 @@ class Statement:
     claim: Claim
     clause: Mention
     sentence: Mention
-    paragraph: Mention
+    paragraph: Words
+    """All that its paragraph and heading may mean."""
     beside: Sequence[Claim]
     """The other figures of its sentence."""
     named_beside: Words
@@ -86,16 +87,14 @@ def _in_sentence(
         start = claim.start - offset
         clause = f"{parts.get((start, start + len(claim.text)), whole)} {label}"
         others = words_of(without(text, [(start, start + len(claim.text))])) - words_of(whole)
-        paragraph = f"{whole} {label} {subject} {setting}"
-        possible = implied_by(paragraph) | others
-        # A statistic is named beside its figure, where a column or a group may have been named long before.
-        scopes = [words_of(clause), words_of(f"{lead} {subject}") - STATISTICS, words_of(paragraph) - STATISTICS]
-        in_clause, in_lead, in_paragraph = scopes if claim in amounts else [Words()] * 3
+        # "The mean is 3 for one and 5 for the other" names its statistic once, but a clause may have its own.
+        earlier = words_of(f"{lead} {subject}") - (STATISTICS if implied_by(clause) & STATISTICS else Words())
+        in_clause, in_lead = (words_of(clause), earlier) if claim in amounts else (Words(), Words())
         yield Statement(
             claim,
             Mention(in_clause, implied_by(clause) | others),
             Mention(in_clause | in_lead, implied_by(f"{whole} {label} {subject}") | others),
-            Mention(in_paragraph, possible),
+            implied_by(f"{whole} {label} {subject} {setting}") | others,
             [other for other in amounts if other is not claim],
             implied_by(" ".join(part for (first, _), part in parts.items() if first != start)),
         )

@@ -1,6 +1,7 @@
 """The words of a text in a form that can be compared, and the clauses that tie them to its numbers."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -8,6 +9,7 @@ from itertools import pairwise
 Words = frozenset[str]
 Span = tuple[int, int]
 
+_LONGEST_CLAUSE = 600
 _STOP_WORDS = """
     about across after also among an and any are around as at be been between both but by each for from had has have
     here how if in into is it its just more most much nearly not number of on one only or other over per roughly s so
@@ -43,6 +45,7 @@ _RELATED_WORDS = """
     correlation r
 """
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
+_NUMBERED = re.compile(r"(?<![^\W_])\d+(?:_\d+)+")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ARTICLE = re.compile(r"(?<![\w`])a(?= [a-z\d*$])|^A(?= [a-z])")
 _BREAK = re.compile(
@@ -63,7 +66,8 @@ def words_of(text: str) -> Words:
     """`BodyMass`, `body_mass` and "body masses" give the same words, and so do "average" and `mean`."""
     found = _WORD.findall(_CAMEL_CASE.sub(" ", _ARTICLE.sub("", text)))
     kept = (word.lower() for word in found if word.isupper() or word.lower() not in _STOPPED)  # IN is Indiana.
-    return frozenset(_SAME.get(stem := _stem(word), stem) for word in kept)
+    # As a set of words, pixel_3_4 would be the same as pixel_4_3.
+    return frozenset([*(_SAME.get(stem := _stem(word), stem) for word in kept), *_NUMBERED.findall(text)])
 
 
 STATISTICS = words_of(_SAME_WORDS + " median count sum outlier")
@@ -95,8 +99,9 @@ def clauses(text: str, numbers: Sequence[Span]) -> list[str]:
     blanked = without(text, numbers)
     limits = [start for start, _ in numbers[1:]] + [len(text)]
     breaks = (_BREAK.search(blanked, end, limit) for (_, end), limit in zip(numbers, limits, strict=False))
-    parts = list(pairwise([0, *(found.start() for found in breaks if found), len(text)]))
-    return [next(blanked[first:last] for first, last in parts if start < last) for start, _ in numbers]
+    cuts = [0, *(found.start() for found in breaks if found), len(text)]
+    parts = [blanked[first:last][:_LONGEST_CLAUSE] for first, last in pairwise(cuts)]
+    return [parts[bisect_right(cuts, start) - 1] for start, _ in numbers]
 
 
 def without(text: str, spans: Sequence[Span]) -> str:
