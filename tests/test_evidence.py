@@ -194,3 +194,16 @@ async def test_a_cells_id_is_no_figure(cell_id):
     run = Result(agent="a", route="slash", title="", icon="", message="", workspace=".")
     cells = {run.run_id: [Cell("1", "model", id=cell_id)]}
     assert await evidence_of(f"I mended `{cell_id}`.", run, cells, [], []) == []
+
+
+async def test_an_apology_does_not_replace_the_answer(root, assisted, model):
+    write_agent(root, "a", "print('rows', 300 + 44)")
+    model.script(say("344 rows, spread 81."), say("Sorry, I dropped that figure."))
+    result = await assisted.run("a")
+    assert (result.summary, result.unsupported) == ("344 rows, spread 81.", ["81"])
+
+
+def test_a_figure_is_not_linked_to_one_of_a_logs_like_lines():
+    log = "\n".join(f"epoch {number} loss {1 / number:.3f}" for number in range(1, 200))
+    (figure,) = evidence_for("The final loss was 0.005.", [EvidenceSource(log, Origin(run_id="r"))])
+    assert figure.origin == Origin()

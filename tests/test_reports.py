@@ -45,11 +45,11 @@ def team(home):
 
 
 async def test_a_report_has_the_answer_first_and_its_figures_lead_to_cells(team, assisted, model):
-    model.script(weekly=[say("It is **1,234**, and not 98765.")])
+    model.script(weekly=[say("It is **1,234** for moves, and not 98765.")] * 2)
     result = await assisted.run("weekly")
     html = await assisted.export(result.run_id)
     page = Page(html)
-    order = [page.text.index(text) for text in ("It is 1,234", "About the table", "moves", "Check passed")]
+    order = [page.text.index(text) for text in ("It is 1,234", "About the table", "same", "Check passed")]
     assert (order == sorted(order), "private" in html, "Does measure things" in html) == (True, False, False)
     assert page.values("href") == [f"#cell-{result.run_id}-1-cell-6"]
     assert page.values("href")[0][1:] in page.values("id")

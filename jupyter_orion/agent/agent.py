@@ -100,7 +100,8 @@ class Agent:
         unsupported = [figure for figure in self.evidence if not figure.origin]
         if not (unsupported and self._may_revise):
             return
-        first, self.answer, self._may_revise = self.answer, "", False
+        first, evidence = self.answer, self.evidence
+        self.answer, self._may_revise = "", False
         self.messages.append(prompts.unsupported_figures(first, unsupported))
         try:
             while not self.answer:
@@ -109,8 +110,10 @@ class Agent:
             self._context.notice(f"The model did not get to correct its figures. {error}")
         finally:
             if not self.answer:
-                self.answer = first
                 self.messages.append(Message(role="assistant", text=first))
+            # A reply such as "Sorry, I dropped it" must not take the place of the figures that were right.
+            if not self.answer or (not self.evidence and len(unsupported) < len(evidence)):
+                self.answer, self.evidence = first, evidence
 
     def report_unused(self) -> None:
         """Add a notice for collaborators and files that the run was given and did not use."""

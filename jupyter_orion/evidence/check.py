@@ -73,7 +73,7 @@ class _Check:
     def _is_doubtful(self, place: Place) -> bool:
         """Whether the sentence fits another place as well as this one, or better."""
         said = place.words & self._sentence.possible
-        if not said and self._nearby > _SEVERAL:
+        if (not said and self._nearby > _SEVERAL) or self._places.rows_by_meaning[place.meaning] > 1:
             return True
         is_ambiguous = any(said <= one.words and place.names - one.words for one in self._places.by_block[place.block])
         return is_ambiguous or any(self._rivals(place, self._clause)) or any(self._rivals(place, self._sentence))

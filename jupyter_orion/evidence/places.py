@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -77,6 +77,8 @@ class Places:
         valued = ((value, place) for place in places for value in _values(place.printed))
         self._by_value = sorted(valued, key=lambda pair: pair[0])
         self._values = [value for value, _ in self._by_value]
+        self.rows_by_meaning = Counter(meaning for meaning, _ in {(one.meaning, id(one.printed.row)) for one in places})
+        """Over 1 for the lines of a log, which differ only in their numbers."""
         self.by_block: dict[object, list[Place]] = defaultdict(list)
         self.by_block_and_name: dict[object, list[Place]] = defaultdict(list)
         self.by_name: dict[str, list[Place]] = defaultdict(list)
