@@ -1,5 +1,6 @@
 """Each side of the sandbox's policy, on files, sockets and processes that the tests make."""
 
+import asyncio
 import os
 import re
 import sqlite3
@@ -122,7 +123,7 @@ async def test_a_waiting_kernel_reads_later_files_and_attachments_and_keeps_its_
     assert [Path(file.path).name for file in third.files] == ["b.txt"]
 
 
-async def test_a_link_to_a_folder_elsewhere_asks_once(root, tmp_path, assisted, model):
+async def test_a_link_to_a_folder_elsewhere_asks_once(root, tmp_path, assisted, model, monkeypatch):
     (elsewhere := tmp_path / "elsewhere").mkdir()
     (elsewhere / "t.csv").write_text("mine")
     (elsewhere / ".env").write_text("hush")
@@ -137,6 +138,12 @@ async def test_a_link_to_a_folder_elsewhere_asks_once(root, tmp_path, assisted, 
     question = await answer(assisted, run_id := await start(assisted, "go"), "once")
     assert question.text.startswith(f"data is a link to {elsewhere}")
     assert printed(code_cells(await settled(assisted, run_id))[0]) == "['mine']\n"
+
+    def answered_at_once(*arguments, start=asyncio.run_coroutine_threadsafe):
+        (question := start(*arguments)).result()
+        return question
+
+    monkeypatch.setattr(asyncio, "run_coroutine_threadsafe", answered_at_once)
     _, said = await run_code(
         assisted, model, read, "open('data/.env')", "open('notes.txt')", "open('data/new.csv', 'w')"
     )

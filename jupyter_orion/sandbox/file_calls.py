@@ -51,8 +51,11 @@ class FileCalls:
             descriptor = self._open_scratch(path, flags, mode)
         elif not is_read or flags & os.O_CREAT:
             descriptor = self._open_output(path, flags, mode)
-        elif (descriptor := self._open_to_read(path, flags)) is None and (question := self._ask_about_link(path)):
-            return question
+        elif (descriptor := self._open_to_read(path, flags)) is None:
+            if question := self._ask_about_link(path):
+                return question
+            if self._asked:  # A standing answer may have come since the first try.
+                descriptor = self._open_to_read(path, flags)
         if descriptor is None:
             call.let_through()
         else:
