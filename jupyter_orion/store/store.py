@@ -15,6 +15,7 @@ from jupyter_orion.store.folders import FolderLocator, folder_id
 from jupyter_orion.store.kernels import KernelChoices
 from jupyter_orion.store.locks import ProcessLocks
 from jupyter_orion.store.permissions import Permissions
+from jupyter_orion.store.search import HOLDS_EVERY_WORD, run_holds, search_words
 from jupyter_orion.store.usage import UsageStore
 from jupyter_orion.utils.text import redact, shorten
 from jupyter_orion.workspace import find_run_notebook
@@ -125,12 +126,10 @@ class Store:
         return await self._database.transact(read)
 
     async def chats(self, under: Path, limit: int, search: str = "") -> list[Chat]:
-        """The latest chats that have a run, of workspaces at or below a folder."""
-        sql = f"""{_CHATS} WHERE place_of(folder, workspace) NOT NULL AND EXISTS (
-                SELECT 1 FROM runs WHERE chat_id = chats.id AND (?1 = '' OR instr(casefold(
-                    chats.title || ' ' || json_extract(result, '$.message') || ' ' || json_extract(result, '$.summary')
-                ), ?1))
-            ) ORDER BY updated DESC LIMIT ?2"""
+        """The latest chats that have a run and every word of `search`, of workspaces at or below a folder."""
+        sql = f"""{_CHATS} WHERE place_of(folder, workspace) NOT NULL
+                  AND EXISTS (SELECT 1 FROM runs WHERE chat_id = chats.id) AND {HOLDS_EVERY_WORD}
+                  ORDER BY updated DESC LIMIT ?2"""
 
         @cache
         def place_of(identity: str, recorded: str) -> str | None:
@@ -140,7 +139,8 @@ class Store:
         def read(connection: sqlite3.Connection) -> list[Chat]:
             self.folders.see(under)
             connection.create_function("place_of", 2, place_of)
-            rows = connection.execute(sql, [search.casefold(), limit]).fetchall()
+            connection.create_function("run_holds", 2, run_holds)
+            rows = connection.execute(sql, [search_words(search), limit]).fetchall()
             return [Chat(id=r[0], title=r[1], workspace=place_of(r[4], r[2]) or r[2], updated=r[3]) for r in rows]
 
         return await self._database.transact(read)

@@ -1,0 +1,30 @@
+"""What a chat keeps of its runs, and how it is searched and exported."""
+
+import pytest
+
+from jupyter_orion.events import Result, RunChanged, Snippet
+
+
+@pytest.fixture
+async def chat(root, orion):
+    """A chat of two turns, the first with attachments and a collaborator."""
+    chat = await orion.new_chat("Quarterly review")
+    same = {"agent": "a", "title": "A", "icon": "A", "status": "done", "workspace": str(root), "chat_id": chat.id}
+    first = Result(
+        **same,
+        route="slash",
+        message='Compare "north" with the south',
+        attachments=[".agents/subagents/tmp/_attachments/0a1b/<b>Umsätze.csv"],
+        context=[Snippet(label="Cell 2 of work.ipynb", text="df.dropna()")],
+        children=[Result(**same, route="delegated", message="Look", summary="Three outliers")],
+    )
+    second = Result(**same, route="slash", message="Again", steering=["only weekdays"], summary="Up by 5%")
+    for run in (first, second):
+        await orion.store.save_run(RunChanged(run=run), {})
+    return chat
+
+
+async def test_a_search_finds_all_its_words_anywhere_in_a_chat(root, orion, chat):
+    hits = ["", "south compare", "review 5%", "UMSÄTZE", "dropna", "outliers", "weekdays", '"north"']
+    misses = ["south absent", "status", "subagents", "_", "' OR 1 --"]
+    assert [search for search in (*hits, *misses) if await orion.store.chats(root, 9, search)] == hits
