@@ -3,6 +3,7 @@
 import pytest
 
 from jupyter_orion.events import Result, RunChanged, Snippet
+from jupyter_orion.server.transcript import transcript
 
 
 @pytest.fixture
@@ -28,3 +29,8 @@ async def test_a_search_finds_all_its_words_anywhere_in_a_chat(root, orion, chat
     hits = ["", "south compare", "review 5%", "UMSÄTZE", "dropna", "outliers", "weekdays", '"north"']
     misses = ["south absent", "status", "subagents", "_", "' OR 1 --"]
     assert [search for search in (*hits, *misses) if await orion.store.chats(root, 9, search)] == hits
+
+
+async def test_both_exports_name_the_attachments(orion, chat):
+    assert "With &lt;b&gt;Umsätze.csv, Cell 2 of work.ipynb" in await orion.export_chat(chat.id)
+    assert r"With \<b\>Umsätze.csv, Cell 2 of work.ipynb" in transcript(chat, await orion.store.runs_in_chat(chat.id))

@@ -180,6 +180,11 @@ class Result(BaseSchema):
         count = f" [{self.cells_run}/{self.cells_planned}]" if self.cells_run < self.cells_planned else ""
         return f"/{self.agent}{count} {self.step}"
 
+    @property
+    def attached(self) -> list[str]:
+        """The names of the files and the snippets that went with the message."""
+        return [*(Path(file).name for file in self.attachments), *(snippet.label for snippet in self.context)]
+
     def remarks(self) -> list[str]:
         """Return the error, the notices and the unsupported numbers. The run reports these, and not the model."""
         figures = self.unsupported and f"No cell printed these figures in the summary: {'; '.join(self.unsupported)}"

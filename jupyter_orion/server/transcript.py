@@ -10,6 +10,7 @@ def transcript(chat: Chat, runs: Sequence[Result]) -> str:
     parts = [f"# {escape_markdown(chat.title)}"]
     for run in runs:
         parts += [f"## You, {run.started.astimezone():%Y-%m-%d %H:%M}", *map(fenced, [run.message, *run.steering])]
+        parts += [escape_markdown(f"With {', '.join(run.attached)}")] if run.attached else []
         parts += [f"{escape_markdown(snippet.label)}:\n\n{fenced(snippet.text)}" for snippet in run.context]
         parts += _reply(run)
     return without_remote_loads("\n\n".join(parts)) + "\n"
