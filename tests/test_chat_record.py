@@ -1,6 +1,10 @@
 """What a chat keeps of its runs, and how it is searched and exported."""
 
+import threading
+
 import pytest
+from support.model_server import call, say
+from support.runs import answer, settled, start
 
 from jupyter_orion.events import Result, RunChanged, Snippet
 from jupyter_orion.server.transcript import transcript
@@ -34,3 +38,15 @@ async def test_a_search_finds_all_its_words_anywhere_in_a_chat(root, orion, chat
 async def test_both_exports_name_the_attachments(orion, chat):
     assert "With &lt;b&gt;Umsätze.csv, Cell 2 of work.ipynb" in await orion.export_chat(chat.id)
     assert r"With \<b\>Umsätze.csv, Cell 2 of work.ipynb" in transcript(chat, await orion.store.runs_in_chat(chat.id))
+
+
+async def test_stop_keeps_the_text_that_had_streamed(assisted, model):
+    model.script(say("<think>Hm.</think> The mean is 42 exactly", hold := threading.Event()))
+    run_id = await start(assisted, "What is it?")
+    async for event in assisted.watch(run_id):
+        if event.type == "text" and "42" in event.text:
+            await assisted.stop(run_id)
+    hold.set()
+    stopped = await assisted.result(run_id)
+    assert stopped.unfinished_reply == "The mean is 42"
+    assert stopped.summary == ""

@@ -70,6 +70,10 @@ class RunContext(StreamHandler, Protocol):
     def readable(self) -> Workspace:
         """The workspace as the model sees it, with all that the user has attached or has active in this chat."""
 
+    @property
+    def streamed(self) -> Message:
+        """The model's latest reply, as far as it has arrived."""
+
     def notice(self, text: str) -> None:
         """Add a remark to the result, unless it is there already."""
 

@@ -131,6 +131,8 @@ class Result(BaseSchema):
     attachments: list[str] = []
     context: list[Snippet] = []
     variables: list[Variable] = []
+    unfinished_reply: str = ""
+    """What its model had last written, if the run ended before there was an answer. Its figures are not checked."""
     steering: list[str] = []
     """The messages that the user sent to it while it was at work."""
     follows: str | None = None

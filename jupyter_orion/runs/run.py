@@ -90,6 +90,7 @@ class Run:
         self._cell_order: dict[Cell, int] = {}
         self._counted: set[Cell] = set()
         self._draft = 0
+        self._streamed: list[str] = []
 
     async def execute(self) -> Outcome:
         """Run the agent, then summarise and save whatever it got done, however it ended."""
@@ -101,6 +102,8 @@ class Run:
             self._timeout.stop()
         self.failure = None if self._task.cancelled() else self._task.exception()
         outcome = (self.stopped_as or ("interrupted", None)) if self._task.cancelled() else outcome_of(self.failure)
+        if outcome[0] != "done" and self._agent and not self._agent.answer:
+            self.result.unfinished_reply = self.streamed.text_without_thinking.strip()
         for unread in self.inbox:
             self.notice(f"The run ended before it read your message: {shorten(unread.text, 200)}")
         try:
@@ -264,11 +267,17 @@ class Run:
         self.result.reads = list(dict.fromkeys([*self.result.reads, path]))
         self.group.event_log.run_changed()
 
+    @property
+    def streamed(self) -> Message:
+        return Message(role="assistant", text="".join(self._streamed))
+
     def reset_stream(self) -> None:
         self._draft += 1
+        self._streamed.clear()
         self.text_added("")
 
     def text_added(self, text: str) -> None:
+        self._streamed.append(text)
         self.group.event_log.text_added(TextAdded(run_id=self.result.run_id, draft=self._draft, text=text))
 
     def add_usage(self, usage: Usage, model: str | None = None) -> None:

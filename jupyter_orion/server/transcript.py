@@ -28,5 +28,7 @@ def _reply(run: Result) -> Iterator[str]:
     yield from (block_quote(remark) for remark in said if remark)
     if run.summary:
         yield run.summary
+    if run.unfinished_reply:
+        yield f"Unfinished, and not checked:\n\n{fenced(run.unfinished_reply)}"
     for child in run.children:
         yield from _reply(child)

@@ -203,6 +203,7 @@ export interface Result {
   attachments: string[];
   context: Snippet[];
   variables: VariableOutput[];
+  unfinished_reply: string;
   steering: string[];
   follows: string | null;
   chat_id: string | null;

@@ -9,7 +9,7 @@ import { Changes } from './Changes';
 import { CompareDialog } from './CompareDialog';
 import { download } from './download';
 import { duration, usageFacts, values, withoutUploadFolder, work } from './format';
-import { Remarks } from './Remarks';
+import { Remarks, UnfinishedReply } from './Remarks';
 import { RepairsDialog } from './RepairsDialog';
 import { RunFiles } from './RunFiles';
 import { useObserved, useOpenNotebook, useServices } from './services';
@@ -126,6 +126,7 @@ function Trace({ turn, run }: Props): JSX.Element {
       {isDelegated && run.message && <p className="orion-Task">{run.message}</p>}
       {cells && <Cells cells={cells} />}
       {isDelegated && <Remarks run={run} />}
+      {isDelegated && <UnfinishedReply run={run} />}
       {isDelegated && <Summary turn={turn} run={run} />}
       {!cells && !isDelegated && <p className="orion-Quiet">No cell has run.</p>}
     </div>

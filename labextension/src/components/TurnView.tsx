@@ -9,7 +9,7 @@ import { IconButton } from './controls';
 import { baseName, withoutUploadFolder } from './format';
 import { Output, plotOf } from './Output';
 import { QuestionForm } from './QuestionForm';
-import { Remarks } from './Remarks';
+import { Remarks, UnfinishedReply } from './Remarks';
 import { RunCard } from './RunCard';
 import { Summary } from './Summary';
 import { useObserved, useOpenNotebook, useServices } from './services';
@@ -70,6 +70,7 @@ export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.El
         {!isPlainAnswer && <RunCard turn={turn} run={run} />}
         {problem && <p className="orion-Remark orion-mod-error">{problem}</p>}
         <Remarks run={run} />
+        <UnfinishedReply run={run} />
         <Summary turn={turn} run={run} />
         {run.question && (
           <QuestionForm key={run.question.id} question={run.question} onAnswer={turn.answer} />
