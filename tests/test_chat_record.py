@@ -40,7 +40,7 @@ async def test_both_exports_name_the_attachments(orion, chat):
     assert r"With \<b\>Umsätze.csv, Cell 2 of work.ipynb" in transcript(chat, await orion.store.runs_in_chat(chat.id))
 
 
-async def test_stop_keeps_the_text_that_had_streamed(assisted, model):
+async def test_stop_keeps_the_text_that_had_streamed_and_estimates_its_tokens(assisted, model):
     model.script(say("<think>Hm.</think> The mean is 42 exactly", hold := threading.Event()))
     run_id = await start(assisted, "What is it?")
     async for event in assisted.watch(run_id):
@@ -50,3 +50,5 @@ async def test_stop_keeps_the_text_that_had_streamed(assisted, model):
     stopped = await assisted.result(run_id)
     assert stopped.unfinished_reply == "The mean is 42"
     assert stopped.summary == ""
+    assert stopped.usage.estimated
+    assert stopped.usage.input_tokens > stopped.usage.output_tokens > 0

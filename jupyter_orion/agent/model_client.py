@@ -1,5 +1,6 @@
 """Makes a run's model calls: within budget, counted, and made to fit."""
 
+from asyncio import CancelledError
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -45,6 +46,11 @@ class ModelClient:
         try:
             model, reply = await self._reply_with_retries(messages, tools)
             usage = usage_of(model, reply, sent=size(messages) + len(str(tools)))
+        except CancelledError:
+            # A provider charges for a call that is cut short, and reports nothing of it.
+            usage.input_tokens, usage.estimated = estimated_tokens(messages, tools), True
+            usage.output_tokens = size([context.streamed]) // CHARACTERS_PER_TOKEN
+            raise
         finally:
             context.limiter.add_tokens(usage)
             context.add_usage(usage, self._endpoint.name)
