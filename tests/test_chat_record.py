@@ -52,3 +52,15 @@ async def test_stop_keeps_the_text_that_had_streamed_and_estimates_its_tokens(as
     assert stopped.summary == ""
     assert stopped.usage.estimated
     assert stopped.usage.input_tokens > stopped.usage.output_tokens > 0
+
+
+async def test_a_notice_of_denied_code_stays_true(assisted, model):
+    decisions = [("a = 1", "deny"), ("b = 2", "deny"), ("a = 1", "once"), ("c = 3", "once"), ("c = 3", "deny")]
+    model.script(*(call("insert_cell", source=source) for source, _ in decisions), say("Done."))
+    run_id = await start(assisted, "Go", full_access=True)
+    for _, decision in decisions:
+        await answer(assisted, run_id, decision)
+    assert (await settled(assisted, run_id)).notices == [
+        "Code was denied and did not run: b = 2",
+        "Code was denied and did not run again: c = 3",
+    ]

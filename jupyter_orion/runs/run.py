@@ -37,6 +37,7 @@ from jupyter_orion.notebook.run_folder import listed_file
 from jupyter_orion.runs.approvals import ApprovalManager
 from jupyter_orion.runs.children import ChildRuns
 from jupyter_orion.runs.conversations import chat_conversation, claim_conversation, save_conversation
+from jupyter_orion.runs.denials import DenialNotices
 from jupyter_orion.runs.event_log import EventLog
 from jupyter_orion.runs.results import Outcome, closing_words, outcome_of, summarise
 from jupyter_orion.runs.suggestions import suggest
@@ -89,6 +90,7 @@ class Run:
         self._resources = AsyncExitStack()
         self._cell_order: dict[Cell, int] = {}
         self._counted: set[Cell] = set()
+        self._denials = DenialNotices(result)
         self._draft = 0
         self._streamed: list[str] = []
 
@@ -254,6 +256,8 @@ class Run:
         self.result.notebook = self.spec.workspace.relative(path)
 
     def cell_changed(self, cell: Cell) -> None:
+        if cell not in self._cell_order:
+            self._denials.withdraw(cell)
         order = self._cell_order.setdefault(cell, len(self._cell_order))
         view = cell.view(self.spec.definition.language)
         self.group.event_log.cell_changed(CellChanged(run_id=self.result.run_id, order=order, cell=view))
@@ -302,7 +306,8 @@ class Run:
         if question.kind == "approval" and question.code:
             nobody = "nobody was there to approve it; in a shell, --yes allows it"
             why = answer.text if self.group.approvals.interactive else nobody
-            self.notice(f"Code was denied and did not run: {shorten(question.code, 60)}" + (f" ({why})" if why else ""))
+            self._denials.add(question, why, self.cells_run)
+            self.group.event_log.run_changed()
         raise Denied(f"{denial} {answer.text}".strip())
 
     def _show(self, question: Question | None) -> None:
