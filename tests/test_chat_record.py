@@ -2,11 +2,14 @@
 
 import threading
 
+import pandas as pd
 import pytest
 from support.model_server import call, say
+from support.notebooks import parameters, write_agent
 from support.runs import answer, settled, start
 
-from jupyter_orion.events import Result, RunChanged, Snippet
+from jupyter_orion.errors import WrongCall
+from jupyter_orion.events import Result, RunChanged, Snippet, Variable
 from jupyter_orion.server.transcript import transcript
 
 
@@ -64,3 +67,15 @@ async def test_a_notice_of_denied_code_stays_true(assisted, model):
         "Code was denied and did not run: b = 2",
         "Code was denied and did not run again: c = 3",
     ]
+
+
+async def test_a_mention_can_be_a_parameters_value(root, orion):
+    source = "import pandas as pd\nprint(open(notes_file).read(), len(pd.read_parquet(path)), user)"
+    write_agent(root, "a", parameters("path = ''\nnotes_file = ''\nuser = ''"), source)
+    (root / "my notes.txt").write_text("noted")
+    pd.DataFrame({"n": range(7)}).to_parquet(table := root / "df.variable.parquet")
+    text = '/a notes_file=@"my notes.txt" path=@df user=@ann'
+    result = await settled(orion, await start(orion, text, variables=[Variable(name="df", table=str(table))]))
+    assert "noted 7 @ann" in result.summary
+    with pytest.raises(WrongCall, match=r"@nope\.csv is neither a file"):
+        await start(orion, "/a path=@nope.csv")

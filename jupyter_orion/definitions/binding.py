@@ -49,7 +49,9 @@ def bind(
     values: dict[str, Any] = {}
     words: list[str] = []
     tightened = _SPACED_VALUE.sub(lambda match: f"{match[1]}=" if match[1] in parameters else match[0], message)
-    for word in words_of(without_mentions_of([*attachments, *variables], tightened)):
+    tables = {Path(file).name.removesuffix(".variable.parquet"): file for file in attachments}
+    mentioned = {name: tables.get(name, "") for name in variables} | {file: file for file in attachments}
+    for word in words_of(without_mentions_of(mentioned, tightened)):
         if word.name and nearest(word.name, parameters, cutoff=0.7):
             is_listed = not word.is_quoted and len(word.text) > 1 and word.text[-1] in ",;"
             values[word.name] = convert(definition, workspace, word.name, word.text[:-1] if is_listed else word.text)
@@ -214,8 +216,11 @@ def _find_folder(name: str, workspace: Workspace) -> str | None:
 def _unless_picked(name: str, workspace: Workspace) -> str:
     """Return a name that matches no file unchanged, since it may be a URL.
 
-    Raises WrongCall if it names a picked file that is now missing, so that no other file of that name is used.
+    Raises WrongCall if it is a mention, or names a picked file that is now missing, so that no other file of that
+    name is used.
     """
+    if name.startswith("@"):
+        _refuse_mention(name)
     is_gone = any(file.endswith(f"/{name}") for file in workspace.picked)
     return _refuse_missing(name, workspace) if is_gone else name
 
@@ -231,7 +236,7 @@ def _take_file(words: list[str], workspace: Workspace) -> str | None:
                 del words[start:end]
                 return found
         if start == 0 and re.fullmatch(r"@\w+", words[0]):
-            raise WrongCall(f"{words[0]} is neither a file here nor a variable of the active notebook.")
+            _refuse_mention(words[0])
         if _FILE_LIKE.fullmatch(word := _unpunctuated(words[start])):
             _refuse_missing(word, workspace)
     return None
@@ -239,6 +244,10 @@ def _take_file(words: list[str], workspace: Workspace) -> str | None:
 
 def _unpunctuated(word: str) -> str:
     return word.lstrip("(@").rstrip(".,;:!?)")
+
+
+def _refuse_mention(mention: str) -> NoReturn:
+    raise WrongCall(f"{mention} is neither a file here nor a variable of the active notebook.")
 
 
 def _refuse_missing(name: str, workspace: Workspace) -> NoReturn:
