@@ -57,6 +57,7 @@ ENDPOINTS = {
     "GET overview": READERS,
     "POST drafts/check": READERS,
     "POST drafts/description": EDITORS,
+    "GET attachments": RUNNERS,
     "POST attachments": RUNNERS,
     "POST attachments/sample": RUNNERS,
     "GET variables/x": RUNNERS,

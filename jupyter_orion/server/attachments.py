@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path, PureWindowsPath
 
@@ -28,6 +29,16 @@ class _AttachmentHandler(OrionHandler):
 
 
 class UploadHandler(_AttachmentHandler):
+    @web.authenticated
+    @authorized(action="execute")
+    async def get(self) -> None:
+        """Refuse an upload by its size, before it is sent. Tornado drops a body that is too large with no answer."""
+        assert self.serverapp is not None
+        most = min(limits.ATTACHMENT_BYTES.most, self.serverapp.max_body_size)
+        name = self.get_query_argument("name", "The file")
+        replace(limits.ATTACHMENT_BYTES, most=most).check(int(self.number("bytes", 0)), name)
+        self.reply({})
+
     @web.authenticated
     @authorized(action="execute")
     async def post(self) -> None:

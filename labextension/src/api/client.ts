@@ -99,8 +99,17 @@ export class Client {
   modelIds = async (form: ModelForm) =>
     (await this.call<{ models: string[] }>('POST', 'settings/model/list', {}, form)).models;
 
-  upload = async (file: File, folder: string) =>
-    (await this.call<Saved>('POST', 'attachments', { folder, name: file.name }, file)).path;
+  async upload(file: File, folder: string): Promise<string> {
+    const { name, size } = file;
+    await this.call('GET', 'attachments', { name, bytes: size });
+    try {
+      return (await this.call<Saved>('POST', 'attachments', { folder, name }, file)).path;
+    } catch (error) {
+      const isCutOff = error instanceof ApiError && [0, 413].includes(error.status);
+      const why = 'The connection was lost, or a proxy refuses a file of that size.';
+      throw isCutOff ? new Error(`${name} was not uploaded. ${why}`) : error;
+    }
+  }
 
   sample = async (folder: string) =>
     (await this.call<Saved>('POST', 'attachments/sample', { folder })).path;
