@@ -221,7 +221,11 @@ class LocateHandler(OrionHandler):
     async def get(self) -> None:
         workspace, path = Path(self.get_query_argument("workspace")), self.get_query_argument("path")
         now = await self.orion.store.workspace_now(workspace)
-        self.reply({"path": self.paths.drive_path(now, path.removeprefix(f"{workspace}{os.sep}"))})
+        file = path.removeprefix(f"{workspace}{os.sep}")
+        on_drive = self.paths.drive_path(now, file)
+        if not await asyncio.to_thread(os.path.isfile, now / file):
+            raise NotFound(f"{Path(file).name} has been deleted or moved, so it cannot be opened.")
+        self.reply({"path": on_drive})
 
 
 ROUTES = [
