@@ -12,6 +12,7 @@ from jupyter_server.auth import AllowAllAuthorizer
 from jupyter_orion.definitions.listing import listing
 from jupyter_orion.errors import Denied, NotFound, OrionError
 from jupyter_orion.events import Answer, Chat, Event, Question, Request, RunChanged
+from jupyter_orion.server.chat_markdown import for_jupyter_ai
 from jupyter_orion.server.extension import OrionExtension
 from jupyter_orion.utils.text import escape_control_characters, escape_markdown, fenced, shorten, without_remote_loads
 from jupyter_orion.workspace import Workspace
@@ -48,7 +49,7 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
         try:
             await self._execute(message)
         except OrionError as error:
-            self.send_message(escape_markdown(str(error)))
+            self._say(escape_markdown(str(error)))
         finally:
             self._run_id = None
             self.clear_status()
@@ -74,16 +75,17 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
         self._run_id = started.run_id
         result = await orion.runs.wait(started, self._ask, self._show)
         images = (f"\n\n![A plot](data:{kind};base64,{data})" for kind, data in result.plots())
-        self.send_message(without_remote_loads(result.as_markdown()) + "".join(images))
+        self._say(without_remote_loads(result.as_markdown()) + "".join(images))
 
     async def _ask(self, question: Question) -> Answer:
         code = fenced(escape_control_characters(question.code), question.language) if question.code else ""
         how = "Reply with your answer." if question.kind == "words" else "Reply **yes**, or **no**, or say why not."
-        self.send_message(
-            "\n\n".join(filter(None, [escape_markdown(f"/{question.agent}: {question.text}"), code, how]))
-        )
+        self._say("\n\n".join(filter(None, [escape_markdown(f"/{question.agent}: {question.text}"), code, how])))
         self._reply = asyncio.get_running_loop().create_future()
         return Answer.typed(question, await self._reply)
+
+    def _say(self, markdown: str) -> None:
+        self.send_message(for_jupyter_ai(markdown))
 
     def _show(self, event: Event) -> None:
         if isinstance(event, RunChanged) and event.run.live:
