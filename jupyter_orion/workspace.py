@@ -13,6 +13,7 @@ from jupyter_orion.utils.secret_files import is_visible_within
 
 DefinitionScope = Literal["built-in", "home-agents", "home-orion", "agents", "orion"]
 
+_LONGEST_PREFIX = 40
 ATTACHMENTS = "_attachments"
 BACKUPS = "_backups"
 WAITING = "_waiting"
@@ -73,7 +74,9 @@ class Workspace:
         return self.agent_folders()["orion" if source == "orion" else "agents"] / "tmp"
 
     def run_notebook(self, source: DefinitionScope, run: Result) -> Path:
-        return self.runs_folder(source) / run.agent / f"{run.started.astimezone():%Y%m%d-%H%M%S}-{run.run_id}.ipynb"
+        """The path of a new run's notebook. Its name starts with the agent's, since that is all that a tab shows."""
+        name = f"{run.agent[:_LONGEST_PREFIX]}-{run.started.astimezone():%Y%m%d-%H%M%S}-{run.run_id}.ipynb"
+        return self.runs_folder(source) / run.agent / name
 
     def new_attachments_folder(self) -> Path:
         """Create a private folder for attachments beside the run notebooks, where git ignores it.
