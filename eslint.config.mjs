@@ -8,10 +8,15 @@ const layer = (name, above) => ({
 });
 
 export default [
-  { ignores: ['labextension/src/api/types.ts'] },
+  { ignores: ['labextension/src/api/types.ts', '**/*.mjs'] },
   ...typescript.configs.recommendedTypeChecked,
   reactHooks.configs.flat.recommended,
   { languageOptions: { parserOptions: { projectService: true } } },
+  {
+    files: ['labextension/test/**'],
+    // node:test awaits the promise that each `test` returns.
+    rules: { '@typescript-eslint/no-floating-promises': 'off' }
+  },
   layer('api', ['state', 'components', 'plugins']),
   layer('state', ['components', 'plugins']),
   layer('components', ['plugins'])

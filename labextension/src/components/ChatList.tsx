@@ -62,7 +62,7 @@ export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
       <ul>
         {chats?.map(chat => (
           <li key={chat.id}>
-            <button onClick={() => void model.open(chat.id).then(onChosen)}>
+            <button onClick={() => void model.open(chat.id).then(isOpen => isOpen && onChosen())}>
               <span>{chat.title}</span>
               <span className="orion-Quiet">
                 {baseName(chat.workspace)} · {Time.formatHuman(chat.updated)}

@@ -52,6 +52,9 @@ export class ChatModel extends Observable<ChatState> {
   chatFolder: string | null = null;
   private browserFolder = '';
   private listings = 0;
+  /** Counts the changes of chat, so that a slow answer can tell that its chat has been left. */
+  private visits = 0;
+  private opening: string | null = null;
   private restored: Promise<void> | null = null;
   /** Unfinished turns, followed even while another chat is open so that the user is notified. */
   private readonly liveTurns = new Map<string, Turn>();
@@ -142,8 +145,16 @@ export class ChatModel extends Observable<ChatState> {
 
   startNew = (): void => this.show(null);
 
-  open = (id: string): Promise<void> =>
-    this.client.chat(id, PAGE).then(contents => this.show(contents), this.report);
+  /** Open a chat, unless another is chosen first. Returns whether it did. */
+  async open(id: string): Promise<boolean> {
+    this.opening = id;
+    const contents = await this.client.chat(id, PAGE).catch(this.report);
+    if (!contents || this.opening !== id) {
+      return false;
+    }
+    this.show(contents);
+    return true;
+  }
 
   showEarlier = (): void => {
     const { chat, turns } = this.state;
@@ -185,8 +196,9 @@ export class ChatModel extends Observable<ChatState> {
     await Promise.all([this.restored, this.options.browserRestored()]);
     const steered = asNewRun ? undefined : this.steeredTurn();
     const { request, giveBack } = this.draft.take(this.state.folder);
+    const { visits } = this;
     if (!(await this.start(request, steered))) {
-      giveBack();
+      giveBack({ isSameChat: visits === this.visits });
     }
   };
 
@@ -221,11 +233,15 @@ export class ChatModel extends Observable<ChatState> {
     }
   }
 
-  /** Send a message: to `steered` if that is still at work, and otherwise as a new run. */
+  /**
+   * Send a message: to `steered` if that is still at work, and otherwise as a new run. It goes to
+   * the chat that is open now, whichever is open by the time that the server answers.
+   */
   async start(request: RunRequest, steered?: Turn): Promise<boolean> {
+    const { visits, chatFolder } = this;
+    const { chat, folder, hasFullAccess } = this.state;
     this.update({ isSending: true, problem: null });
     try {
-      const { folder } = this.state;
       const message = {
         kernel_id: this.notebook.kernelId,
         notebook: this.notebook.asSent(),
@@ -236,30 +252,42 @@ export class ChatModel extends Observable<ChatState> {
         return true;
       }
       // A refused first message must not tie the chat to a workspace, so the chat is adopted only after it.
-      const created = this.state.chat
+      const created = chat
         ? null
-        : await this.client.newChat(request.text || `/${request.agent}`, this.chatFolder ?? folder);
-      const chat_id = (created ?? this.state).chat!.id;
+        : await this.client.newChat(message.text || `/${message.agent}`, chatFolder ?? folder);
       const run = await this.client.start({
         ...message,
-        chat_id,
-        full_access: this.state.hasFullAccess,
+        chat_id: (created?.chat ?? chat)!.id,
+        full_access: hasFullAccess,
         tab: this.options.tab
       });
-      const turn = this.turnOf(run);
-      if (created) {
+      if (created && visits === this.visits) {
         this.adopt(created);
       }
-      if (this.state.chat?.id === chat_id) {
-        this.update({ turns: [...this.state.turns, turn] });
-      }
+      this.turnOf(run);
+      this.addTurns([run]);
       return true;
     } catch (error) {
       this.report(error);
       void this.relocate();
       return false;
     } finally {
-      this.update({ isSending: false });
+      if (visits === this.visits) {
+        this.update({ isSending: false });
+      }
+    }
+  }
+
+  /** Add those of `runs` that belong in the open chat and are missing from it. */
+  private addTurns(runs: Result[]): void {
+    const { chat, turns } = this.state;
+    const shown = new Set(turns.map(({ state }) => state.run.run_id));
+    const added = runs.filter(run => run.chat_id === chat?.id && !shown.has(run.run_id));
+    const started = ({ state }: Turn) => Date.parse(state.run.started);
+    if (added.length) {
+      this.update({
+        turns: [...turns, ...added.map(this.turnOf)].sort((a, b) => started(a) - started(b))
+      });
     }
   }
 
@@ -296,9 +324,10 @@ export class ChatModel extends Observable<ChatState> {
   };
 
   private async restore(): Promise<void> {
+    const { visits } = this;
     const id = this.options.recall() ?? (await this.client.chats(''))[0]?.id;
     const contents = id ? await this.client.chat(id, PAGE).catch(() => null) : null;
-    if (contents && (await this.fitsPage(contents))) {
+    if (contents && (await this.fitsPage(contents)) && visits === this.visits) {
       this.show(contents);
     }
   }
@@ -315,6 +344,8 @@ export class ChatModel extends Observable<ChatState> {
   }
 
   private show(contents: ChatContents | null): void {
+    this.visits++;
+    this.opening = null;
     const runs = contents?.runs ?? [];
     const last = runs.findLast(
       run => run.route !== 'slash' && (!run.follows || run.agent === GENERAL)
@@ -324,6 +355,7 @@ export class ChatModel extends Observable<ChatState> {
       turns: runs.map(this.turnOf),
       hasFullAccess: runs.at(-1)?.full_access ?? false,
       hasEarlier: contents?.has_earlier ?? false,
+      isSending: false,
       problem: null
     });
     this.adopt(contents);

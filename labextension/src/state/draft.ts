@@ -77,7 +77,7 @@ export class Draft extends Observable<DraftState> {
   }
 
   /** Empty the draft. Returns it as a request from `folder`, with a function that restores it. */
-  take(folder: string): { request: RunRequest; giveBack: () => void } {
+  take(folder: string): { request: RunRequest; giveBack: (to: { isSameChat: boolean }) => void } {
     const { agent, followUp, attachments } = this.state;
     const text = this.textFrom(folder);
     this.picked.clear();
@@ -90,10 +90,10 @@ export class Draft extends Observable<DraftState> {
       attachments: attachments.flatMap(item => ('upload' in item ? item.upload : [])),
       context: attachments.filter((item): item is Snippet => 'text' in item)
     };
-    const giveBack = () =>
+    const giveBack = ({ isSameChat }: { isSameChat: boolean }) =>
       this.update({
         text: text + this.state.text,
-        followUp,
+        followUp: isSameChat ? followUp : this.state.followUp,
         attachments: [...attachments, ...this.state.attachments]
       });
     return { request, giveBack };

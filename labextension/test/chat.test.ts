@@ -1,0 +1,67 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import type { ChatModel } from '../src/state/chat';
+import { ScriptedServer } from './server';
+
+const messages = (chat: ChatModel) => chat.state.turns.map(({ state }) => state.run.message);
+
+function send(chat: ChatModel, text: string): Promise<void> {
+  chat.draft.setText(text);
+  return chat.send();
+}
+
+for (const slow of ['POST chats', 'POST runs']) {
+  test(`a chat that is opened during a slow ${slow} stays apart from the new one`, async context => {
+    const server = new ScriptedServer(context);
+    server.addRun('old', '/a earlier');
+    const { chat } = await server.openTab();
+    const release = server.hold(slow);
+    send(chat, '/a first');
+    await server.pass();
+    await chat.open('old');
+    await send(chat, '/a second');
+    await release();
+    await send(chat, '/a third');
+    assert.deepEqual(messages(chat), ['/a earlier', '/a second', '/a third']);
+    const elsewhere = server.runs.filter(run => run.chat_id !== 'old');
+    assert.deepEqual(
+      elsewhere.map(run => run.message),
+      ['/a first']
+    );
+  });
+}
+
+test('the chat that was asked for last is the one that opens', async context => {
+  const server = new ScriptedServer(context);
+  server.addRun('slow', 'one');
+  server.addRun('quick', 'two');
+  const { chat } = await server.openTab();
+  const release = server.hold('GET chats/slow');
+  chat.open('slow');
+  await chat.open('quick');
+  await release();
+  assert.deepEqual(messages(chat), ['two']);
+});
+
+test('a message shows once if its chat is reopened while it is sent', async context => {
+  const server = new ScriptedServer(context);
+  server.addRun('old', '/a earlier');
+  const { chat } = await server.openTab('old');
+  const release = server.hold('POST runs');
+  send(chat, '/a later');
+  await server.pass();
+  chat.startNew();
+  await chat.open('old');
+  await release();
+  assert.deepEqual(messages(chat), ['/a earlier', '/a later']);
+});
+
+test('a refused message comes back to the draft', async context => {
+  const server = new ScriptedServer(context);
+  const { chat } = await server.openTab();
+  server.failure = 400;
+  await send(chat, '/a mine');
+  assert.equal(chat.draft.state.text, '/a mine');
+  assert.equal(chat.state.chat, null);
+});
