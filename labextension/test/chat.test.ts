@@ -65,3 +65,14 @@ test('a refused message comes back to the draft', async context => {
   assert.equal(chat.draft.state.text, '/a mine');
   assert.equal(chat.state.chat, null);
 });
+
+test('nothing is sent twice while the server has yet to answer', async context => {
+  const server = new ScriptedServer(context);
+  const { chat } = await server.openTab();
+  await Promise.all([send(chat, '/a typed'), chat.send()]);
+  await Promise.all([chat.start({ text: '/a clicked' }), chat.start({ text: '/a clicked' })]);
+  assert.deepEqual(
+    server.runs.map(run => run.message),
+    ['/a typed', '/a clicked']
+  );
+});

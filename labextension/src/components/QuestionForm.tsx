@@ -1,7 +1,7 @@
 import React, { useEffect, useRef, useState } from 'react';
 
 import type { AnswerRequest, Question } from '../api/types';
-import { Diff } from './controls';
+import { Diff, singleClick } from './controls';
 import { Code } from './Markdown';
 import { useServices } from './services';
 
@@ -46,7 +46,7 @@ export function QuestionForm({ question, onAnswer }: Props): JSX.Element {
   }, []);
   const allow = (decision: Decision) => ({
     disabled: isNew,
-    onClick: ({ detail: clicks }: React.MouseEvent) => clicks < 2 && answer(decision)()
+    onClick: singleClick(answer(decision))
   });
 
   // So that code is not approved unread, the shortcut needs a new key press on a form that has been

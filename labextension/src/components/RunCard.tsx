@@ -7,6 +7,7 @@ import { isLive, tree, type Turn } from '../state/turn';
 import { Cells } from './Cells';
 import { Changes } from './Changes';
 import { CompareDialog } from './CompareDialog';
+import { singleClick } from './controls';
 import { download } from './download';
 import { duration, usageFacts, values, withoutUploadFolder, work } from './format';
 import { Remarks, UnfinishedReply } from './Remarks';
@@ -147,6 +148,11 @@ function Actions({ turn, run }: Props): JSX.Element {
       `${run.agent} ${run.started.slice(0, 10)}`,
       '.html'
     );
+  const runAgain = (run_all: boolean) =>
+    singleClick(() => {
+      void chat.start({ repeat: run.run_id, text: run.message, run_all });
+      command('show');
+    });
   const followUp = () => {
     chat.draft.setFollowUp(run);
     command('show');
@@ -164,12 +170,12 @@ function Actions({ turn, run }: Props): JSX.Element {
         </button>
       )}
       {isFinished && !run.offers_run_all && (
-        <button className="orion-Link" onClick={() => chat.runAgain(run)}>
+        <button className="orion-Link" onClick={runAgain(false)}>
           Run again
         </button>
       )}
       {run.offers_run_all && run.route !== 'delegated' && (
-        <button className="orion-Link" onClick={() => chat.runAgain(run, { run_all: true })}>
+        <button className="orion-Link" onClick={runAgain(true)}>
           Run all cells
         </button>
       )}
@@ -202,7 +208,7 @@ function Actions({ turn, run }: Props): JSX.Element {
         <button
           className="orion-Button orion-Stop"
           aria-label={run.route === 'delegated' ? `Stop ${run.agent}` : 'Stop'}
-          onClick={() => turn.stop(run)}
+          onClick={singleClick(() => turn.stop(run))}
         >
           Stop
         </button>

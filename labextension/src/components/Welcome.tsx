@@ -3,6 +3,7 @@ import React, { useCallback } from 'react';
 import type { Definition } from '../api/types';
 import { callableAgents, GENERAL, PROFILER, quoted } from '../state/completions';
 import { AgentIcon } from './AgentIcon';
+import { singleClick } from './controls';
 import { plural } from './format';
 import { orionIcon } from './icons';
 import { useLoaded, useObserved, useServices } from './services';
@@ -49,6 +50,7 @@ export function Welcome({ onConnect }: { onConnect: () => void }): JSX.Element {
 function Starters({ agents }: { agents: Definition[] }): JSX.Element {
   const { chat, listFolder, run } = useServices();
   const folder = useObserved(chat, state => state.folder);
+  const isSending = useObserved(chat, state => state.isSending);
   const { value: entries = [], isStale } = useLoaded(
     useCallback(() => listFolder(folder), [folder, listFolder])
   );
@@ -70,9 +72,9 @@ function Starters({ agents }: { agents: Definition[] }): JSX.Element {
     }
     if (name === PROFILER) {
       const start = () =>
-        chat.client
-          .sample(folder)
-          .then(path => chat.start({ text: `/${name}`, attachments: [path] }), chat.report);
+        chat.start(
+          chat.client.sample(folder).then(path => ({ text: `/${name}`, attachments: [path] }))
+        );
       return { name, icon, isReady: true, detail: 'Run it on a sample table of penguins', start };
     }
     const start = () => {
@@ -90,10 +92,11 @@ function Starters({ agents }: { agents: Definition[] }): JSX.Element {
         <button
           key={name}
           data-ready={isReady}
-          onClick={() => {
+          disabled={isSending}
+          onClick={singleClick(() => {
             void start();
             run('show');
-          }}
+          })}
         >
           <AgentIcon name={name} icon={icon} />
           <strong>/{name}</strong>

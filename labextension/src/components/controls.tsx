@@ -6,6 +6,12 @@ import { visible } from './format';
 
 type ButtonProps = React.ButtonHTMLAttributes<HTMLButtonElement>;
 
+/** A click handler that passes over the second click of a double click. */
+export const singleClick =
+  (act: () => unknown) =>
+  ({ detail: clicks }: { detail: number }): void =>
+    void (clicks < 2 && act());
+
 export function IconButton({
   icon,
   label,

@@ -2,6 +2,7 @@ import { ReactWidget } from '@jupyterlab/ui-components';
 import { Token } from '@lumino/coreutils';
 import React from 'react';
 
+import { singleClick } from '../components/controls';
 import { type Command, type Services, ServicesContext } from '../components/services';
 
 export const IOrion = new Token<Services>('jupyter-orion:IOrion');
@@ -31,7 +32,7 @@ export function buttonRow(className: string, actions: Record<string, () => void>
     className: `orion-ButtonRow ${className}`
   });
   for (const [textContent, act] of Object.entries(actions)) {
-    const onclick = ({ detail: clicks }: MouseEvent) => clicks < 2 && act();
+    const onclick = singleClick(act);
     row.append(Object.assign(document.createElement('button'), { textContent, onclick }));
   }
   // The notebook would select the cell at this press, and shift the button from under the pointer.

@@ -190,10 +190,10 @@ export class ChatModel extends Observable<ChatState> {
 
   /** Send the draft. It comes back if the server refuses it, so that nothing typed is lost. */
   send = async ({ asNewRun = false } = {}): Promise<void> => {
+    await Promise.all([this.restored, this.options.browserRestored()]);
     if (this.state.isSending || !canSend(this.draft.state)) {
       return;
     }
-    await Promise.all([this.restored, this.options.browserRestored()]);
     const steered = asNewRun ? undefined : this.steeredTurn();
     const { request, giveBack } = this.draft.take(this.state.folder);
     const { visits } = this;
@@ -208,9 +208,7 @@ export class ChatModel extends Observable<ChatState> {
     const steered = this.state.turns.findLast(
       ({ state: { run } }) => isLive(run) && run.agent === GENERAL && !run.question
     );
-    if (!this.state.isSending) {
-      await this.start({ ...request, agent: GENERAL }, steered);
-    }
+    await this.start({ ...request, agent: GENERAL }, steered);
   }
 
   /** Put the last message that was sent back into the draft. */
@@ -220,9 +218,6 @@ export class ChatModel extends Observable<ChatState> {
       this.draft.restore(run, run.steering.at(-1));
     }
   };
-
-  runAgain = (run: Result, changes: RunRequest = {}): void =>
-    void this.start({ repeat: run.run_id, text: run.message, ...changes });
 
   /** Find the open chat's workspace again, which may have been renamed. */
   async relocate(): Promise<void> {
@@ -237,7 +232,10 @@ export class ChatModel extends Observable<ChatState> {
    * Send a message: to `steered` if that is still at work, and otherwise as a new run. It goes to
    * the chat that is open now, whichever is open by the time that the server answers.
    */
-  async start(request: RunRequest, steered?: Turn): Promise<boolean> {
+  async start(request: RunRequest | Promise<RunRequest>, steered?: Turn): Promise<boolean> {
+    if (this.state.isSending) {
+      return false;
+    }
     const { visits, chatFolder } = this;
     const { chat, folder, hasFullAccess } = this.state;
     this.update({ isSending: true, problem: null });
@@ -245,7 +243,7 @@ export class ChatModel extends Observable<ChatState> {
       const message = {
         kernel_id: this.notebook.kernelId,
         notebook: this.notebook.asSent(),
-        ...request,
+        ...(await request),
         folder
       };
       if (steered && (await this.steer(steered, message))) {
