@@ -24,6 +24,7 @@ ENDPOINTS = {
     "DELETE settings/approvals": {"admin"},
     "GET runs": READERS,
     "POST runs": RUNNERS,
+    "GET runs/live": READERS,
     "GET runs/x": READERS,
     "GET runs/x/events": READERS,
     "POST runs/x/stop": RUNNERS,

@@ -1,6 +1,7 @@
 """The HTTP handlers for chats."""
 
 from pathlib import Path
+from typing import Any
 
 from jupyter_server.auth.decorator import authorized
 from tornado import web
@@ -8,6 +9,20 @@ from tornado import web
 from jupyter_orion.errors import NotFound
 from jupyter_orion.events import BaseSchema, Chat, Result
 from jupyter_orion.server.base import RUNS, OrionHandler
+
+EVENT_SCHEMA = {
+    "$id": "urn:jupyter-orion:chat-changed",
+    "version": "1",
+    "title": "A chat has a new turn or a new title, or was deleted",
+    "type": "object",
+    "properties": {name: {"title": name} for name in ("chat_id", "tab", "is_deleted")},
+}
+
+
+def announce_chat(server: Any, chat_id: str, tab: str | None = None, *, is_deleted: bool = False) -> None:
+    """Tell every browser tab that a chat has changed. `tab` is the one that changed it."""
+    data = {"chat_id": chat_id, "tab": tab, "is_deleted": is_deleted}
+    server.event_logger.emit(schema_id=EVENT_SCHEMA["$id"], data=data)
 
 
 class NewChat(BaseSchema):
@@ -61,6 +76,7 @@ class ChatHandler(OrionHandler):
         chat = await self.orion.store.chat(chat_id)
         chat.title = self.body(NewChat).title.strip() or chat.title
         await self.orion.store.save_chat(chat)
+        announce_chat(self.serverapp, chat_id)
         self.reply(chat)
 
     @web.authenticated
@@ -68,6 +84,7 @@ class ChatHandler(OrionHandler):
     async def delete(self, chat_id: str) -> None:
         chat = await self.orion.store.chat(chat_id)
         await self.orion.delete_chat(chat_id)
+        announce_chat(self.serverapp, chat_id, is_deleted=True)
         self.reply(chat)
 
 

@@ -102,6 +102,7 @@ class OrionExtension(ExtensionApp):
         # A tab that subscribes hears only of the schemas that are registered by then.
         events: Any = self.serverapp.event_logger
         events.register_event_schema(notebooks.EVENT_SCHEMA)
+        events.register_event_schema(chats.EVENT_SCHEMA)
         contents: Any = self.serverapp.contents_manager
         usual = contents.get_kernel_path
 

@@ -13,6 +13,7 @@ from jupyter_orion.definitions.listing import listing
 from jupyter_orion.errors import Denied, NotFound, OrionError
 from jupyter_orion.events import Answer, Chat, Event, Question, Request, RunChanged
 from jupyter_orion.server.chat_markdown import for_jupyter_ai
+from jupyter_orion.server.chats import announce_chat
 from jupyter_orion.server.extension import OrionExtension
 from jupyter_orion.utils.text import escape_control_characters, escape_markdown, fenced, shorten, without_remote_loads
 from jupyter_orion.workspace import Workspace
@@ -73,6 +74,7 @@ class OrionPersona(BasePersona):  # type: ignore[misc]
             request, workspace, open_notebooks=self._extension.open_notebooks(None, may_use_kernels=True)
         )
         self._run_id = started.run_id
+        announce_chat(self._extension.serverapp, str(started.chat_id))
         result = await orion.runs.wait(started, self._ask, self._show)
         images = (f"\n\n![A plot](data:{kind};base64,{data})" for kind, data in result.plots())
         self._say(without_remote_loads(result.as_markdown()) + "".join(images))

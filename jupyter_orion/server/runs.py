@@ -12,8 +12,9 @@ from tornado import web
 from jupyter_orion.definitions.definition import GENERAL
 from jupyter_orion.definitions.mentions import mentions
 from jupyter_orion.errors import Conflict, NotFound, WrongCall
-from jupyter_orion.events import Answer, Request, Result
+from jupyter_orion.events import Answer, Request, Result, root_id
 from jupyter_orion.server.base import RUNS, OrionHandler
+from jupyter_orion.server.chats import announce_chat
 from jupyter_orion.server.user_kernel import UserKernel
 from jupyter_orion.workspace import Workspace
 
@@ -103,6 +104,8 @@ class RunsHandler(_MessageHandler):
         extension: Any = self.extensionapp
         notebooks = extension.open_notebooks(request.tab, may_use_kernels=await self.may("execute", "kernels"))
         self.reply(await self.orion.start(request, workspace, open_notebooks=notebooks))
+        if request.chat_id:
+            announce_chat(self.serverapp, request.chat_id, request.tab)
 
     async def _workspace_of(self, request: RunRequest) -> Workspace:
         """Return the chat's workspace, or the open folder's if there is no chat.
@@ -135,6 +138,17 @@ def _repeated(run: Result, request: RunRequest) -> tuple[RunRequest, Workspace]:
         chat_id=request.chat_id,
     )
     return again, replace(Workspace.from_root(root, root / run.folder), picked=(*attachments, *named))
+
+
+class LiveRunsHandler(OrionHandler):
+    auth_resource = RUNS
+    _track_activity = False
+
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        live = self.orion.runs.live_results()
+        self.reply({"runs": [run for run in live if run.chat_id and run.run_id == root_id(run.run_id)]})
 
 
 class RunHandler(OrionHandler):
@@ -208,6 +222,7 @@ class UsageHandler(OrionHandler):
 
 ROUTES = [
     ("runs", RunsHandler),
+    ("runs/live", LiveRunsHandler),
     ("runs/([^/]+)", RunHandler),
     ("runs/([^/]+)/events", EventsHandler),
     ("runs/([^/]+)/steer", SteerHandler),

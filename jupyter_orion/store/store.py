@@ -121,7 +121,7 @@ class Store:
         def read(connection: sqlite3.Connection) -> Chat:
             for row in connection.execute(f"{_CHATS} WHERE id = ?", [chat_id]):
                 return Chat(id=row[0], title=row[1], workspace=self.folders.locate(row[4], row[2]), updated=row[3])
-            raise NotFound(f"There is no chat {chat_id}.")
+            raise NotFound(f"There is no chat {chat_id}. It may have been deleted.")
 
         return await self._database.transact(read)
 

@@ -76,3 +76,66 @@ test('nothing is sent twice while the server has yet to answer', async context =
     ['/a typed', '/a clicked']
   );
 });
+
+test('a page that loads finds the runs of other chats, without holding a connection', async context => {
+  const server = new ScriptedServer(context);
+  const asking = server.addRun('one', 'asks', { status: 'waiting' });
+  const working = server.addRun('two', 'works', { status: 'running' });
+  const { chat, notifications } = await server.openTab();
+  assert.deepEqual([...notifications], [[asking.run_id, 'waiting']]);
+  assert.equal(chat.live.statusOf('two'), 'running');
+  working.status = 'done';
+  await server.pass(2);
+  assert.equal(notifications.get(working.run_id), 'done');
+  assert.equal(chat.live.statusOf('two'), undefined);
+  assert.deepEqual(
+    server.requests.filter(line => /wait=[1-9]/.test(line)),
+    []
+  );
+});
+
+test("another tab's turn appears once, and its end is no news here", async context => {
+  const server = new ScriptedServer(context);
+  server.addRun('old', 'mine');
+  const { chat, notifications } = await server.openTab('old');
+  const theirs = server.addRun('old', 'theirs', { status: 'running' });
+  await Promise.all([chat.catchUp(), chat.catchUp()]);
+  assert.deepEqual(messages(chat), ['mine', 'theirs']);
+  theirs.status = 'done';
+  await server.pass(1);
+  assert.equal(chat.state.turns[1].state.run.status, 'done');
+  assert.equal(notifications.size, 0);
+});
+
+test('more than a page of turns from elsewhere leaves no hidden gap', async context => {
+  const server = new ScriptedServer(context);
+  server.addRun('old', 'mine');
+  const { chat } = await server.openTab('old');
+  const sent = Array.from({ length: 12 }, (_, number) => server.addRun('old', `${number}`).message);
+  await chat.catchUp();
+  assert.deepEqual(messages(chat), sent.slice(2));
+  assert.ok(chat.state.hasEarlier);
+});
+
+test('deleting a chat does not notify of the run that it stops', async context => {
+  const server = new ScriptedServer(context);
+  const run = server.addRun('old', 'works', { status: 'running' });
+  const { chat, notifications } = await server.openTab();
+  const release = server.hold('DELETE');
+  chat.remove('old');
+  run.status = 'stopped';
+  await server.pass(2);
+  await release();
+  assert.equal(notifications.size, 0);
+});
+
+test('a chat that was deleted elsewhere closes, and keeps the draft', async context => {
+  const server = new ScriptedServer(context);
+  server.addRun('old', 'mine');
+  const { chat } = await server.openTab('old');
+  chat.draft.setText('typed');
+  server.chats.clear();
+  await chat.catchUp();
+  assert.deepEqual(messages(chat), []);
+  assert.equal(chat.draft.state.text, 'typed');
+});

@@ -43,7 +43,11 @@ export class ScriptedServer {
       browserRestored: () => Promise.resolve(),
       notebook: new NoNotebook({ path: null, kernel: null }),
       tab: 'tab',
-      onRunStatusChanged: run => notifications.set(run.run_id, run.status)
+      isPageVisible: () => true,
+      notifications: {
+        show: run => notifications.set(run.run_id, run.status),
+        dismiss: id => notifications.delete(id)
+      }
     });
     await chat.shown();
     await this.pass();

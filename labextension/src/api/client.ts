@@ -147,6 +147,8 @@ export class Client {
 
   start = (request: RunRequest) => this.call<Result>('POST', 'runs', {}, request);
 
+  liveRuns = async () => (await this.call<{ runs: Result[] }>('GET', 'runs/live')).runs;
+
   events = (run: string, after: number, wait: number) =>
     this.call<EventPage>('GET', `runs/${run}/events`, { after, wait });
 

@@ -1,24 +1,27 @@
 import { Dialog, InputDialog, showDialog } from '@jupyterlab/apputils';
 import { Time } from '@jupyterlab/coreutils';
 import { deleteIcon, downloadIcon, editIcon, markdownIcon } from '@jupyterlab/ui-components';
-import React, { useCallback, useState } from 'react';
+import React, { useCallback, useMemo, useState } from 'react';
 
-import type { Chat } from '../api/types';
+import type { Chat, Result } from '../api/types';
 import { Alert, IconButton } from './controls';
 import { download } from './download';
 import { baseName } from './format';
-import { useLoaded, useServices } from './services';
+import { useLoaded, useObserved, useServices } from './services';
+import { STATUS_LABELS, StatusIcon } from './Status';
 
 export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
   const { chat: model } = useServices();
   const { client } = model;
-  const [query, setQuery] = useState({ search: '' });
+  const { listVersion } = useObserved(model, state => state);
+  const [search, setSearch] = useState('');
+  const query = useMemo(() => ({ search, listVersion }), [search, listVersion]);
   const { value: chats, error } = useLoaded(
     useCallback(() => client.chats(query.search), [client, query]),
     query.search ? 150 : 0
   );
   const act = (action: (chat: Chat) => Promise<unknown>, chat: Chat) => () =>
-    void action(chat).then(() => setQuery(present => ({ ...present })), model.report);
+    void action(chat).then(model.listChanged, model.report);
 
   const rename = async ({ id, title }: Chat) => {
     const { value } = await InputDialog.getText({
@@ -39,12 +42,7 @@ export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
       buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: 'Delete' })],
       defaultButton: 0
     });
-    if (button.accept) {
-      await client.deleteChat(id);
-      if (model.state.chat?.id === id) {
-        model.startNew();
-      }
-    }
+    return button.accept && model.remove(id);
   };
 
   return (
@@ -56,7 +54,7 @@ export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
         placeholder="Search chats"
         autoFocus
         value={query.search}
-        onChange={event => setQuery({ search: event.target.value })}
+        onChange={event => setSearch(event.target.value)}
       />
       <Alert text={error} />
       <ul>
@@ -64,9 +62,7 @@ export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
           <li key={chat.id}>
             <button onClick={() => void model.open(chat.id).then(isOpen => isOpen && onChosen())}>
               <span>{chat.title}</span>
-              <span className="orion-Quiet">
-                {baseName(chat.workspace)} · {Time.formatHuman(chat.updated)}
-              </span>
+              <Details chat={chat} status={model.live.statusOf(chat.id)} />
             </button>
             <IconButton icon={editIcon} label="Rename" onClick={act(rename, chat)} />
             <IconButton icon={downloadIcon} label="Export" onClick={act(report, chat)} />
@@ -83,5 +79,17 @@ export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
         <p className="orion-Quiet">{query.search ? 'No chat holds that.' : 'No chats yet.'}</p>
       )}
     </nav>
+  );
+}
+
+function Details({ chat, status }: { chat: Chat; status?: Result['status'] }): JSX.Element {
+  const facts = status
+    ? [STATUS_LABELS[status], baseName(chat.workspace)]
+    : [baseName(chat.workspace), Time.formatHuman(chat.updated)];
+  return (
+    <span className="orion-Quiet">
+      {status && <StatusIcon state={status} />}
+      {facts.join(' · ')}
+    </span>
   );
 }

@@ -1,5 +1,4 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { Notification } from '@jupyterlab/apputils';
 import { PageConfig, PathExt } from '@jupyterlab/coreutils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
@@ -9,18 +8,18 @@ import type { Contents } from '@jupyterlab/services';
 import { UUID } from '@lumino/coreutils';
 
 import { Client } from '../api/client';
-import type { Result } from '../api/types';
 import { inertRegistry } from '../components/sanitizer';
 import type { Services } from '../components/services';
-import { STATUS_LABELS } from '../components/Status';
 import { ChatModel } from '../state/chat';
 import { NotebookFollower } from './activeNotebook';
 import { agentDocuments, DRIVE } from './documents';
 import { answerNotebookRequests } from './notebookRequests';
+import { runNotifications } from './notifications';
 import { OpenNotebooks } from './openNotebooks';
 import { commandId, IOrion } from './shared';
 
 const RESTORE_MILLISECONDS = 10_000;
+const CHAT_EVENT = 'urn:jupyter-orion:chat-changed';
 
 /** The model's own `restored` resolves too early where the page's address names a folder. */
 async function restored(browser: IDefaultFileBrowser | null): Promise<void> {
@@ -52,26 +51,6 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
     sessionStorage.setItem(tabKey, sessionStorage.getItem(tabKey) ?? UUID.uuid4());
     const tab = `${sessionStorage.getItem(tabKey)}:${UUID.uuid4()}`;
 
-    const notices = new Map<string, string>();
-    const onRunStatusChanged = (run: Result) => {
-      const isInView =
-        chat.state.chat?.id === run.chat_id &&
-        document.querySelector('.orion-Panel .orion-Conversation')?.checkVisibility();
-      Notification.dismiss(notices.get(run.run_id) ?? 'none');
-      if (!isInView || document.hidden) {
-        const callback = () => void chat.open(run.chat_id!).then(() => services.run('show'));
-        const type = run.status === 'done' ? 'success' : 'warning';
-        const options = {
-          autoClose: run.status === 'waiting' || document.hidden ? (false as const) : 8000,
-          actions: [{ label: 'Show', callback }]
-        };
-        notices.set(
-          run.run_id,
-          Notification.emit(`/${run.agent}: ${STATUS_LABELS[run.status]}`, type, options)
-        );
-      }
-    };
-
     const isDocumentPage = ['notebooks', 'edit'].includes(PageConfig.getOption('notebookPage'));
     const chat: ChatModel = new ChatModel(client, {
       isDocumentPage,
@@ -80,8 +59,21 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
       browserRestored: () => restored(isDocumentPage ? null : browser),
       notebook,
       tab,
-      onRunStatusChanged
+      isPageVisible: () => !document.hidden,
+      notifications: runNotifications(
+        id => chat.state.chat?.id === id,
+        id => void chat.open(id).then(() => services.run('show'))
+      )
     });
+    app.serviceManager.events.stream.connect((_, event) => {
+      if (event.schema_id === CHAT_EVENT && event.is_deleted) {
+        chat.forget(event.chat_id as string);
+      } else if (event.schema_id === CHAT_EVENT && event.tab !== tab) {
+        void chat.catchUp();
+      }
+    });
+    // Events are lost while a laptop sleeps, and the CLI sends none.
+    addEventListener('focus', () => void chat.catchUp());
     chat.draft.setText(sessionStorage.getItem(chatKey) ?? '');
     addEventListener('pagehide', () => sessionStorage.setItem(chatKey, chat.draft.state.text));
     if (isDocumentPage) {

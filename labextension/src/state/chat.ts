@@ -4,8 +4,9 @@ import type { ActiveNotebook } from './activeNotebook';
 import { GENERAL, PROFILER } from './completions';
 import { canSend, Draft } from './draft';
 import { WorkspaceKernel } from './kernel';
+import { LiveTurns, type Notifications } from './liveTurns';
 import { messageOf, Observable } from './observable';
-import { isLive, Turn } from './turn';
+import { isLive, type Turn } from './turn';
 
 /** A chat opens with this many turns, however long it is. */
 const PAGE = 10;
@@ -23,6 +24,8 @@ export interface ChatState {
   /** Whether this chat's runs go without the sandbox. */
   hasFullAccess: boolean;
   showsChats: boolean;
+  /** Rises whenever the list of chats may have changed. */
+  listVersion: number;
   isReady: boolean;
   isSending: boolean;
   problem: string | null;
@@ -39,14 +42,15 @@ export interface ChatOptions {
   notebook: ActiveNotebook;
   /** Tells this browser tab from others. */
   tab: string;
-  /** Called when a run starts to wait for the user, or ends. */
-  onRunStatusChanged(run: Result): void;
+  isPageVisible(): boolean;
+  notifications: Notifications;
 }
 
 /** The state of the chat panel: the open chat, its turns and the draft. It has no view. */
 export class ChatModel extends Observable<ChatState> {
   readonly draft = new Draft();
   readonly kernel: WorkspaceKernel;
+  readonly live: LiveTurns;
   readonly notebook: ActiveNotebook;
   /** The open chat's workspace, as a path in the file browser. */
   chatFolder: string | null = null;
@@ -56,8 +60,6 @@ export class ChatModel extends Observable<ChatState> {
   private visits = 0;
   private opening: string | null = null;
   private restored: Promise<void> | null = null;
-  /** Unfinished turns, followed even while another chat is open so that the user is notified. */
-  private readonly liveTurns = new Map<string, Turn>();
 
   constructor(
     readonly client: Client,
@@ -72,6 +74,7 @@ export class ChatModel extends Observable<ChatState> {
       models: null,
       hasFullAccess: false,
       showsChats: false,
+      listVersion: 0,
       isReady: false,
       isSending: false,
       problem: null
@@ -82,6 +85,10 @@ export class ChatModel extends Observable<ChatState> {
       chat_id: this.state.chat?.id ?? '',
       notebook_kernel: this.notebook.state.kernel ?? ''
     }));
+    this.live = new LiveTurns(client, options.notifications, {
+      isInSight: run => run.chat_id === this.state.chat?.id && options.isPageVisible(),
+      onStatusChanged: this.onStatusChanged
+    });
     this.notebook.subscribe(() => this.state.isReady && this.kernel.refresh());
   }
 
@@ -89,7 +96,10 @@ export class ChatModel extends Observable<ChatState> {
   async shown(): Promise<void> {
     this.restored ??= this.restore()
       .catch(this.report)
-      .finally(() => this.update({ isReady: true }));
+      .finally(() => {
+        this.update({ isReady: true });
+        this.live.find({ isPageLoad: true }).then(this.listChanged, this.report);
+      });
     this.client.modelState().then(this.setModels, () => undefined);
     await this.restored;
     this.refreshListing();
@@ -99,6 +109,19 @@ export class ChatModel extends Observable<ChatState> {
       this.warm(agent);
     }
   }
+
+  /** Take in what other tabs have done meanwhile. Does nothing until the panel has been shown. */
+  catchUp = async (): Promise<void> => {
+    if (this.restored) {
+      await this.restored;
+      await Promise.all([this.refreshTurns(), this.live.find({ isPageLoad: false })]).catch(
+        this.report
+      );
+      this.listChanged();
+    }
+  };
+
+  listChanged = (): void => this.update({ listVersion: this.state.listVersion + 1 });
 
   setBrowserFolder(folder: string): void {
     this.browserFolder = folder;
@@ -153,7 +176,23 @@ export class ChatModel extends Observable<ChatState> {
       return false;
     }
     this.show(contents);
+    this.options.notifications.dismiss(id);
     return true;
+  }
+
+  async remove(id: string): Promise<void> {
+    this.live.forget(id); // Deleting it stops its runs, which is no news.
+    await this.client.deleteChat(id);
+    this.forget(id);
+  }
+
+  /** Drop all trace of a chat that has been deleted. */
+  forget(id: string): void {
+    this.live.forget(id);
+    if (this.state.chat?.id === id) {
+      this.startNew();
+    }
+    this.listChanged();
   }
 
   showEarlier = (): void => {
@@ -163,7 +202,7 @@ export class ChatModel extends Observable<ChatState> {
       .then(({ runs, has_earlier }) => {
         if (this.state.turns[0] === turns[0]) {
           this.update({
-            turns: [...runs.map(this.turnOf), ...this.state.turns],
+            turns: [...runs.map(this.live.turnOf), ...this.state.turns],
             hasEarlier: has_earlier
           });
         }
@@ -262,8 +301,9 @@ export class ChatModel extends Observable<ChatState> {
       if (created && visits === this.visits) {
         this.adopt(created);
       }
-      this.turnOf(run);
+      this.live.awaitEnd(run);
       this.addTurns([run]);
+      this.listChanged();
       return true;
     } catch (error) {
       this.report(error);
@@ -284,7 +324,7 @@ export class ChatModel extends Observable<ChatState> {
     const started = ({ state }: Turn) => Date.parse(state.run.started);
     if (added.length) {
       this.update({
-        turns: [...turns, ...added.map(this.turnOf)].sort((a, b) => started(a) - started(b))
+        turns: [...turns, ...added.map(this.live.turnOf)].sort((a, b) => started(a) - started(b))
       });
     }
   }
@@ -301,25 +341,39 @@ export class ChatModel extends Observable<ChatState> {
     }
   }
 
-  private turnOf = (run: Result): Turn => {
-    const turn =
-      this.liveTurns.get(run.run_id) ?? new Turn(this.client, run, this.onRunStatusChanged);
-    if (isLive(turn.state.run)) {
-      this.liveTurns.set(run.run_id, turn);
-    }
-    return turn;
-  };
-
-  private onRunStatusChanged = (run: Result): void => {
+  private onStatusChanged = (run: Result): void => {
     if (!isLive(run)) {
-      this.liveTurns.delete(run.run_id);
       this.refreshListing(); // The run may have made an agent.
     }
-    this.update({}); // Where the draft would go has changed.
-    if (run.status !== 'running') {
-      this.options.onRunStatusChanged(run);
-    }
+    this.update({}); // Where the draft would go has changed, and so has the list of chats.
   };
+
+  /** Add the turns that were sent to the open chat from elsewhere. */
+  private async refreshTurns(): Promise<void> {
+    const { chat } = this.state;
+    const contents =
+      chat &&
+      (await this.client.chat(chat.id, PAGE).catch(error => {
+        if (!(error instanceof ApiError && error.status === 404)) {
+          throw error;
+        }
+        if (this.state.chat?.id === chat.id) {
+          this.forget(chat.id);
+          this.report(error);
+        }
+      }));
+    if (!contents || this.state.chat?.id !== chat.id) {
+      return;
+    }
+    const { runs, has_earlier } = contents;
+    const leavesGap =
+      has_earlier && !this.state.turns.some(({ state }) => state.run.run_id === runs[0].run_id);
+    if (leavesGap) {
+      this.update({ turns: runs.map(this.live.turnOf), hasEarlier: true });
+    } else {
+      this.addTurns(runs);
+    }
+  }
 
   private async restore(): Promise<void> {
     const { visits } = this;
@@ -350,7 +404,7 @@ export class ChatModel extends Observable<ChatState> {
     );
     this.draft.setAgent(last?.route === 'picker' && last.agent !== GENERAL ? last.agent : '');
     this.update({
-      turns: runs.map(this.turnOf),
+      turns: runs.map(this.live.turnOf),
       hasFullAccess: runs.at(-1)?.full_access ?? false,
       hasEarlier: contents?.has_earlier ?? false,
       isSending: false,

@@ -3,11 +3,9 @@ import type { AnswerRequest, CellView, EventPage, FileChange, Result } from '../
 import { messageOf, Observable } from './observable';
 
 const LONG_POLL_SECONDS = 25;
-/** A browser opens at most six connections to a server, and JupyterLab needs some of them. */
+/** A browser opens at most six connections to a server for all its tabs, and JupyterLab needs some. */
 const MOST_LONG_POLLS = 2;
-const PAUSE_MS = { batching: 25, shortPoll: 700, reconnect: 1500 };
-
-let longPolls = 0;
+const PAUSE_MS = { batching: 25, shortPoll: 700, outOfSight: 1500, reconnect: 1500 };
 
 export const isLive = (run: Result): boolean =>
   run.status === 'running' || run.status === 'waiting';
@@ -27,6 +25,15 @@ export interface TurnState {
   problem: string | null;
 }
 
+/** What a turn needs from the chat. */
+export interface TurnHost {
+  /** How many long polls its turns have open. */
+  longPolls: number;
+  isInSight: (run: Result) => boolean;
+  /** Called when a run starts to wait for the user, goes on, or ends. */
+  onStatusChanged: (run: Result) => void;
+}
+
 /** One message and the tree of runs that answers it. */
 export class Turn extends Observable<TurnState> {
   private after = 0;
@@ -35,7 +42,7 @@ export class Turn extends Observable<TurnState> {
   constructor(
     private readonly client: Client,
     run: Result,
-    private readonly onRunStatusChanged: (run: Result) => void
+    private readonly host: TurnHost
   ) {
     super({ run, cells: {}, drafts: {}, problem: null });
     if (isLive(run)) {
@@ -61,10 +68,12 @@ export class Turn extends Observable<TurnState> {
   }
 
   private async poll(): Promise<void> {
+    const { host } = this;
     for (;;) {
-      const waits = longPolls < MOST_LONG_POLLS ? 1 : 0;
-      let pause = waits ? PAUSE_MS.batching : PAUSE_MS.shortPoll;
-      longPolls += waits;
+      const isInSight = host.isInSight(this.state.run);
+      const waits = isInSight && host.longPolls < MOST_LONG_POLLS ? 1 : 0;
+      let pause = waits ? PAUSE_MS.batching : isInSight ? PAUSE_MS.shortPoll : PAUSE_MS.outOfSight;
+      host.longPolls += waits;
       try {
         const id = this.state.run.run_id;
         const page = await this.client.events(id, this.after, waits * LONG_POLL_SECONDS);
@@ -80,7 +89,7 @@ export class Turn extends Observable<TurnState> {
         }
         pause = PAUSE_MS.reconnect;
       } finally {
-        longPolls -= waits;
+        host.longPolls -= waits;
       }
       await new Promise(resolve => setTimeout(resolve, pause));
     }
@@ -112,7 +121,7 @@ export class Turn extends Observable<TurnState> {
     }
     this.update({ run, cells, drafts, problem: null });
     if (isLive(before) && (!isLive(run) || run.question?.id !== before.question?.id)) {
-      this.onRunStatusChanged(run);
+      this.host.onStatusChanged(run);
     }
   }
 }
