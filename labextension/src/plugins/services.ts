@@ -17,6 +17,7 @@ import { answerNotebookRequests } from './notebookRequests';
 import { runNotifications } from './notifications';
 import { OpenNotebooks } from './openNotebooks';
 import { commandId, IOrion } from './shared';
+import { TabState } from './tabState';
 
 const RESTORE_MILLISECONDS = 10_000;
 const CHAT_EVENT = 'urn:jupyter-orion:chat-changed';
@@ -45,7 +46,9 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
   ) => {
     const { contents, serverSettings } = app.serviceManager;
     const client = new Client(serverSettings);
-    const chatKey = `jupyter-orion:chat:${PageConfig.getBaseUrl()}:${PageConfig.getOption('serverRoot')}`;
+    const tabState = new TabState(
+      `jupyter-orion:chat:${PageConfig.getBaseUrl()}:${PageConfig.getOption('serverRoot')}`
+    );
     const notebook = new NotebookFollower(notebooks, contents);
     const tabKey = 'jupyter-orion:tab';
     sessionStorage.setItem(tabKey, sessionStorage.getItem(tabKey) ?? UUID.uuid4());
@@ -54,8 +57,8 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
     const isDocumentPage = ['notebooks', 'edit'].includes(PageConfig.getOption('notebookPage'));
     const chat: ChatModel = new ChatModel(client, {
       isDocumentPage,
-      recall: () => localStorage.getItem(chatKey),
-      remember: id => localStorage.setItem(chatKey, id),
+      recall: tabState.recall,
+      remember: tabState.remember,
       browserRestored: () => restored(isDocumentPage ? null : browser),
       notebook,
       tab,
@@ -74,8 +77,10 @@ export const servicesPlugin: JupyterFrontEndPlugin<Services> = {
     });
     // Events are lost while a laptop sleeps, and the CLI sends none.
     addEventListener('focus', () => void chat.catchUp());
-    chat.draft.setText(sessionStorage.getItem(chatKey) ?? '');
-    addEventListener('pagehide', () => sessionStorage.setItem(chatKey, chat.draft.state.text));
+    tabState.keep(chat);
+    if (tabState.hadLiveRuns) {
+      void app.restored.then(() => chat.shown()); // They notify even if the panel stays closed.
+    }
     if (isDocumentPage) {
       const page = location.pathname.slice(
         new URL(PageConfig.getBaseUrl(), location.href).pathname.length

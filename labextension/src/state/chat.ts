@@ -380,7 +380,13 @@ export class ChatModel extends Observable<ChatState> {
     const id = this.options.recall() ?? (await this.client.chats(''))[0]?.id;
     const contents = id ? await this.client.chat(id, PAGE).catch(() => null) : null;
     if (contents && (await this.fitsPage(contents)) && visits === this.visits) {
+      const { agent, followUp } = this.draft.state;
       this.show(contents);
+      if (agent || followUp) {
+        this.draft.load({ agent, followUp });
+      }
+    } else {
+      this.draft.setFollowUp(null);
     }
   }
 

@@ -18,6 +18,9 @@ export interface DraftState {
   uploading: number;
 }
 
+/** A draft as it is kept across a reload. */
+export type SavedDraft = Partial<Omit<DraftState, 'uploading'>> & { picked?: [string, string][] };
+
 export const canSend = ({ text, agent, followUp, attachments, uploading }: DraftState): boolean =>
   !uploading && Boolean(text.trim() || (agent && !followUp && attachments.length));
 
@@ -28,6 +31,16 @@ export class Draft extends Observable<DraftState> {
 
   constructor() {
     super({ text: '', agent: '', followUp: null, attachments: [], uploading: 0 });
+  }
+
+  save(): SavedDraft {
+    const { text, agent, followUp, attachments } = this.state;
+    return { text, agent, followUp, attachments, picked: [...this.picked] };
+  }
+
+  load({ picked = [], ...state }: SavedDraft): void {
+    picked.forEach(([name, folder]) => this.pick(name, folder));
+    this.update(state);
   }
 
   setText = (text: string): void => this.update({ text });
