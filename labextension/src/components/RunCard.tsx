@@ -139,6 +139,7 @@ function Actions({ turn, run }: Props): JSX.Element {
   const openNotebook = useOpenNotebook();
   const [showsRepairs, setShowsRepairs] = useState(false);
   const [showsComparison, setShowsComparison] = useState(false);
+  const lacksModel = useObserved(chat, state => state.models?.model === '');
   const { notebook, workspace } = run;
   const isFinished = !isLive(run) && run.route !== 'delegated';
   const hasCells = tree(run).some(({ cells_run }) => cells_run > 0);
@@ -164,7 +165,7 @@ function Actions({ turn, run }: Props): JSX.Element {
           Open notebook
         </button>
       )}
-      {!isLive(run) && run.model && run.agent !== GENERAL && (
+      {!isLive(run) && (run.model || !lacksModel) && run.agent !== GENERAL && (
         <button className="orion-Link" onClick={followUp}>
           Follow up
         </button>
