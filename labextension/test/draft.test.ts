@@ -20,3 +20,17 @@ test('a saved draft sends the same request', () => {
     context: []
   });
 });
+
+test('a suggested agent gets the files that the text does not lead to', () => {
+  const draft = new Draft();
+  const run = {
+    message: 'compare up.csv with @near.csv',
+    attachments: ['uploads/1/up.csv', 'sub/near.csv'],
+    ...{ workspace: '/work', folder: 'sub', context: [] as Result['context'] }
+  } as Result;
+  draft.redirect(run, 'first');
+  draft.redirect(run, 'second');
+  const { request } = draft.take('sub');
+  assert.equal(request.text, '/second compare up.csv with @near.csv');
+  assert.deepEqual(request.attachments, ['/work/uploads/1/up.csv']);
+});

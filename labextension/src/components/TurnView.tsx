@@ -34,7 +34,7 @@ export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.El
   const isPlainAnswer = run.status === 'done' && !run.model && !run.notebook;
   const how = run.agent === GENERAL && run.route === 'picker' ? 'parent' : run.route;
   const suggest = (name: string) => {
-    chat.draft.setText(`/${name} ${run.message}`);
+    chat.draft.redirect(run, name);
     command('show');
   };
   const edit = () => {

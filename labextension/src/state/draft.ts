@@ -76,17 +76,16 @@ export class Draft extends Observable<DraftState> {
     if (later !== undefined) {
       return;
     }
-    run.context.forEach(this.attach);
-    for (const name of run.attachments) {
-      const label = PathExt.basename(name);
-      // What the text mentions is found again from the text, which may now be changed.
-      if (!run.message.includes(label) && !label.includes('.variable.')) {
-        this.attach({ label, upload: /^(\/|\w:)/.test(name) ? name : `${run.workspace}/${name}` });
-      }
-    }
+    this.attachAgain(run);
     if (run.route === 'picker' && run.agent !== GENERAL) {
       this.update(run.follows ? { followUp: run } : { agent: run.agent });
     }
+  }
+
+  /** Make the draft a command that gives `agent` a run's message, with what was attached to it. */
+  redirect(run: Result, agent: string): void {
+    this.setText(`/${agent} ${run.message}`);
+    this.attachAgain(run);
   }
 
   /** Empty the draft. Returns it as a request from `folder`, with a function that restores it. */
@@ -110,6 +109,18 @@ export class Draft extends Observable<DraftState> {
         attachments: [...attachments, ...this.state.attachments]
       });
     return { request, giveBack };
+  }
+
+  private attachAgain(run: Result): void {
+    run.context.forEach(this.attach);
+    for (const name of run.attachments) {
+      const label = PathExt.basename(name);
+      // A file whose path is in the text is found again from the text, which may now be changed.
+      const paths = [name, PathExt.relative(`/${run.folder}`, `/${name}`)];
+      if (!paths.some(path => run.message.includes(path)) && !label.includes('.variable.')) {
+        this.attach({ label, upload: /^(\/|\w:)/.test(name) ? name : `${run.workspace}/${name}` });
+      }
+    }
   }
 
   /** Return the text with each picked file's path rewritten to be valid from `folder`. */
