@@ -1,6 +1,7 @@
 import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { PageConfig } from '@jupyterlab/coreutils';
+import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import type { Drag } from '@lumino/dragdrop';
 import React from 'react';
 
@@ -17,7 +18,10 @@ const FILE_BROWSER_PATHS = 'application/x-jupyter-icontents';
 class PanelWidget extends OrionWidget {
   onClose = (): void => undefined;
 
-  constructor(services: Services) {
+  constructor(
+    services: Services,
+    private readonly browser: IDefaultFileBrowser | null
+  ) {
     super(services, <Panel />, 'orion-Panel');
     this.id = ID;
     this.title.icon = orionIcon;
@@ -60,17 +64,35 @@ class PanelWidget extends OrionWidget {
       event.dropAction = event.proposedAction;
       const files =
         event.type === 'lm-drop' ? (event.mimeData.getData(FILE_BROWSER_PATHS) as string[]) : [];
-      files.forEach(file => this.services.chat.draft.attach({ label: baseName(file), file }));
+      const listed = [...(this.browser?.model.items() ?? [])];
+      for (const file of files) {
+        if (listed.some(({ path, type }) => path === file && type === 'directory')) {
+          this.refuseFolder(baseName(file));
+        } else {
+          this.services.chat.draft.attach({ label: baseName(file), file });
+        }
+      }
     }
   }
 
   private onDesktopDrag(event: DragEvent): void {
     if (event.dataTransfer?.types.includes('Files')) {
       event.preventDefault();
-      [...(event.type === 'drop' ? event.dataTransfer.files : [])].forEach(
-        this.services.chat.upload
-      );
+      for (const item of event.type === 'drop' ? event.dataTransfer.items : []) {
+        const file = item.getAsFile();
+        if (file && item.webkitGetAsEntry()?.isDirectory) {
+          this.refuseFolder(file.name);
+        } else if (file) {
+          this.services.chat.upload(file);
+        }
+      }
     }
+  }
+
+  private refuseFolder(name: string): void {
+    this.services.chat.report(
+      `${name} is a folder. Attach the files in it, or name it in your message.`
+    );
   }
 }
 
@@ -79,15 +101,16 @@ export const panelPlugin: JupyterFrontEndPlugin<void> = {
   description: 'The Orion chat panel.',
   autoStart: true,
   requires: [IOrion],
-  optional: [ILabShell, ILayoutRestorer, ICommandPalette],
+  optional: [ILabShell, ILayoutRestorer, ICommandPalette, IDefaultFileBrowser],
   activate: (
     app,
     services: Services,
     labShell: ILabShell | null,
     restorer: ILayoutRestorer | null,
-    palette: ICommandPalette | null
+    palette: ICommandPalette | null,
+    browser: IDefaultFileBrowser | null
   ) => {
-    const panel = new PanelWidget(services);
+    const panel = new PanelWidget(services, browser);
     const place = (area: 'main' | 'right') => {
       panel.parent = null;
       panel.title.label = area === 'main' ? 'Orion' : '';
