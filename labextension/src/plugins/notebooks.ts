@@ -31,11 +31,8 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Passes notebooks, cells and errors to the chat, and code back.',
   autoStart: true,
   requires: [IOrion, INotebookTracker],
-  activate: (
-    { commands, serviceManager, shell },
-    { chat, run }: Services,
-    tracker: INotebookTracker
-  ) => {
+  activate: (app, { chat, run }: Services, tracker: INotebookTracker) => {
+    const { commands, serviceManager, shell } = app;
     const { draft } = chat;
     const notebook = chat.notebook as NotebookFollower;
     const current = (): NotebookPanel => {
@@ -66,10 +63,21 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
       return { label: `Cell ${whereIs(cell)}`, text: cell.model.sharedModel.getSource() + output };
     };
     const attachCell = (cell: Cell) => draft.attach(asSnippet(cell));
-    const fix = (cell: Cell) => {
+    const turnTo = (cell: Cell) => {
       const panel = panelOf(cell);
       notebook.use(panel);
       panel.content.activeCellIndex = panel.content.widgets.indexOf(cell);
+    };
+    // A right click in a cell's editor does not make that cell the active one.
+    const rightClicked = () => {
+      const node = app.contextMenuHitTest(({ classList }) => classList.contains('jp-Cell'));
+      const isHit = (cell: Cell) => cell.node === node;
+      return tracker
+        .find(({ content }) => content.widgets.some(isHit))
+        ?.content.widgets.find(isHit);
+    };
+    const fix = (cell: Cell) => {
+      turnTo(cell);
       run('show');
       void chat.askParent({
         text: 'Fix this cell in my notebook. I will run it.',
@@ -77,12 +85,15 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
       });
     };
     const askAbout = (cell: Cell) => {
+      turnTo(cell);
       attachCell(cell);
       draft.setText(
         draft.state.text ||
           (outputsOf(cell).hasError ? 'Why does this fail, and how do I fix it?' : '')
       );
       run('show');
+      // A chat that has yet to load would bring its picker's choice back.
+      void chat.shown().then(() => draft.setAgent(''));
     };
 
     commands.addCommand(commandId('attach-notebook'), {
@@ -114,7 +125,7 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
       caption: 'Ask Orion',
       icon: orionIcon,
       isEnabled: () => tracker.activeCell !== null,
-      execute: () => askAbout(tracker.activeCell!)
+      execute: ({ isMenu }) => askAbout((isMenu && rightClicked()) || tracker.activeCell!)
     });
     commands.addCommand(commandId('insert-code'), {
       execute: ({ code }) => {
