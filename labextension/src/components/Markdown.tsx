@@ -1,10 +1,12 @@
 import { Clipboard } from '@jupyterlab/apputils';
-import React, { useEffect, useState } from 'react';
+import React, { useEffect, useLayoutEffect, useRef, useState } from 'react';
 
 import type { Figure } from '../api/types';
 import { cited, delimited } from './citations';
 import { decorated, withImages } from './decoration';
 import { visible } from './format';
+import { typeset } from './maths';
+import { withLiterals, withoutLiterals } from './prose';
 import { useServices } from './services';
 
 interface Evidence {
@@ -30,17 +32,23 @@ function Rendered({
   const [html, setHtml] = useState<string | null>(null);
   useEffect(() => {
     let isCurrent = true;
+    const { text, literals } = withoutLiterals(delimited(markdown, figures));
     void rendermime.markdownParser
-      ?.render(delimited(markdown, figures))
+      ?.render(text)
       .then(dirty => (imageOf ? withImages(dirty, imageOf) : dirty))
-      .then(
-        dirty =>
-          isCurrent && setHtml(decorated(cited(rendermime.sanitizer.sanitize(dirty), figures)))
-      );
+      .then(dirty => withLiterals(rendermime.sanitizer.sanitize(dirty), literals))
+      .then(clean => isCurrent && setHtml(decorated(cited(clean, figures))));
     return () => {
       isCurrent = false;
     };
   }, [markdown, figures, imageOf, rendermime]);
+
+  const host = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (host.current) {
+      typeset(host.current, rendermime.latexTypesetter);
+    }
+  }, [html, rendermime]);
 
   // The sanitizer lets no button through, so any here is one that was added after it.
   const onClick = ({ target }: React.MouseEvent) => {
@@ -70,7 +78,12 @@ function Rendered({
   return html === null ? (
     <div className={className}>{plain}</div>
   ) : (
-    <div className={className} onClick={onClick} dangerouslySetInnerHTML={{ __html: html }} />
+    <div
+      ref={host}
+      className={className}
+      onClick={onClick}
+      dangerouslySetInnerHTML={{ __html: html }}
+    />
   );
 }
 
