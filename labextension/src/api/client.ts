@@ -118,8 +118,8 @@ export class Client {
     (await this.call<{ variables: Record<string, string> }>('GET', `variables/${kernel}`))
       .variables;
 
-  chats = async (search: string) =>
-    (await this.call<{ chats: Chat[] }>('GET', 'chats', { search })).chats;
+  chats = async (search: string, limit: number) =>
+    (await this.call<{ chats: Chat[] }>('GET', 'chats', { search, limit })).chats;
 
   chat = (id: string, limit: number, before = '') =>
     this.call<ChatContents>('GET', `chats/${encodeURIComponent(id)}`, { limit, before });

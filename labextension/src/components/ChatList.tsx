@@ -10,18 +10,30 @@ import { baseName } from './format';
 import { useLoaded, useObserved, useServices } from './services';
 import { STATUS_LABELS, StatusIcon } from './Status';
 
+const PAGE = 100;
+
 export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
   const { chat: model } = useServices();
   const { client } = model;
-  const { listVersion } = useObserved(model, state => state);
+  const { listVersion, problem } = useObserved(model, state => state);
   const [search, setSearch] = useState('');
-  const query = useMemo(() => ({ search, listVersion }), [search, listVersion]);
-  const { value: chats, error } = useLoaded(
-    useCallback(() => client.chats(query.search), [client, query]),
-    query.search ? 150 : 0
-  );
-  const act = (action: (chat: Chat) => Promise<unknown>, chat: Chat) => () =>
-    void action(chat).then(model.listChanged, model.report);
+  const [limit, setLimit] = useState(PAGE);
+  const query = useMemo(() => ({ search, limit, listVersion }), [search, limit, listVersion]);
+  const load = useCallback(async () => {
+    // One more than is shown tells whether there are more.
+    const found = await client.chats(query.search, query.limit + 1).catch(model.report);
+    return found && { chats: found.slice(0, query.limit), hasMore: found.length > query.limit };
+  }, [client, model, query]);
+  const { chats, hasMore } = useLoaded(load, search ? 150 : 0).value ?? {};
+  const act = (action: (chat: Chat) => Promise<unknown>, chat: Chat) => () => {
+    model.report(null);
+    action(chat).then(model.listChanged, model.report);
+  };
+  const type = (text: string) => {
+    model.report(null);
+    setSearch(text);
+    setLimit(PAGE);
+  };
 
   const rename = async ({ id, title }: Chat) => {
     const { value } = await InputDialog.getText({
@@ -53,10 +65,10 @@ export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
         aria-label="Search chats"
         placeholder="Search chats"
         autoFocus
-        value={query.search}
-        onChange={event => setSearch(event.target.value)}
+        value={search}
+        onChange={event => type(event.target.value)}
       />
-      <Alert text={error} />
+      <Alert text={problem} />
       <ul>
         {chats?.map(chat => (
           <li key={chat.id}>
@@ -74,9 +86,16 @@ export function ChatList({ onChosen }: { onChosen: () => void }): JSX.Element {
             <IconButton icon={deleteIcon} label="Delete" onClick={act(remove, chat)} />
           </li>
         ))}
+        {hasMore && (
+          <li>
+            <button className="orion-Link" onClick={() => setLimit(limit + PAGE)}>
+              Show older chats
+            </button>
+          </li>
+        )}
       </ul>
       {chats?.length === 0 && (
-        <p className="orion-Quiet">{query.search ? 'No chat holds that.' : 'No chats yet.'}</p>
+        <p className="orion-Quiet">{search ? 'No chat holds that.' : 'No chats yet.'}</p>
       )}
     </nav>
   );

@@ -128,7 +128,9 @@ export class ChatModel extends Observable<ChatState> {
     this.locate();
   }
 
-  showChats = (showsChats: boolean): void => this.update({ showsChats });
+  showChats = (showsChats: boolean): void =>
+    // The list shows problems too, and one about the draft does not belong there.
+    this.update(showsChats ? { showsChats, problem: null } : { showsChats });
 
   setFullAccess = (hasFullAccess: boolean): void => this.update({ hasFullAccess });
 
@@ -377,7 +379,7 @@ export class ChatModel extends Observable<ChatState> {
 
   private async restore(): Promise<void> {
     const { visits } = this;
-    const id = this.options.recall() ?? (await this.client.chats(''))[0]?.id;
+    const id = this.options.recall() ?? (await this.client.chats('', 1))[0]?.id;
     const contents = id ? await this.client.chat(id, PAGE).catch(() => null) : null;
     if (contents && (await this.fitsPage(contents)) && visits === this.visits) {
       const { agent, followUp } = this.draft.state;
