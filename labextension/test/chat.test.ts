@@ -139,3 +139,40 @@ test('a chat that was deleted elsewhere closes, and keeps the draft', async cont
   assert.deepEqual(messages(chat), []);
   assert.equal(chat.draft.state.text, 'typed');
 });
+
+test('"cannot be reached" goes once the server is back', async context => {
+  const server = new ScriptedServer(context);
+  server.addRun('old', 'works', { status: 'running' });
+  const { chat } = await server.openTab('old');
+  const [turn] = chat.state.turns;
+  server.failure = 0;
+  turn.stop(turn.state.run);
+  await server.pass(4);
+  assert.match(chat.state.problem!, /cannot be reached/);
+  assert.match(turn.state.problem!, /cannot be reached/);
+  server.failure = null;
+  server.requests.length = 0;
+  await server.pass(2);
+  assert.equal(chat.state.problem, null);
+  assert.equal(turn.state.problem, null);
+  // The real server would hold a long poll until the run's next event.
+  assert.match(
+    server.requests.find(line => line.includes('/events'))!,
+    /wait=0/
+  );
+});
+
+test('a 403 is not asked again until the user returns', async context => {
+  const server = new ScriptedServer(context);
+  server.addRun('old', 'works', { status: 'running' });
+  const { chat } = await server.openTab('old');
+  server.failure = 403;
+  server.requests.length = 0;
+  await server.pass(10);
+  assert.equal(server.requests.length, 1);
+  assert.match(chat.state.turns[0].state.problem!, /log in again/);
+  server.failure = null;
+  await chat.catchUp();
+  await server.pass();
+  assert.equal(chat.state.turns[0].state.problem, null);
+});

@@ -31,12 +31,20 @@ type Query = Record<string, string | number>;
 const NOT_LOADED =
   'The Orion server extension is not running. If you have just installed it, restart the Jupyter server.';
 
+const REFUSED = 'The Jupyter server refused the request. Reload the page to log in again.';
+export const UNREACHABLE = 'The Jupyter server cannot be reached.';
+
 export class ApiError extends Error {
   constructor(
     message: string,
     readonly status: number
   ) {
     super(message);
+  }
+
+  /** Whether the same request would fail again, however long one waited. */
+  get isFinal(): boolean {
+    return [400, 401, 403, 404].includes(this.status);
   }
 }
 
@@ -214,14 +222,15 @@ export class Client {
     const url = this.url(path, query);
     const init = { method, body: body instanceof Blob ? body : body && JSON.stringify(body) };
     const response = await ServerConnection.makeRequest(url, init, this.settings).catch(() => {
-      throw new ApiError('The Jupyter server cannot be reached.', 0);
+      throw new ApiError(UNREACHABLE, 0);
     });
     if (response.ok) {
       return response;
     }
     const said = (await response.json().catch(() => ({}))) as { message?: string };
-    const otherwise =
-      response.status === 404 ? NOT_LOADED : `The server answered ${response.status}.`;
-    throw new ApiError(said.message ?? otherwise, response.status);
+    const { status } = response;
+    const otherwise = { 403: REFUSED, 404: NOT_LOADED }[status] ?? `The server answered ${status}.`;
+    // "Forbidden" is all that Jupyter says once a login has expired.
+    throw new ApiError((said.message !== 'Forbidden' && said.message) || otherwise, status);
   }
 }

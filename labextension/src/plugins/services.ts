@@ -11,6 +11,7 @@ import { Client } from '../api/client';
 import { inertRegistry } from '../components/sanitizer';
 import type { Services } from '../components/services';
 import { ChatModel } from '../state/chat';
+import { sleep } from '../state/observable';
 import { NotebookFollower } from './activeNotebook';
 import { agentDocuments, DRIVE } from './documents';
 import { answerNotebookRequests } from './notebookRequests';
@@ -26,7 +27,7 @@ const CHAT_EVENT = 'urn:jupyter-orion:chat-changed';
 async function restored(browser: IDefaultFileBrowser | null): Promise<void> {
   const deadline = Date.now() + RESTORE_MILLISECONDS;
   while (browser?.hasClass('jp-mod-restoring') && Date.now() < deadline) {
-    await new Promise(resolve => setTimeout(resolve, 50));
+    await sleep(50);
   }
 }
 

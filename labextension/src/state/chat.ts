@@ -1,12 +1,12 @@
-import { ApiError, type Client } from '../api/client';
+import { ApiError, type Client, UNREACHABLE } from '../api/client';
 import type { Chat, ChatContents, Listing, ModelState, Result, RunRequest } from '../api/types';
 import type { ActiveNotebook } from './activeNotebook';
 import { GENERAL, PROFILER } from './completions';
 import { canSend, Draft } from './draft';
 import { WorkspaceKernel } from './kernel';
 import { LiveTurns, type Notifications } from './liveTurns';
-import { messageOf, Observable } from './observable';
-import { isLive, type Turn } from './turn';
+import { messageOf, Observable, sleep } from './observable';
+import { isLive, PAUSE_MS, type Turn } from './turn';
 
 /** A chat opens with this many turns, however long it is. */
 const PAGE = 10;
@@ -59,6 +59,7 @@ export class ChatModel extends Observable<ChatState> {
   /** Counts the changes of chat, so that a slow answer can tell that its chat has been left. */
   private visits = 0;
   private opening: string | null = null;
+  private reconnecting: Promise<void> | null = null;
   private restored: Promise<void> | null = null;
 
   constructor(
@@ -87,7 +88,8 @@ export class ChatModel extends Observable<ChatState> {
     }));
     this.live = new LiveTurns(client, options.notifications, {
       isInSight: run => run.chat_id === this.state.chat?.id && options.isPageVisible(),
-      onStatusChanged: this.onStatusChanged
+      onStatusChanged: this.onStatusChanged,
+      report: this.report
     });
     this.notebook.subscribe(() => this.state.isReady && this.kernel.refresh());
   }
@@ -136,8 +138,12 @@ export class ChatModel extends Observable<ChatState> {
 
   setModels = (models: ModelState): void => this.update({ models });
 
-  report = (error: unknown): void =>
+  report = (error: unknown): void => {
     this.update({ problem: error === null ? null : messageOf(error) });
+    if (this.state.problem === UNREACHABLE) {
+      this.reconnecting ??= this.reconnect();
+    }
+  };
 
   refreshListing = (): void => {
     const request = ++this.listings;
@@ -341,6 +347,19 @@ export class ChatModel extends Observable<ChatState> {
       }
       throw error;
     }
+  }
+
+  /** Wait until the server answers again, and then stop saying that it does not. */
+  private async reconnect(): Promise<void> {
+    do {
+      await sleep(PAUSE_MS.reconnect);
+    } while ((await this.client.liveRuns().catch(messageOf)) === UNREACHABLE);
+    this.reconnecting = null;
+    if (this.state.problem === UNREACHABLE) {
+      this.report(null);
+    }
+    this.refreshListing();
+    await this.catchUp();
   }
 
   private onStatusChanged = (run: Result): void => {

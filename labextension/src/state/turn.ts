@@ -1,11 +1,11 @@
 import { ApiError, type Client } from '../api/client';
 import type { AnswerRequest, CellView, EventPage, FileChange, Result } from '../api/types';
-import { messageOf, Observable } from './observable';
+import { messageOf, Observable, sleep } from './observable';
 
 const LONG_POLL_SECONDS = 25;
 /** A browser opens at most six connections to a server for all its tabs, and JupyterLab needs some. */
 const MOST_LONG_POLLS = 2;
-const PAUSE_MS = { batching: 25, shortPoll: 700, outOfSight: 1500, reconnect: 1500 };
+export const PAUSE_MS = { batching: 25, shortPoll: 700, outOfSight: 1500, reconnect: 1500 };
 
 export const isLive = (run: Result): boolean =>
   run.status === 'running' || run.status === 'waiting';
@@ -29,6 +29,7 @@ export interface TurnState {
 export interface TurnHost {
   /** How many long polls its turns have open. */
   longPolls: number;
+  report: (error: unknown) => void;
   isInSight: (run: Result) => boolean;
   /** Called when a run starts to wait for the user, goes on, or ends. */
   onStatusChanged: (run: Result) => void;
@@ -58,20 +59,17 @@ export class Turn extends Observable<TurnState> {
     }
   };
 
-  stop = (run: Result): void => this.act(this.client.stop(run.run_id));
+  stop = (run: Result): void => void this.client.stop(run.run_id).catch(this.host.report);
 
   answer = (answer: AnswerRequest): void =>
-    this.act(this.client.answer(this.state.run.run_id, answer));
-
-  private act(request: Promise<unknown>): void {
-    request.catch(error => this.update({ problem: messageOf(error) }));
-  }
+    void this.client.answer(this.state.run.run_id, answer).catch(this.host.report);
 
   private async poll(): Promise<void> {
     const { host } = this;
     for (;;) {
       const isInSight = host.isInSight(this.state.run);
-      const waits = isInSight && host.longPolls < MOST_LONG_POLLS ? 1 : 0;
+      // After a failure, only an answer that comes at once shows that the server is back.
+      const waits = isInSight && !this.state.problem && host.longPolls < MOST_LONG_POLLS ? 1 : 0;
       let pause = waits ? PAUSE_MS.batching : isInSight ? PAUSE_MS.shortPoll : PAUSE_MS.outOfSight;
       host.longPolls += waits;
       try {
@@ -82,16 +80,17 @@ export class Turn extends Observable<TurnState> {
           return;
         }
       } catch (error) {
-        const isGone = error instanceof ApiError && error.status === 404;
-        this.update({ problem: messageOf(error) + (isGone ? '' : ' Trying again…') });
-        if (isGone) {
+        const isFinal = error instanceof ApiError && error.isFinal;
+        this.update({ problem: messageOf(error) + (isFinal ? '' : ' Trying again…') });
+        if (isFinal) {
+          this.following = false;
           return;
         }
         pause = PAUSE_MS.reconnect;
       } finally {
         host.longPolls -= waits;
       }
-      await new Promise(resolve => setTimeout(resolve, pause));
+      await sleep(pause);
     }
   }
 
