@@ -129,7 +129,11 @@ function Trace({ turn, run }: Props): JSX.Element {
       {isDelegated && <Remarks run={run} />}
       {isDelegated && <UnfinishedReply run={run} />}
       {isDelegated && <Summary turn={turn} run={run} />}
-      {!cells && !isDelegated && <p className="orion-Quiet">No cell has run.</p>}
+      {!cells && !isDelegated && !run.cells_run && (
+        <p className="orion-Quiet">
+          {run.children.length ? 'It has run no cell of its own.' : 'No cell has run.'}
+        </p>
+      )}
     </div>
   );
 }
