@@ -119,7 +119,7 @@ def test_a_notebook_gives_context_and_takes_code(lab, model):
         lab.page.keyboard.press(key)
     for source in ("Selection", "Active notebook"):
         lab.click("Attach")
-        lab.click(source)
+        lab.panel.get_by_role("menuitem", name=source).click()
     lab.page.locator(".jp-Notebook").get_by_role("button", name="Ask Orion", exact=True).click()
     expect(lab.panel.get_by_role("button", name="Remove")).to_have_count(3)
     lab.send("And these?")

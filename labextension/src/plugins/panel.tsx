@@ -9,6 +9,7 @@ import { baseName } from '../components/format';
 import { orionIcon } from '../components/icons';
 import { Panel } from '../components/Panel';
 import type { Services } from '../components/services';
+import { keepFocusIn } from './keepFocus';
 import { commandId, IOrion, OrionWidget } from './shared';
 
 const ID = 'jupyter-orion-panel';
@@ -26,6 +27,7 @@ class PanelWidget extends OrionWidget {
     this.id = ID;
     this.title.icon = orionIcon;
     this.title.caption = 'Orion: agents that are notebooks';
+    keepFocusIn(this.node);
     for (const type of ['lm-dragenter', 'lm-dragover', 'lm-drop']) {
       this.node.addEventListener(type, event => this.onFileBrowserDrag(event as Drag.Event));
     }
