@@ -114,6 +114,7 @@ def test_a_notebook_gives_context_and_takes_code(lab, model):
     expect(lab.reply).to_contain_text("Profiled.")
     assert "**37 rows**" in model.requests[1].text
 
+    lab.command("application:toggle-left-area")  # JupyterLab hides a cell's toolbar where it would cover code.
     lab.page.locator(".jp-Notebook .cm-content").first.click()
     for key in ("Control+Home", "Shift+End"):
         lab.page.keyboard.press(key)

@@ -2,6 +2,7 @@ import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyter
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { PageConfig } from '@jupyterlab/coreutils';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
+import { IStateDB } from '@jupyterlab/statedb';
 import type { Drag } from '@lumino/dragdrop';
 import React from 'react';
 
@@ -11,6 +12,7 @@ import { Panel } from '../components/Panel';
 import type { Services } from '../components/services';
 import { keepFocusIn } from './keepFocus';
 import { commandId, IOrion, OrionWidget } from './shared';
+import { widenOnce } from './sidebarWidth';
 
 const ID = 'jupyter-orion-panel';
 const HOLD_FOCUS_MS = 200;
@@ -18,6 +20,7 @@ const FILE_BROWSER_PATHS = 'application/x-jupyter-icontents';
 
 class PanelWidget extends OrionWidget {
   onClose = (): void => undefined;
+  onShown = (): void => undefined;
 
   constructor(
     services: Services,
@@ -37,6 +40,7 @@ class PanelWidget extends OrionWidget {
   }
 
   protected onAfterShow(): void {
+    this.onShown();
     void this.services.chat.shown();
   }
 
@@ -103,14 +107,15 @@ export const panelPlugin: JupyterFrontEndPlugin<void> = {
   description: 'The Orion chat panel.',
   autoStart: true,
   requires: [IOrion],
-  optional: [ILabShell, ILayoutRestorer, ICommandPalette, IDefaultFileBrowser],
+  optional: [ILabShell, ILayoutRestorer, ICommandPalette, IDefaultFileBrowser, IStateDB],
   activate: (
     app,
     services: Services,
     labShell: ILabShell | null,
     restorer: ILayoutRestorer | null,
     palette: ICommandPalette | null,
-    browser: IDefaultFileBrowser | null
+    browser: IDefaultFileBrowser | null,
+    state: IStateDB | null
   ) => {
     const panel = new PanelWidget(services, browser);
     const place = (area: 'main' | 'right') => {
@@ -121,6 +126,11 @@ export const panelPlugin: JupyterFrontEndPlugin<void> = {
     };
     place('right');
     panel.onClose = () => place('right');
+    panel.onShown = () => {
+      if (state && !panel.title.closable) {
+        void app.restored.then(() => widenOnce(panel, state));
+      }
+    };
     restorer?.add(panel, ID);
 
     const show = () => {
