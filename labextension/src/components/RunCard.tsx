@@ -25,9 +25,10 @@ interface Props {
 export function RunCard({ turn, run }: Props): JSX.Element {
   const [isOpen, setOpen] = useState(false);
   const isDelegated = run.route === 'delegated';
-  // A step that went well is one row, so that a team's answer stays in view.
+  // A collaborator that went well is one row, unless a model left files or repairs to look at.
+  const hasWork = run.model !== null && (run.files.length > 0 || run.has_repairs);
   const isBrief =
-    isDelegated && run.status === 'done' && !run.model && !run.notices.length && !isOpen;
+    isDelegated && run.status === 'done' && !run.notices.length && !isOpen && !hasWork;
   const caret = isOpen ? caretDownIcon : caretRightIcon;
   const state = run.status === 'running' ? run.step : STATUS_LABELS[run.status];
   const toggle = () => {

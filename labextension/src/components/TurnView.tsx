@@ -41,6 +41,16 @@ export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.El
     chat.draft.restore(run);
     command('show');
   };
+  // The card leads while the run is live, so that Stop stays in place as the text grows.
+  const card = !isPlainAnswer && <RunCard key="card" turn={turn} run={run} />;
+  const answer = (
+    <React.Fragment key="answer">
+      {problem && <p className="orion-Remark orion-mod-error">{problem}</p>}
+      <Remarks run={run} />
+      <UnfinishedReply run={run} />
+      <Summary turn={turn} run={run} />
+    </React.Fragment>
+  );
   return (
     <>
       <article className="orion-Message" aria-label="You">
@@ -67,11 +77,7 @@ export const TurnView = memo(function TurnView({ turn }: { turn: Turn }): JSX.El
             {run.follows && how === 'picker' ? 'follow-up' : ROUTES[how]}
           </span>
         </header>
-        {!isPlainAnswer && <RunCard turn={turn} run={run} />}
-        {problem && <p className="orion-Remark orion-mod-error">{problem}</p>}
-        <Remarks run={run} />
-        <UnfinishedReply run={run} />
-        <Summary turn={turn} run={run} />
+        {isLive(run) ? [card, answer] : [answer, card]}
         {run.question && (
           <QuestionForm key={run.question.id} question={run.question} onAnswer={turn.answer} />
         )}
