@@ -6,7 +6,7 @@ import type { ActiveNotebook, NotebookState } from '../state/activeNotebook';
 import { Observable } from '../state/observable';
 import { DRIVE } from './documents';
 
-const RUN_RECORD = new RegExp(`^${DRIVE}:(.*/)?@[\\w-]+/tmp/|/subagents/tmp/`);
+export const RUN_RECORD = new RegExp(`^${DRIVE}:(.*/)?@[\\w-]+/tmp/|/subagents/tmp/`);
 
 /** Follows the notebook that the user last worked in. A run's record is never that. */
 export class NotebookFollower extends Observable<NotebookState> implements ActiveNotebook {
