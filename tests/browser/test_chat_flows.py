@@ -184,7 +184,7 @@ def test_the_chat_list_goes_past_a_hundred_and_shows_its_errors(plain_lab):
 
 
 def test_a_delegation_leads_with_its_answer_and_opens_at_its_results(lab, model):
-    write_agent(lab.project, "helper", *(f"print('step', {number})" for number in range(12)))
+    write_agent(lab.project, "helper", "from IPython.display import Markdown", *["Markdown('Tall\\n\\n' * 40)"] * 5)
     model.script(orion=[call("agent_helper", task="Look"), say("The answer.")], helper=[say("Helper's words.")])
     lab.send("Please help")
     lab.click("Trust and run")
@@ -196,6 +196,7 @@ def test_a_delegation_leads_with_its_answer_and_opens_at_its_results(lab, model)
     expect(lab.reply).to_contain_text("no cell of its own")
     lab.reply.get_by_role("button", name="Delegated to helper").click()
     lab.click("Open notebook")
+    expect(lab.notebook.locator(".jp-OutputArea-output").get_by_text("Tall")).to_have_count(200)
     expect(lab.notebook.get_by_text("Helper's words.").last).to_be_in_viewport()
     expect(lab.page.locator(".lm-TabBar-tab.jp-mod-current")).to_have_text(re.compile(r"^helper-\d"))
 

@@ -8,7 +8,7 @@ import type { Services } from '../components/services';
 import { type NotebookFollower, RUN_RECORD, servedPath } from './activeNotebook';
 import { showPendingEdits } from './cellDiff';
 import { propose } from './cellEdits';
-import { tagsOf } from './cellTags';
+import { showResults } from './runResults';
 import { buttonRow, commandId, IOrion } from './shared';
 
 const COLOUR_CODES = /\x1b\[[\d;]*m/g;
@@ -25,21 +25,6 @@ function outputsOf(cell: Cell): { text: string; hasError: boolean } {
     text: texts.join('\n').replace(COLOUR_CODES, ''),
     hasError: outputs.some(({ output_type }) => output_type === 'error')
   };
-}
-
-/** Scroll a run's notebook to its latest summary or, if it has none yet, to the last cell that ran. */
-async function showResults(panel: NotebookPanel): Promise<void> {
-  await Promise.all([panel.context.ready, panel.revealed]);
-  const cells = panel.content.widgets;
-  const index = cells.findLastIndex(
-    cell =>
-      tagsOf(cell.model).includes('run-summary') ||
-      (cell instanceof CodeCell && cell.model.executionCount !== null)
-  );
-  if (index >= 0) {
-    panel.content.activeCellIndex = index;
-    await panel.content.scrollToItem(index, 'start');
-  }
 }
 
 export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
