@@ -10,7 +10,8 @@ from support.processes import eventually
 
 
 def settings_in(path):
-    return json.loads(path.read_text())["metadata"]["orion"]["subagent"]
+    # Jupyter empties a file before it saves it.
+    return json.loads(eventually(path.read_text))["metadata"]["orion"]["subagent"]
 
 
 @pytest.mark.slow
