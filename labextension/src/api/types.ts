@@ -243,7 +243,8 @@ export interface Figure {
 /**
  * Where a number in a summary came from.
  *
- * It names the cell that printed it. If `cell` is None, it was in the agent's task, a file or a tool's result.
+ * It names the cell that printed it. If `run_id` is None, it was in the agent's task, a file or a tool's result, or
+ * the summary does not say which of several printed numbers it means.
  */
 export interface Origin {
   run_id: string | null;

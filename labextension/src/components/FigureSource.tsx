@@ -22,7 +22,7 @@ export function FigureSource({
   const origin = figure.origin!;
   const ownRun = ({ state }: Turn) => tree(state.run).find(run => run.run_id === origin.run_id);
   const owner = [turn, ...turns].find(ownRun) ?? turn;
-  useEffect(owner.follow, [owner]);
+  useEffect(() => owner.follow(), [owner]);
   const { cells } = useObserved(owner, state => state);
   const run = ownRun(owner);
   const cell = run && cells[run.run_id]?.find(cell => cell?.id === origin.cell);

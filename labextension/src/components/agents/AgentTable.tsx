@@ -153,7 +153,9 @@ function Row({
         )}
       </td>
       <td className="orion-Quiet" title={`In the last 30 days: ${usageFacts(usage).join(', ')}`}>
-        {usage.model_calls ? usageFacts({ ...usage, cached_tokens: 0, cache_saving: 0 }).join(', ') : 'None'}
+        {usage.model_calls
+          ? usageFacts({ ...usage, cached_tokens: 0, cache_saving: 0 }).join(', ')
+          : 'None'}
       </td>
     </tr>
   );
