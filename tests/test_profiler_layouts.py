@@ -192,3 +192,10 @@ def test_the_encoding_is_found_and_named(read, word, encoding, named):
 def test_a_wrong_parameter_names_the_cause(read, options, cause):
     with pytest.raises(UnreadableFile, match=cause):
         read(b"name,note\nash,caf\xe9\nelm,odd \x9d byte\n", **{"encoding": "latin-1", **options})
+
+
+@pytest.mark.parametrize(("late", "value"), [("45.000", 45_000), ("0.125", 0.125)])
+def test_a_mark_that_first_appears_far_down_is_weighed_too(read, late, value):
+    table = read("a;n\n" + "x;500\n" * 1500 + f"y;{late}\n")
+    assert values(table)["n"][-1] == value
+    assert ("`decimal=" in doubts(table)) == (value > 1)

@@ -32,8 +32,10 @@ def load(name: str, source: TableSource, database: Database, options: Options) -
     table = _typed(name, source, database, column_types)
     if table.rows > _FIRST_ROWS:
         blank = [column for column, values in first.items() if all(value.lower() in NO_NUMBER for value in values)]
-        doubtful = [f.sql for f in table.fields if f.sql in blank or f.column_type.doubt or f.invalid_count]
-        second = inferrer.choose({column: _spread_values(source, column, database) for column in doubtful})
+        doubtful = [f for f in table.fields if f.sql in blank or f.column_type.doubt or f.invalid_count]
+        second = inferrer.choose(
+            {f.sql: _spread_values(source, f.sql, database) + Counter(f.examples) for f in doubtful}
+        )
         if any(column_types[column] != column_type for column, column_type in second.items()):
             table = _typed(name, source, database, column_types | second)
     return table

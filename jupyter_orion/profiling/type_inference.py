@@ -113,18 +113,21 @@ class TypeInferrer:
         if not _mostly(counts, plain) and self._fit(sql, counts) < ENOUGH:  # Plain numbers need no query.
             return None
         code_shape = r"\d+[eE]\d+" if _mostly(counts, r"\d+e\d+") else r"\d+E\d+"
-        if has_codes and (example := next((value for value in counts if re.fullmatch(code_shape, value)), None)):
+        if has_codes and (example := _first(counts, code_shape)):
             return _text(doubt=f"kept as text, as {code(example)} looks like a code. If not, add `numbers=COLUMN`.")
         ways = [f"without their {code(unit)}"] * bool(unit) + ["with a decimal comma"] * (decimal == ",")
         ways += ["with brackets as negatives"] * any(value.endswith(")") for value in counts)
         note = f"read as numbers {', '.join(ways)}" if ways else ""
         doubt, other = "", "," if decimal == "." else "."
-        if not is_sure and (example := next((v for v in counts if re.search(r"\d[.,]\d{3}\b", v)), None)):
+        # What would change this reading must fail to parse further down the file, so that it is looked at again.
+        surprises = ["{0} >= '00' AND {0} < '0:'", *[_has("E", r"\d+E\d+")] * has_codes] * (not is_forced)
+        unsettled = "" if known else ".,"
+        if not (example := _first(counts, _either_way(unsettled))):
+            surprises += [_has(mark, _either_way(mark)) for mark in unsettled]
+        elif not is_sure:
             how = "thousands" if other in example else "decimals"
             doubt = f'values like {code(example)} are read as {how}. If not, add `decimal="{other}"`.'
-        # A code further down the file must fail to parse, so that the column is looked at again.
-        is_code = "({0} >= '00' AND {0} < '0:')" + r" OR if(contains({0}, 'E'), {0} ~ '\d+E\d+', false)" * has_codes
-        return ColumnType("number", sql if is_forced else f"if({is_code}, NULL, {sql})", note, doubt)
+        return ColumnType("number", f"if({' OR '.join(surprises) or 'false'}, NULL, {sql})", note, doubt)
 
     def _date(self, counts: Counter[str]) -> ColumnType | None:
         if _mostly(counts, r"\d{4}([-/])\d\d?\1\d\d?([T ].*)?"):
@@ -159,6 +162,20 @@ def _text_reading(counts: Counter[str]) -> ColumnType:
     """Return the type for a text column. Among two-letter codes, NA is a value (Namibia) and is not missing."""
     are_codes = len(counts) > 1 and all(re.fullmatch("[A-Z]{2}", value) for value in counts)
     return _text(tuple(marker for marker in MISSING if marker != "NA" or not are_codes))
+
+
+def _either_way(marks: str) -> str:
+    """A pattern for numbers such as 1.234, in which one of `marks` could stand for thousands or for decimals."""
+    return rf"\D*[1-9]\d?\d?(?:{'|'.join(map(re.escape, marks))})\d{{3}}\D*" if marks else ""
+
+
+def _has(part: str, pattern: str) -> str:
+    """SQL that tests a value against a pattern, which is slow, only if the value contains `part`."""
+    return f"if(contains({{0}}, {literal(part)}), regexp_full_match({{0}}, {literal(pattern)}), false)"
+
+
+def _first(counts: Counter[str], pattern: str) -> str:
+    return next(filter(re.compile(pattern).fullmatch, counts), "")
 
 
 def _mostly(counts: Counter[str], pattern: str) -> bool:
