@@ -45,6 +45,13 @@ def doubts(table):
         ('i,a,n\n1,"x,1\n2,y,2\n3,z",3\n', {"n": [1, 2, 3]}, "quotes=standard", {"quotes": "standard"}, {"n": [3]}),
         ("a,n\nx,1\ny,2\nSource: us,\n", {"n": [1, 2]}, "footer=0", {"footer": 0}, {"a": ["x", "y", "Source: us"]}),
         ("a,n\nx,1\ny,2\nTotal,3\n", {"n": [1, 2]}, "footer=0", {"footer": 0}, {"n": [1, 2, 3]}),
+        (
+            "a,n,m,k\nx,ND,BDL,lost\ny,1,2,3\nz,4,5,6\n",
+            {"a": [*"xyz"]},
+            "header_rows=2",
+            {"header_rows": 2},
+            {"n": [1, 4]},
+        ),
         ("w,n\n1E1,1\n2E3,2\n", {"w": ["1E1", "2E3"]}, "numbers=COLUMN", {"numbers": "w"}, {"w": [10, 2000]}),
         (
             "tags\na;b\nc\nd\n",
@@ -86,6 +93,8 @@ def test_a_guess_is_named_first_and_its_parameter_settles_it(read, content, gues
         ('i,a\n1,"5\\" nail, bent"\n2,"said \\"no\\""\n3,b\\,c\n', {"a": ['5" nail, bent', 'said "no"', "b,c"]}),
         ('i,a\n1,"C:\\new\\"\n2,D:\\temp\n', {"a": ["C:\\new\\", "D:\\temp"]}),
         ('i,a\n1,"High St\nLeeds, UK"\n2,x\n', {"a": ["High St\nLeeds, UK", "x"]}),
+        ("a,n\nx,1\ny,2\nBosnia and Herzegovina,\nChad,\n", {"a": ["x", "y", "Bosnia and Herzegovina", "Chad"]}),
+        ("a,n,m,k\nx,1,2,3\ny,3,4,5\nz,,,\n", {"a": ["x", "y", "z"]}),
         ("#,name\n1,x\n2,y\n", {"#": [1, 2]}),
         ("# x,y\n1,2\n3,5\n", {"y": [2, 5]}),
         ("a,n,m,k\nx,**,**,**\ny,**,**,**\n" + "z,1,2,3\n" * 9, {"a": ["x", "y", *"z" * 9]}),

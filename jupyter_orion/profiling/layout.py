@@ -3,7 +3,7 @@
 import re
 import statistics
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from jupyter_orion.errors import UnreadableFile
 from jupyter_orion.findings import code
@@ -74,14 +74,18 @@ def find_end(tail: list[Row], layout: Layout, footer: int | None) -> tuple[int, 
     def starts_notes(index: int) -> bool:
         column, cell = next((column, cell) for column, cell in enumerate(rows[index]) if cell)
         above, size = [row[column] for row in rows[: last + 1]], _filled(rows[index])
-        is_prose = cell.count(" ") > 1 and len(cell) > max(map(len, above)) and size <= usual / 2
-        is_lone = size == 1 and _is_word(cell) and (column in numeric or sparsest > 3)
+        is_sentence = cell.count(" ") > 6 or (cell.count(" ") > 1 and not cell.split()[-1].istitle())
+        is_prose = is_sentence and len(cell) > max(map(len, above)) and size <= usual / 2
+        # A label whose values are all blank is data, unless more than that sets it apart.
+        leads_note = sparsest > 3 and any(_NOTE.match(row[0]) for row in takewhile(any, rows[index + 1 :]))
+        is_lone = size == 1 and _is_word(cell) and (column in numeric or len(tail[index]) < shortest or leads_note)
         is_marked = _NOTE.match(cell) and not any(map(_NOTE.match, above))
         return bool(is_prose or is_lone or is_marked or not any(rows[index - 1]))
 
     full = [index for index in filled if _filled(rows[index]) > (1 if numeric else usual / 2)]
     last = max((i for i in full if not numeric or any(is_number(rows[i][c]) for c in numeric)), default=len(rows) - 1)
     sparsest = min((_filled(rows[index]) for index in filled if index <= last), default=0)
+    shortest = min((len(tail[index]) for index in filled if index <= last), default=0)
     end = next((index for index in filled if index > last and starts_notes(index)), len(rows))
     label = next(filter(None, rows[last]), "")
     if _TOTAL.fullmatch(label) and sum(label in row for row in rows) == 1:
@@ -135,7 +139,7 @@ def _header_span(rows: list[Row], index: int) -> tuple[int, int, list[str]]:
         words = {row[c] for c in numeric if _is_word(row[c]) and all(row[c] != below[c] for below in body)}
         is_suspect = words and not has_numbers and len(row) > 1
         is_bare = not any(_is_word(cell) for column, cell in enumerate(row) if column not in numeric)
-        is_units = is_suspect and (is_bare or unnamed or len(words) > 2 or re.search(r"[(\[{#]", "".join(words)))
+        is_units = is_suspect and (is_bare or unnamed or re.search(r"[(\[{#]", "".join(words)))
         has_gap = any(not cell and all(below[column] for below in body[1:10]) for column, cell in enumerate(row))
         completes = unnamed and all(row[column] for column in unnamed) and has_gap
         if not (is_units or (completes and not (has_numbers and (row[0] or _is_data(row, body))))):
