@@ -52,6 +52,8 @@ def doubts(table):
             {"header_rows": 2},
             {"n": [1, 4]},
         ),
+        ("a,n\nx,99.875\ny,100\n", {"n": [99.875, 100]}, 'decimal=","', {"decimal": ","}, {"n": [99875, 100]}),
+        ("a;n\nx;12.345\ny;1.980\n", {"n": [12345, 1980]}, 'decimal="."', {"decimal": "."}, {"n": [12.345, 1.98]}),
         ("w,n\n1E1,1\n2E3,2\n", {"w": ["1E1", "2E3"]}, "numbers=COLUMN", {"numbers": "w"}, {"w": [10, 2000]}),
         (
             "tags\na;b\nc\nd\n",

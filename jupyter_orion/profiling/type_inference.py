@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Literal
 
 from jupyter_orion.findings import code
@@ -87,16 +88,15 @@ class TypeInferrer:
 
     def _guess_decimal(self, counts: Counter[str]) -> tuple[str, bool]:
         """Return the decimal mark of a column whose own values do not prove one, and whether it is certain."""
-        if self._delimiter == ";" and "," in self._marks:
-            return ",", "." not in self._marks
-        if any("," in value for value in counts):
-            return ".", self._marks == {"."}
-        # Among measurements to three places, whole numbers are rare. Among counts, they are those below 1.000.
-        whole = [value for value in counts if value.isdecimal() and value != "0"]
-        if whole and any("." in value for value in counts):
-            is_european = self._delimiter == ";" and "." not in self._marks
-            return "," if is_european or 3 in map(len, whole) else ".", False
-        return ".", self._marks == {"."}
+        if not _first(counts, _either_way(".,")):
+            return ".", True
+        if self._delimiter == ";":  # Semicolons are mostly used where the comma is the decimal mark.
+            return "." if self._marks == {"."} else ",", len(self._marks) == 1
+        # Whole measurements are the size of the others. Counts below 1.000 seem far larger than those above.
+        whole, dotted = ([float(v) for v in counts if re.fullmatch(p, v)] for p in (r"[1-9]\d*", r"\d+\.\d+"))
+        if whole and dotted and max(whole) >= 100 and median(whole) > 3 * median(dotted):
+            return ",", False
+        return ".", self._marks == {"."} and not (whole and dotted)
 
     def _number(self, counts: Counter[str], shown: str, is_forced: bool) -> ColumnType | None:
         # Zip codes, ids too long for a float, 1_1, and a column that is all in brackets are labels.
@@ -193,7 +193,7 @@ def _decimal_shown_by(counts: Counter[str]) -> str:
 def _proof_of(mark: str, other: str) -> re.Pattern[str]:
     proofs = (
         rf"\d*[{mark}](?:\d\d?|\d{{4,}})",  # 12,5
-        rf"(?:0|\d{{4,}})[{mark}]\d+",  # 0,125
+        rf"(?:0?|\d{{4,}})[{mark}]\d+|\d[{mark}]\d+[eE][-+]?\d+",  # 0,125 or 1,125e3
         rf"\d+(?:(?:[{other}]|{_GAP})\d{{3}})+[{mark}]\d+",  # 1.234,567
         rf"\d+(?:[{other}]\d{{3}}){{2,}}",  # 1.234.567
     )
