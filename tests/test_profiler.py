@@ -85,7 +85,7 @@ def test_the_figures_agree_with_pandas(penguins_csv, frame):
         lambda text: rewritten(text, grouped("."), delimiter=";"),
         lambda text: rewritten(text, grouped("\u00a0"), delimiter=";"),
         lambda text: rewritten(text, lambda cell: f"{int(cell):,}" if cell.isdecimal() else cell),
-        lambda text: rewritten(text, lambda cell: f"{cell} mm" if cell.isdecimal() else cell),
+        lambda text: rewritten(text, lambda cell: f"{cell} mm" if cell[:1].isdecimal() else cell),
     ],
 )
 def test_a_csv_as_people_save_it_gives_the_same_profile(described, text, save):

@@ -54,6 +54,7 @@ def doubts(table):
         ),
         ("a,n\nx,99.875\ny,100\n", {"n": [99.875, 100]}, 'decimal=","', {"decimal": ","}, {"n": [99875, 100]}),
         ("a;n\nx;12.345\ny;1.980\n", {"n": [12345, 1980]}, 'decimal="."', {"decimal": "."}, {"n": [12.345, 1.98]}),
+        ("a,n\nx,950\ny,15 K\n", {"n": ["950", "15 K"]}, "numbers=COLUMN", {"numbers": "n"}, {"n": [950, 15]}),
         ("w,n\n1E1,1\n2E3,2\n", {"w": ["1E1", "2E3"]}, "numbers=COLUMN", {"numbers": "w"}, {"w": [10, 2000]}),
         (
             "tags\na;b\nc\nd\n",
@@ -210,3 +211,10 @@ def test_a_mark_that_first_appears_far_down_is_weighed_too(read, late, value):
     table = read("a;n\n" + "x;500\n" * 1500 + f"y;{late}\n")
     assert values(table)["n"][-1] == value
     assert ("`decimal=" in doubts(table)) == (value > 1)
+
+
+@pytest.mark.parametrize(("usual", "late"), [("950", "15 K"), ("15 K", "950")])
+def test_a_unit_that_changes_far_down_is_named(read, usual, late):
+    table = read("a,n\n" + f"x,{usual}\n" * 1500 + f"y,{late}\n")
+    assert "with and without `K`" in doubts(table)
+    assert 15 not in values(table)["n"]

@@ -22,6 +22,7 @@ _UNIT = re.compile(
     r"[-+]?([$€£¥₹])\s?-?[\d.,\s]*\d|[-+]?[\d.,\s]*\d\s?([%€£$°]\w?|\s[^\W\d][^\s\d]{0,5}|kg|[mck]m|m[gls])"
 )
 _NUMERIC = r"\W{0,3}\d.*|[-+]?(?i:inf).*"
+_BARE = r"[-+(]?[\d., ]*[1-9][\d., ]*\)?"
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%d-%b-%y", "%d-%b-%Y")
 
@@ -112,6 +113,14 @@ class TypeInferrer:
         sql, plain = _number(decimal, unit), rf"-?[0-9]+([{decimal}][0-9]+)?"
         if not _mostly(counts, plain) and self._fit(sql, counts) < ENOUGH:  # Plain numbers need no query.
             return None
+        # K, CR or % on only some values sets them apart from the rest. A currency is often written only once.
+        must_have_unit = unit not in "$€£¥₹" and not is_forced
+        if must_have_unit and _first(counts, _BARE):
+            doubt = f"values with and without {code(unit)} may not be alike. To drop it, add `numbers=COLUMN`."
+            rest = self._number(Counter({v: n for v, n in counts.items() if unit not in v}), shown, is_forced)
+            if rest and self._fit(rest.sql, counts) >= ENOUGH:
+                return replace(rest, doubt=f"{rest.doubt} {doubt}".strip())
+            return _text(doubt=f"kept as text, as {doubt}")
         code_shape = r"\d+[eE]\d+" if _mostly(counts, r"\d+e\d+") else r"\d+E\d+"
         if has_codes and (example := _first(counts, code_shape)):
             return _text(doubt=f"kept as text, as {code(example)} looks like a code. If not, add `numbers=COLUMN`.")
@@ -121,6 +130,7 @@ class TypeInferrer:
         doubt, other = "", "," if decimal == "." else "."
         # What would change this reading must fail to parse further down the file, so that it is looked at again.
         surprises = ["{0} >= '00' AND {0} < '0:'", *[_has("E", r"\d+E\d+")] * has_codes] * (not is_forced)
+        surprises += [_has("", _BARE)] * must_have_unit
         unsettled = "" if known else ".,"
         if not (example := _first(counts, _either_way(unsettled))):
             surprises += [_has(mark, _either_way(mark)) for mark in unsettled]
