@@ -55,6 +55,8 @@ def doubts(table):
         ("a,n\nx,99.875\ny,100\n", {"n": [99.875, 100]}, 'decimal=","', {"decimal": ","}, {"n": [99875, 100]}),
         ("a;n\nx;12.345\ny;1.980\n", {"n": [12345, 1980]}, 'decimal="."', {"decimal": "."}, {"n": [12.345, 1.98]}),
         ("a,n\nx,950\ny,15 K\n", {"n": ["950", "15 K"]}, "numbers=COLUMN", {"numbers": "n"}, {"n": [950, 15]}),
+        ("a,n\nx,5\ny,7\nz,9\nAll,21\n", {"n": [5, 7, 9, 21]}, "footer=1", {"footer": 1}, {"n": [5, 7, 9]}),
+        ("a,n\nAll,21\nx,5\ny,7\nz,9\n", {"n": [21, 5, 7, 9]}, "header_rows=2", {"header_rows": 2}, {"n": [5, 7, 9]}),
         ("w,n\n1E1,1\n2E3,2\n", {"w": ["1E1", "2E3"]}, "numbers=COLUMN", {"numbers": "w"}, {"w": [10, 2000]}),
         (
             "tags\na;b\nc\nd\n",
@@ -218,3 +220,7 @@ def test_a_unit_that_changes_far_down_is_named(read, usual, late):
     table = read("a,n\n" + f"x,{usual}\n" * 1500 + f"y,{late}\n")
     assert "with and without `K`" in doubts(table)
     assert 15 not in values(table)["n"]
+
+
+def test_subtotals_are_named(read):
+    assert "data row 3, 6, 7." in doubts(read("a,n\nu,1\nv,2\nN,3\nx,5\ny,6\nS,11\nAll,14\n"))

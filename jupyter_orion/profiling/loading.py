@@ -7,6 +7,7 @@ from dataclasses import replace
 from jupyter_orion.findings import code
 from jupyter_orion.profiling.source import Database, Options, TableSource, check_name, literal
 from jupyter_orion.profiling.table import Field, Table
+from jupyter_orion.profiling.totals import doubts_about_totals
 from jupyter_orion.profiling.type_inference import NO_NUMBER, ColumnType, TypeInferrer, applied
 
 _FIRST_ROWS = 1000
@@ -38,6 +39,8 @@ def load(name: str, source: TableSource, database: Database, options: Options) -
         )
         if any(column_types[column] != column_type for column, column_type in second.items()):
             table = _typed(name, source, database, column_types | second)
+    if source.has_markers and options.footer is None:
+        source.doubts += doubts_about_totals(table)
     return table
 
 
