@@ -100,6 +100,7 @@ def test_a_guess_is_named_first_and_its_parameter_settles_it(read, content, gues
         ('i,a\n1,"High St\nLeeds, UK"\n2,x\n', {"a": ["High St\nLeeds, UK", "x"]}),
         ("a,n\nx,1\ny,2\nBosnia and Herzegovina,\nChad,\n", {"a": ["x", "y", "Bosnia and Herzegovina", "Chad"]}),
         ("a,n,m,k\nx,1,2,3\ny,3,4,5\nz,,,\n", {"a": ["x", "y", "z"]}),
+        ("a;31.12.2020;31.12.2021\nx;1;2\ny;3;4\n", {"31.12.2021": [2, 4]}),
         ("#,name\n1,x\n2,y\n", {"#": [1, 2]}),
         ("# x,y\n1,2\n3,5\n", {"y": [2, 5]}),
         ("a,n,m,k\nx,**,**,**\ny,**,**,**\n" + "z,1,2,3\n" * 9, {"a": ["x", "y", *"z" * 9]}),

@@ -14,7 +14,7 @@ from jupyter_orion.utils.text import plural
 Row = list[str]
 
 is_number = re.compile(r"[-+−$€£(]*[\d.,]*\d[\d\s.,/:eET+-]*[%)Z]?").fullmatch
-_DATE = re.compile(r"\d+([-/])\d+(\1\d+)?")
+_DATE = re.compile(r"\d+([-/])\d+(\1\d+)?|\d\d?\.\d\d?\.\d{4}")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _NOTE = re.compile(r"[*†#©]|[(\[]\w[)\]]|\(\d+ rows|(foot)?notes?\b|sources?\b|[\w ]+:( |$)", re.IGNORECASE)
 _MOST_HEADER_ROWS = 4
