@@ -134,3 +134,11 @@ print(profile(read_table(sys.argv[1])).columns[2].distinct)"""
         assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "8000000\n"
     finally:
         path.unlink()
+
+
+def test_what_sqlite_declares_as_text_is_not_numbers(tmp_path):
+    with closing(sqlite3.connect(path := str(tmp_path / "t.db"))) as database:
+        database.executescript("""CREATE TABLE t (code VARCHAR(9), day TEXT);
+            INSERT INTO t VALUES ('1.100', '2024-01-02'), ('300', '2024-01-03')""")
+    assert read_table(path).df().to_dict("list")["code"] == ["1.100", "300"]
+    assert [field.kind for field in read_table(path, numbers="code").fields] == ["number", "date"]

@@ -1,5 +1,6 @@
 """Opens a table of a SQLite or DuckDB file, and lists the others."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -46,7 +47,9 @@ def open_sqlite(path: Path, name: str, scratch: Path) -> TableSource:
         name, contents = _choose(path, name, schema)
         rows = file.execute(f"SELECT * FROM {identifier(name)}")
         source = written([column[0] for column in rows.description], (map(cell_text, row) for row in rows), scratch)
-    return replace(source, has_markers=False, contents=contents)
+        declared = file.execute(f"PRAGMA table_xinfo({identifier(name)})")
+        texts = [column for _, column, kind, *_ in declared if re.search("(?i)CHAR|CLOB|TEXT", kind)]
+    return replace(source, has_markers=False, declared_text=texts, contents=contents)
 
 
 def _choose(path: Path, name: str, schema: Schema) -> tuple[str, list[str]]:

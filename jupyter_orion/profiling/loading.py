@@ -26,9 +26,9 @@ def load(name: str, source: TableSource, database: Database, options: Options) -
     texts = [f"c{number}" for number, kind in enumerate(source.types) if kind == "VARCHAR" and not source.is_typed]
     head = database.sql(f"SELECT {', '.join([*texts, 'NULL'])} FROM ({source.query}) LIMIT {_FIRST_ROWS}").fetchall()
     first = {column: Counter(row[n].strip() for row in head if row[n]) for n, column in enumerate(texts)}
-    for wanted in (numbers := [wanted.strip() for wanted in options.numbers.split(",") if wanted.strip()]):
+    for wanted in options.number_columns:
         check_name(wanted, source.names, f"{name} has no column")
-    inferrer = TypeInferrer(database, options, source.delimiter, {f"c{source.names.index(one)}" for one in numbers})
+    inferrer = TypeInferrer(database, options, source)
     column_types = inferrer.choose(first)
     table = _typed(name, source, database, column_types)
     if table.rows > _FIRST_ROWS:

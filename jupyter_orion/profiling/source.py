@@ -1,6 +1,7 @@
 """A file opened as SQL, before its text is given types, and the options that it is opened with."""
 
 import glob
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,6 +31,10 @@ class Options:
     quotes: str = ""
     numbers: str = ""
 
+    @property
+    def number_columns(self) -> list[str]:
+        return [name.strip() for name in self.numbers.split(",") if name.strip()]
+
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) and value not in choices:
@@ -48,6 +53,8 @@ class TableSource:
     """True if words such as NA stand for missing values. It is False for formats that have real nulls."""
     is_typed: bool = False
     """True if the file declares its column types, so that text is never parsed as numbers or dates."""
+    declared_text: Collection[str] = ()
+    """The columns that SQLite declares as text. They may hold dates, for which it has no type, but not numbers."""
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)

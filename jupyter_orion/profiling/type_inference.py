@@ -7,7 +7,7 @@ from statistics import median
 from typing import Literal
 
 from jupyter_orion.findings import code
-from jupyter_orion.profiling.source import Database, Options, literal
+from jupyter_orion.profiling.source import Database, Options, TableSource, literal
 
 Kind = Literal["number", "date", "text"]
 
@@ -73,10 +73,12 @@ def applied(sql: str, column: str) -> str:
 
 
 class TypeInferrer:
-    """Infers the types of text columns. `numbers` are the columns that hold numbers even if they look like codes."""
+    """Infers the types of a source's text columns."""
 
-    def __init__(self, database: Database, options: Options, delimiter: str, numbers: set[str]):
-        self._database, self._options, self._delimiter, self._numbers = database, options, delimiter, numbers
+    def __init__(self, database: Database, options: Options, source: TableSource):
+        self._database, self._options, self._delimiter = database, options, source.delimiter
+        self._numbers = {f"c{source.names.index(name)}" for name in options.number_columns}
+        self._texts = {f"c{source.names.index(name)}" for name in source.declared_text} - self._numbers
         self._marks: set[str] = set()
 
     def choose(self, columns: dict[str, Counter[str]]) -> dict[str, ColumnType]:
@@ -85,6 +87,8 @@ class TypeInferrer:
         shown = {name: _decimal_shown_by(counts) for name, counts in values.items() if _mostly(counts, _NUMERIC)}
         self._marks |= set(shown.values()) - {""}
         numbers = {name: self._number(values[name], mark, name in self._numbers) for name, mark in shown.items()}
+        as_declared = replace(_text(), note="kept as text, as declared. For numbers, add `numbers=COLUMN`")
+        numbers |= {name: as_declared for name in self._texts if numbers.get(name)}
         return {name: numbers.get(name) or self._date(v) or _text_reading(v) for name, v in values.items()}
 
     def _guess_decimal(self, counts: Counter[str]) -> tuple[str, bool]:
