@@ -57,6 +57,7 @@ def doubts(table):
         ("a,n\nx,950\ny,15 K\n", {"n": ["950", "15 K"]}, "numbers=COLUMN", {"numbers": "n"}, {"n": [950, 15]}),
         ("a,n\nx,5\ny,7\nz,9\nAll,21\n", {"n": [5, 7, 9, 21]}, "footer=1", {"footer": 1}, {"n": [5, 7, 9]}),
         ("a,n\nAll,21\nx,5\ny,7\nz,9\n", {"n": [21, 5, 7, 9]}, "header_rows=2", {"header_rows": 2}, {"n": [5, 7, 9]}),
+        ("m;n\n1.5;1.980\n2.5;1.200\n", {"n": [1.98, 1.2]}, 'decimal=","', {"decimal": ","}, {"n": [1980, 1200]}),
         ("w,n\n1E1,1\n2E3,2\n", {"w": ["1E1", "2E3"]}, "numbers=COLUMN", {"numbers": "w"}, {"w": [10, 2000]}),
         (
             "tags\na;b\nc\nd\n",

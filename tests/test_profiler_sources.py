@@ -142,3 +142,9 @@ def test_what_sqlite_declares_as_text_is_not_numbers(tmp_path):
             INSERT INTO t VALUES ('1.100', '2024-01-02'), ('300', '2024-01-03')""")
     assert read_table(path).df().to_dict("list")["code"] == ["1.100", "300"]
     assert [field.kind for field in read_table(path, numbers="code").fields] == ["number", "date"]
+
+
+@pytest.mark.parametrize("second", ["k;v\ny;1,250\n", "k;v\ny;1.250\n", 'k,v\ny,"1,250"\n'])
+def test_one_files_decimal_mark_does_not_settle_anothers(tmp_path, second):
+    write(tmp_path, {"a.csv": "k,v\n" + "x,2.5\n" * 1500, "b.csv": second})
+    assert "If files differ in their marks" in report(profile(read_table(str(tmp_path))))

@@ -49,4 +49,5 @@ def combined(parts: dict[Path, TableSource], database: Database) -> TableSource:
     if uneven := [code(key[0]) for key in keys if not all(key in own for own in columns.values())]:
         doubts.insert(0, f"Only some files have {listed(uneven)}. If they are not one table, narrow `path` to a glob.")
     names, types = [name for name, _ in keys], list(map(str, database.sql(query).types))
-    return replace(first, query=query, names=names, types=types, notes=notes, doubts=doubts)
+    delimiters = "".join({part.delimiter for part in parts.values()})
+    return replace(first, query=query, delimiter=delimiters, names=names, types=types, notes=notes, doubts=doubts)

@@ -56,6 +56,7 @@ class TableSource:
     declared_text: Collection[str] = ()
     """The columns that SQLite declares as text. They may hold dates, for which it has no type, but not numbers."""
     delimiter: str = ""
+    """It has several characters if a folder's files differ in theirs."""
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     """What was guessed or left out, each with the parameter that settles it."""

@@ -96,7 +96,7 @@ class TypeInferrer:
         if not _first(counts, _either_way(".,")):
             return ".", True
         if self._delimiter == ";":  # Semicolons are mostly used where the comma is the decimal mark.
-            return "." if self._marks == {"."} else ",", len(self._marks) == 1
+            return "." if self._marks == {"."} else ",", self._marks == {","}
         # Whole measurements are the size of the others. Counts below 1.000 seem far larger than those above.
         whole, dotted = ([float(v) for v in counts if re.fullmatch(p, v)] for p in (r"[1-9]\d*", r"\d+\.\d+"))
         if whole and dotted and max(whole) >= 100 and median(whole) > 3 * median(dotted):
@@ -135,12 +135,17 @@ class TypeInferrer:
         # What would change this reading must fail to parse further down the file, so that it is looked at again.
         surprises = ["{0} >= '00' AND {0} < '0:'", *[_has("E", r"\d+E\d+")] * has_codes] * (not is_forced)
         surprises += [_has("", _BARE)] * must_have_unit
-        unsettled = "" if known else ".,"
+        # Rows from several sources may differ in their marks, so 2.5 does not settle 1,250 as 1,234.5 does.
+        is_grouped = _first(counts, rf".*\d[{other}]\d{{3}}[.,]\d.*")
+        unsettled = ".," if not shown or len(self._delimiter) > 1 else "" if is_grouped else other
+        unsettled *= not self._options.decimal
         if not (example := _first(counts, _either_way(unsettled))):
             surprises += [_has(mark, _either_way(mark)) for mark in unsettled]
-        elif not is_sure:
+        elif shown or len(self._delimiter) > 1 or not is_sure:
             how = "thousands" if other in example else "decimals"
-            doubt = f'values like {code(example)} are read as {how}. If not, add `decimal="{other}"`.'
+            mixed = f'If so, add `decimal="{decimal}"`. If files differ in their marks, narrow `path` to one kind.'
+            fix = mixed if shown or len(self._delimiter) > 1 else f'If not, add `decimal="{other}"`.'
+            doubt = f"values like {code(example)} are read as {how}. {fix}"
         return ColumnType("number", f"if({' OR '.join(surprises) or 'false'}, NULL, {sql})", note, doubt)
 
     def _date(self, counts: Counter[str]) -> ColumnType | None:
