@@ -58,6 +58,7 @@ def doubts(table):
         ("a,n\nx,5\ny,7\nz,9\nAll,21\n", {"n": [5, 7, 9, 21]}, "footer=1", {"footer": 1}, {"n": [5, 7, 9]}),
         ("a,n\nAll,21\nx,5\ny,7\nz,9\n", {"n": [21, 5, 7, 9]}, "header_rows=2", {"header_rows": 2}, {"n": [5, 7, 9]}),
         ("m;n\n1.5;1.980\n2.5;1.200\n", {"n": [1.98, 1.2]}, 'decimal=","', {"decimal": ","}, {"n": [1980, 1200]}),
+        ("a,v\nx,3.10\ny,3.1\n", {"v": ["3.10", "3.1"]}, "numbers=COLUMN", {"numbers": "v"}, {"v": [3.1, 3.1]}),
         ("w,n\n1E1,1\n2E3,2\n", {"w": ["1E1", "2E3"]}, "numbers=COLUMN", {"numbers": "w"}, {"w": [10, 2000]}),
         (
             "tags\na;b\nc\nd\n",
@@ -102,6 +103,7 @@ def test_a_guess_is_named_first_and_its_parameter_settles_it(read, content, gues
         ("a,n\nx,1\ny,2\nBosnia and Herzegovina,\nChad,\n", {"a": ["x", "y", "Bosnia and Herzegovina", "Chad"]}),
         ("a,n,m,k\nx,1,2,3\ny,3,4,5\nz,,,\n", {"a": ["x", "y", "z"]}),
         ("a;31.12.2020;31.12.2021\nx;1;2\ny;3;4\n", {"31.12.2021": [2, 4]}),
+        ("a,n\nx,3.10\ny,3.1\nz,3.05\n", {"n": [3.1, 3.1, 3.05]}),
         ("#,name\n1,x\n2,y\n", {"#": [1, 2]}),
         ("# x,y\n1,2\n3,5\n", {"y": [2, 5]}),
         ("a,n,m,k\nx,**,**,**\ny,**,**,**\n" + "z,1,2,3\n" * 9, {"a": ["x", "y", *"z" * 9]}),

@@ -126,7 +126,10 @@ class TypeInferrer:
                 return replace(rest, doubt=f"{rest.doubt} {doubt}".strip())
             return _text(doubt=f"kept as text, as {doubt}")
         code_shape = r"\d+[eE]\d+" if _mostly(counts, r"\d+e\d+") else r"\d+E\d+"
-        if has_codes and (example := _first(counts, code_shape)):
+        # Versions have both 3.1 and 3.10, but no 3.05.
+        may_be_versions = not is_forced and not _first(counts, r"\d+\.(0\d|\d{3,})")
+        twins = (v for v in counts if may_be_versions and re.fullmatch(r"\d+\.[1-9]0", v) and v[:-1] in counts)
+        if example := (has_codes and _first(counts, code_shape)) or next(twins, ""):
             return _text(doubt=f"kept as text, as {code(example)} looks like a code. If not, add `numbers=COLUMN`.")
         ways = [f"without their {code(unit)}"] * bool(unit) + ["with a decimal comma"] * (decimal == ",")
         ways += ["with brackets as negatives"] * any(value.endswith(")") for value in counts)
