@@ -59,6 +59,7 @@ def doubts(table):
         ("a,n\nAll,21\nx,5\ny,7\nz,9\n", {"n": [21, 5, 7, 9]}, "header_rows=2", {"header_rows": 2}, {"n": [5, 7, 9]}),
         ("m;n\n1.5;1.980\n2.5;1.200\n", {"n": [1.98, 1.2]}, 'decimal=","', {"decimal": ","}, {"n": [1980, 1200]}),
         ("a,v\nx,3.10\ny,3.1\n", {"v": ["3.10", "3.1"]}, "numbers=COLUMN", {"numbers": "v"}, {"v": [3.1, 3.1]}),
+        ('"a" "n"\n"x y" 1 5\n"z" 2 6\n', {"n": [5, 6]}, "row_names=False", {"row_names": False}, {"n": [1, 2]}),
         ("w,n\n1E1,1\n2E3,2\n", {"w": ["1E1", "2E3"]}, "numbers=COLUMN", {"numbers": "w"}, {"w": [10, 2000]}),
         (
             "tags\na;b\nc\nd\n",

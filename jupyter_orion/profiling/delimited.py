@@ -87,6 +87,8 @@ class DelimitedFile:
 
     def _find_delimiter(self, lines: list[str]) -> str:
         """Choose the mark that gives the most rows of one width, or none if the file looks like a single column."""
+        if re.fullmatch(r'("[^"]*" )+"[^"]*"\s*', lines[0]):  # As R's write.table writes names.
+            return " "
         split = {mark: [_split(line, mark) for line in lines] for mark in "\t;|,"}
         widths = {mark: usual_width([row for row in rows if len(row) > 1]) for mark, rows in split.items()}
         fits = {mark: [len(row) == widths[mark] and any(row[1:]) for row in rows] for mark, rows in split.items()}
