@@ -229,3 +229,7 @@ def test_a_unit_that_changes_far_down_is_named(read, usual, late):
 
 def test_subtotals_are_named(read):
     assert "data row 3, 6, 7." in doubts(read("a,n\nu,1\nv,2\nN,3\nx,5\ny,6\nS,11\nAll,14\n"))
+
+
+def test_the_marks_of_statistical_offices_are_missing_values(read):
+    assert profile(read("a\tn\nw\t1.5 \nx\t: \ny\t..\nz\t...\n")).columns[1].missing == 3

@@ -12,7 +12,8 @@ from jupyter_orion.profiling.source import Database, Options, TableSource, liter
 Kind = Literal["number", "date", "text"]
 
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N")
-NO_NUMBER = (*dict.fromkeys(marker.lower() for marker in MISSING), "none", "nat", "-", "–", "—", "--", "?", ".")
+_PLACEHOLDERS = ("none", "nat", "-", "–", "—", "--", "?", ".", "..", "...", ":")
+NO_NUMBER = (*dict.fromkeys(marker.lower() for marker in MISSING), *_PLACEHOLDERS)
 ENOUGH = 0.8
 """The share of a column's values that must parse as a type for the column to get that type."""
 
