@@ -148,3 +148,8 @@ def test_what_sqlite_declares_as_text_is_not_numbers(tmp_path):
 def test_one_files_decimal_mark_does_not_settle_anothers(tmp_path, second):
     write(tmp_path, {"a.csv": "k,v\n" + "x,2.5\n" * 1500, "b.csv": second})
     assert "If files differ in their marks" in report(profile(read_table(str(tmp_path))))
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders(tmp_path):
+    write(tmp_path, {"a/p.csv": "k\n1\n", "b/p.csv": "k\n2\n"})
+    assert "2 files: `a/p.csv`, `b/p.csv`." in report(profile(read_table(str(tmp_path))))

@@ -43,9 +43,10 @@ def combined(parts: dict[Path, TableSource], database: Database) -> TableSource:
     selected = ([f"{own.get(key, 'NULL')} AS c{n}" for n, key in enumerate(keys)] for own in columns.values())
     queries = (f"SELECT {', '.join(s)} FROM ({part.query})" for s, part in zip(selected, parts.values(), strict=True))
     query = " UNION ALL ".join(queries)
-    notes = [f"The rows are those of {plural(len(parts), 'file')}: {listed([code(file.name) for file in parts])}."]
+    labels = {file: code(file.relative_to(root).as_posix(), 80) for file in parts}
+    notes = [f"The rows are those of {plural(len(parts), 'file')}: {listed(list(labels.values()))}."]
     notes += [note for part in parts.values() for note in part.notes]
-    doubts = list({d: f"{code(file.name)}: {d}" for file, part in parts.items() for d in part.doubts}.values())
+    doubts = list({d: f"{labels[file]}: {d}" for file, part in parts.items() for d in part.doubts}.values())
     if uneven := [code(key[0]) for key in keys if not all(key in own for own in columns.values())]:
         doubts.insert(0, f"Only some files have {listed(uneven)}. If they are not one table, narrow `path` to a glob.")
     names, types = [name for name, _ in keys], list(map(str, database.sql(query).types))
