@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from jupyter_orion.findings import code
-from jupyter_orion.profiling.source import Database, Options, TableSource, check_name, literal
+from jupyter_orion.profiling.source import Database, Options, TableSource, literal
 from jupyter_orion.profiling.table import Field, Table
 from jupyter_orion.profiling.totals import doubts_about_totals
 from jupyter_orion.profiling.type_inference import NO_NUMBER, ColumnType, TypeInferrer, applied
@@ -26,8 +26,6 @@ def load(name: str, source: TableSource, database: Database, options: Options) -
     texts = [f"c{number}" for number, kind in enumerate(source.types) if kind == "VARCHAR" and not source.is_typed]
     head = database.sql(f"SELECT {', '.join([*texts, 'NULL'])} FROM ({source.query}) LIMIT {_FIRST_ROWS}").fetchall()
     first = {column: Counter(row[n].strip() for row in head if row[n]) for n, column in enumerate(texts)}
-    for wanted in options.number_columns:
-        check_name(wanted, source.names, f"{name} has no column")
     inferrer = TypeInferrer(database, options, source)
     column_types = inferrer.choose(first)
     table = _typed(name, source, database, column_types)

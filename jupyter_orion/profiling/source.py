@@ -1,7 +1,6 @@
 """A file opened as SQL, before its text is given types, and the options that it is opened with."""
 
 import glob
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,10 +30,6 @@ class Options:
     quotes: str = ""
     numbers: str = ""
 
-    @property
-    def number_columns(self) -> list[str]:
-        return [name.strip() for name in self.numbers.split(",") if name.strip()]
-
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) and value not in choices:
@@ -53,7 +48,7 @@ class TableSource:
     """True if words such as NA stand for missing values. It is False for formats that have real nulls."""
     is_typed: bool = False
     """True if the file declares its column types, so that text is never parsed as numbers or dates."""
-    declared_text: Collection[str] = ()
+    declared_text: list[str] = field(default_factory=list)
     """The columns that SQLite declares as text. They may hold dates, for which it has no type, but not numbers."""
     delimiter: str = ""
     """It has several characters if a folder's files differ in theirs."""

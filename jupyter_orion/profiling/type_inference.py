@@ -7,7 +7,7 @@ from statistics import median
 from typing import Literal
 
 from jupyter_orion.findings import code
-from jupyter_orion.profiling.source import Database, Options, TableSource, literal
+from jupyter_orion.profiling.source import Database, Options, TableSource, check_name, literal
 
 Kind = Literal["number", "date", "text"]
 
@@ -24,6 +24,8 @@ _UNIT = re.compile(
 )
 _NUMERIC = r"\W{0,3}\d.*|[-+]?(?i:inf).*"
 _BARE = r"[-+(]?[\d., ]*[1-9][\d., ]*\)?"
+_EITHER_WAY = r"\D*[1-9]\d?\d?[{}]\d\d\d\D*"  # 1.234, whose mark could stand for thousands or for decimals
+_OTHER = {".": ",", ",": "."}
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%d-%b-%y", "%d-%b-%Y")
 
@@ -45,10 +47,9 @@ def _text(missing: tuple[str, ...] = MISSING, doubt: str = "") -> ColumnType:
 
 
 def _number(decimal: str, unit: str) -> str:
-    grouping = "," if decimal == "." else "."
     bare = f"trim(translate(replace({{0}}, {literal(unit)}, ''), '−{_FULL_WIDTH}', '-0123456789.,-'))"
     bare = rf"regexp_replace({bare}, '^\( *(.*?) *\)$', '-\1')"
-    gap = f"([{grouping}]|{_GAP})"
+    gap = f"([{_OTHER[decimal]}]|{_GAP})"
     shape = rf"[-+]?(\d*|[1-9]\d{{0,2}}({gap}\d{{2,3}})*{gap}\d{{3}})([{decimal}]\d+)?([eE][-+]?\d+)?"
     digits = f"replace(regexp_replace({bare}, {literal(gap)}, '', 'g'), ',', '.')"
     dressed = f"CASE WHEN regexp_full_match({bare}, {literal(shape)}) THEN try_cast({digits} AS DOUBLE) END"
@@ -78,7 +79,9 @@ class TypeInferrer:
 
     def __init__(self, database: Database, options: Options, source: TableSource):
         self._database, self._options, self._delimiter = database, options, source.delimiter
-        self._numbers = {f"c{source.names.index(name)}" for name in options.number_columns}
+        for name in (numbers := [name.strip() for name in options.numbers.split(",") if name.strip()]):
+            check_name(name, source.names, "The table has no column")
+        self._numbers = {f"c{source.names.index(name)}" for name in numbers}
         self._texts = {f"c{source.names.index(name)}" for name in source.declared_text} - self._numbers
         self._marks: set[str] = set()
 
@@ -92,25 +95,32 @@ class TypeInferrer:
         numbers |= {name: as_declared for name in self._texts if numbers.get(name)}
         return {name: numbers.get(name) or self._date(v) or _text_reading(v) for name, v in values.items()}
 
-    def _guess_decimal(self, counts: Counter[str]) -> tuple[str, bool]:
-        """Return the decimal mark of a column whose own values do not prove one, and whether it is certain."""
-        if not _first(counts, _either_way(".,")):
-            return ".", True
-        if self._delimiter == ";":  # Semicolons are mostly used where the comma is the decimal mark.
-            return "." if self._marks == {"."} else ",", self._marks == {","}
+    def _decimal(self, counts: Counter[str], shown: str) -> tuple[str, str, str]:
+        """Return a column's decimal mark, the marks that it leaves open, and what to do about them if in doubt."""
+        if self._options.decimal:
+            return shown or self._options.decimal, "", ""
+        # Rows from several sources may differ in their marks, so 2.5 does not settle 1,250 as 1,234.5 does.
+        mixed = f'If so, add `decimal="{shown or "."}"`. If files differ in their marks, narrow `path` to one kind.'
+        if len(self._delimiter) > 1:
+            return shown or ".", ".,", mixed
+        if shown:
+            return shown, "" if _first(counts, r".*\d[.,]\d{3}[.,]\d.*") else _OTHER[shown], mixed
         # Whole measurements are the size of the others. Counts below 1.000 seem far larger than those above.
         whole, dotted = ([float(v) for v in counts if re.fullmatch(p, v)] for p in (r"[1-9]\d*", r"\d+\.\d+"))
-        if whole and dotted and max(whole) >= 100 and median(whole) > 3 * median(dotted):
-            return ",", False
-        return ".", self._marks == {"."} and not (whole and dotted)
+        if self._delimiter == ";" and _first(counts, _EITHER_WAY.format(".,")):  # Semicolons go with decimal commas.
+            decimal, is_sure = "." if self._marks == {"."} else ",", self._marks == {","}
+        elif whole and dotted:
+            decimal, is_sure = "," if max(whole) >= 100 and median(whole) > 3 * median(dotted) else ".", False
+        else:
+            decimal, is_sure = ".", self._marks == {"."}
+        return decimal, ".,", "" if is_sure else f'If not, add `decimal="{_OTHER[decimal]}"`.'
 
     def _number(self, counts: Counter[str], shown: str, is_forced: bool) -> ColumnType | None:
         # Zip codes, ids too long for a float, 1_1, and a column that is all in brackets are labels.
         is_label = re.compile(r"0\d+|\d{16,}|\d+(_\d+)+").fullmatch
         if not is_forced and (any(map(is_label, counts)) or all(re.fullmatch(r"\(\d+\)", value) for value in counts)):
             return None
-        known = shown or self._options.decimal
-        decimal, is_sure = (known, True) if known else self._guess_decimal(counts)
+        decimal, unsettled, fix = self._decimal(counts, shown)
         dressed = (_UNIT.fullmatch(value.replace("(", "").replace(")", "")) for value in counts)
         units = {"".join(match.groups("")).strip() for match in dressed if match}
         unit = units.pop() if len(units) == 1 else ""
@@ -119,7 +129,7 @@ class TypeInferrer:
         if not _mostly(counts, plain) and self._fit(sql, counts) < ENOUGH:  # Plain numbers need no query.
             return None
         # K, CR or % on only some values sets them apart from the rest. A currency is often written only once.
-        must_have_unit = unit not in "$€£¥₹" and not is_forced
+        must_have_unit = unit not in ("", *"$€£¥₹") and not is_forced
         if must_have_unit and _first(counts, _BARE):
             doubt = f"values with and without {code(unit)} may not be alike. To drop it, add `numbers=COLUMN`."
             rest = self._number(Counter({v: n for v, n in counts.items() if unit not in v}), shown, is_forced)
@@ -135,22 +145,14 @@ class TypeInferrer:
         ways = [f"without their {code(unit)}"] * bool(unit) + ["with a decimal comma"] * (decimal == ",")
         ways += ["with brackets as negatives"] * any(value.endswith(")") for value in counts)
         note = f"read as numbers {', '.join(ways)}" if ways else ""
-        doubt, other = "", "," if decimal == "." else "."
         # What would change this reading must fail to parse further down the file, so that it is looked at again.
-        surprises = ["{0} >= '00' AND {0} < '0:'", *[_has("E", r"\d+E\d+")] * has_codes] * (not is_forced)
-        surprises += [_has("", _BARE)] * must_have_unit
-        # Rows from several sources may differ in their marks, so 2.5 does not settle 1,250 as 1,234.5 does.
-        is_grouped = _first(counts, rf".*\d[{other}]\d{{3}}[.,]\d.*")
-        unsettled = ".," if not shown or len(self._delimiter) > 1 else "" if is_grouped else other
-        unsettled *= not self._options.decimal
-        if not (example := _first(counts, _either_way(unsettled))):
-            surprises += [_has(mark, _either_way(mark)) for mark in unsettled]
-        elif shown or len(self._delimiter) > 1 or not is_sure:
-            how = "thousands" if other in example else "decimals"
-            mixed = f'If so, add `decimal="{decimal}"`. If files differ in their marks, narrow `path` to one kind.'
-            fix = mixed if shown or len(self._delimiter) > 1 else f'If not, add `decimal="{other}"`.'
-            doubt = f"values like {code(example)} are read as {how}. {fix}"
-        return ColumnType("number", f"if({' OR '.join(surprises) or 'false'}, NULL, {sql})", note, doubt)
+        surprises = ["false" if is_forced else "{0} >= '00' AND {0} < '0:'"]
+        surprises += [_has("E", r"\d+E\d+")] * has_codes + [_has("", _BARE)] * must_have_unit
+        example = unsettled and _first(counts, _EITHER_WAY.format(unsettled))
+        surprises += [_has(mark, _EITHER_WAY.format(mark)) for mark in unsettled if not example]
+        how = "decimals" if decimal in example else "thousands"
+        doubt = f"values like {code(example)} are read as {how}. {fix}" if example and fix else ""
+        return ColumnType("number", f"if({' OR '.join(surprises)}, NULL, {sql})", note, doubt)
 
     def _date(self, counts: Counter[str]) -> ColumnType | None:
         if _mostly(counts, r"\d{4}([-/])\d\d?\1\d\d?([T ].*)?"):
@@ -185,11 +187,6 @@ def _text_reading(counts: Counter[str]) -> ColumnType:
     """Return the type for a text column. Among two-letter codes, NA is a value (Namibia) and is not missing."""
     are_codes = len(counts) > 1 and all(re.fullmatch("[A-Z]{2}", value) for value in counts)
     return _text(tuple(marker for marker in MISSING if marker != "NA" or not are_codes))
-
-
-def _either_way(marks: str) -> str:
-    """A pattern for numbers such as 1.234, in which one of `marks` could stand for thousands or for decimals."""
-    return rf"\D*[1-9]\d?\d?(?:{'|'.join(map(re.escape, marks))})\d{{3}}\D*" if marks else ""
 
 
 def _has(part: str, pattern: str) -> str:
