@@ -306,7 +306,7 @@ class Run:
         if question.kind == "approval" and question.code:
             nobody = "nobody was there to approve it; in a shell, --yes allows it"
             why = answer.text if self.group.approvals.interactive else nobody
-            self._denials.add(question, why, (self._session.ran if self._session else []))
+            self._denials.add(question, why, self._session.ran if self._session else [])
             self.group.event_log.run_changed()
         raise Denied(f"{denial} {answer.text}".strip())
 

@@ -14,9 +14,8 @@ export class TabState {
 
   constructor(private readonly key: string) {
     this.tabKey = `${key}:tab`;
-    // Earlier versions kept the draft's text alone, under `key`.
     this.saved = (JSON.parse(sessionStorage.getItem(this.tabKey) ?? 'null') as Saved | null) ?? {
-      draft: { text: sessionStorage.getItem(key) ?? '' }
+      draft: { text: '' }
     };
   }
 
