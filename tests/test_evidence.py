@@ -73,7 +73,7 @@ async def test_a_result_names_each_figures_cell_and_the_parent_gets_the_same_lis
 @pytest.mark.slow
 def test_the_cli_lists_them_but_not_for_general_knowledge(root, cli, model):
     write_agent(root, "a", "print(1)")
-    model.script(say("It is 77."), say("Water boils at 100."))
+    model.script(say("It is 77."), say("It is 77."), say("Water boils at 100."))
     assert "figures that no cell printed: 77" in cli("run", "a", JUPYTER_ORION_MODEL="m").stderr
     assert "figures" not in cli("ask", "When does water boil?", JUPYTER_ORION_MODEL="m").stderr
 

@@ -15,9 +15,8 @@ PLOT = "display({'image/png': 'iVBORw0KGgo='}, raw=True)"
 def test_awaited_and_blocking_calls_display_as_rich_output(root, model, monkeypatch):
     monkeypatch.setenv("JUPYTER_ORION_MODEL", "scripted")
     write_agent(root, "a", "print(12)", PLOT)
-    model.script(
-        say("It is **12**, not 13. <script>x</script> ![x](http://127.0.0.1/x) [y](javascript:y)"), say("Again.")
-    )
+    answer = say("It is **12**, not 13. <script>x</script> ![x](http://127.0.0.1/x) [y](javascript:y)")
+    model.script(answer, answer, say("Again."))
     cells = [
         "from jupyter_orion import BlockingOrion, Orion\norion = Orion()\nawait orion.run('a')",
         "await orion.close()\nBlockingOrion().run('a')",
