@@ -172,6 +172,7 @@ async def test_ask_user_pauses_the_run_and_its_clock(root, assisted, model):
     assert model.requests[-1].results == ["2007"]
 
 
+@pytest.mark.slow
 async def test_the_kernel_outlives_a_timeout_and_is_replaced_after_a_crash(root, open_orion, model):
     write_agent(root, "a", "x = 1")
     sources = ["import time; time.sleep(99)", "x", "import os; os._exit(3)", "'x' in dir()"]

@@ -75,6 +75,7 @@ async def test_when_the_kernel_has_gone_the_model_is_told_once_and_can_run_the_c
     assert model.requests[1].results[-1].endswith("42")
 
 
+@pytest.mark.slow
 async def test_a_chat_outlives_its_notebook(root, assisted, model, chat):
     first, _ = await run_code(assisted, model, chat, "x = 1")
     (root / first.notebook).unlink()
@@ -95,6 +96,7 @@ async def test_a_chat_keeps_its_notebooks_kernel_until_another_is_wanted(root, h
     assert changed.notices[0].startswith("The kernel is now python3.")
 
 
+@pytest.mark.slow
 async def test_other_runs_do_not_push_out_a_chats_kernel(home, open_orion, model, chat):
     orion = await open_orion(model="m", max_kernels=2)
     write_agent(home, "a", "1")

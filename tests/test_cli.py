@@ -65,6 +65,7 @@ def test_ask_trust_follow_up_and_usage(root, cli, model):
     assert "$0.00" in cli("usage").stdout
 
 
+@pytest.mark.slow
 def test_a_terminal_is_asked_and_ctrl_c_stops_at_the_prompt(root, model):
     write_agent(root, "a", sandbox=False)
     model.script(call("insert_cell", source="open('ran', 'w') #\x1b[2K"), call("insert_cell", source="2"))
@@ -100,6 +101,7 @@ time.sleep(99)"""
     assert (result.status, printed(code_cells(result)[0])) == (status, "kept\n")
 
 
+@pytest.mark.slow
 def test_settings_come_from_jupyters_config_and_never_the_workspace(root, home, cli, model):
     write_agent(root, "a")
     (root / "jupyter_orion_config.py").write_text("open('ran', 'w')")

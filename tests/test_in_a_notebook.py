@@ -32,6 +32,7 @@ def test_awaited_and_blocking_calls_display_as_rich_output(root, model, monkeypa
     assert blocked["text/plain"].startswith("**/a**: done")
 
 
+@pytest.mark.slow
 def test_a_script_that_never_closes_still_gets_its_files_flushed(root):
     write_agent(root, "a", parameters("path = ''"), "out = open(path + '.out', 'w'); out.write('whole')")
     (root / "one").touch()

@@ -77,6 +77,7 @@ async def test_questions_go_through_elicitation(root, model, mode):
     )
 
 
+@pytest.mark.slow
 async def test_code_is_refused_where_the_client_cannot_ask(root, home, model):
     write_agent(home, "a", sandbox=False)
     model.script(call("insert_cell", source="open('ran', 'w')"), say("Could not."))
@@ -85,6 +86,7 @@ async def test_code_is_refused_where_the_client_cannot_ask(root, home, model):
     assert not (root / "ran").exists()
 
 
+@pytest.mark.slow
 async def test_outputs_are_declared_and_come_as_data(root, home):
     write_agent(
         home, "a", parameters("größe = 1"), code("assert größe", "check"), code("twice = [2 * größe]", "outputs")

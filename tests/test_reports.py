@@ -110,6 +110,7 @@ async def test_an_image_in_the_runs_folder_is_embedded(assisted, model):
     assert ([source[:15] for source in page.values("src")], "draw it" in page.text) == (["data:image/png;"], True)
 
 
+@pytest.mark.slow
 def test_a_failed_job_exits_1_and_still_has_its_report(root, team, cli):
     (folder := root / "elsewhere").mkdir()
     (root / "data.csv").write_text("mine")
@@ -122,6 +123,7 @@ def test_a_failed_job_exits_1_and_still_has_its_report(root, team, cli):
     assert cli("export", "absent").returncode == 2
 
 
+@pytest.mark.slow
 async def test_a_comparison_has_what_changed_and_nothing_else(team, orion, cli):
     first = await orion.run("weekly", "n=5")
     with pytest.raises(NotFound, match="no earlier run"):

@@ -109,6 +109,7 @@ async def test_time_limits(root, orion, limit, status, error):
     assert error in result.error
 
 
+@pytest.mark.slow
 async def test_only_a_run_started_by_name_has_no_cell_deadline(root, open_orion):
     write_agent(root, "a", "import time; time.sleep(2)", keywords=["go"])
     orion = await open_orion(cell_seconds=1)

@@ -75,6 +75,7 @@ ORDINARY = {
 }
 
 
+@pytest.mark.slow
 async def test_ordinary_work_does_not_notice(root, tmp_path, open_orion, model, monkeypatch):
     assisted = await open_orion(model="scripted", keep_kernel_seconds=0)
     monkeypatch.delenv("PYTEST_CURRENT_TEST")  # With it, ipykernel does not capture what child processes print.
